@@ -1,0 +1,2 @@
+base: llama
+fields: {qkv_bias: true, fused_qkv: true, fused_gate: true}

@@ -1,0 +1,2 @@
+base: llama
+fields: {qkv_bias: true}

@@ -1,0 +1,2 @@
+base: llama
+fields: {qk_norm: head}

@@ -1,0 +1,37 @@
+# MindFormers and HyperParallel.
+validation: indicative only. On one DeepSeek-V3 job, 1% low on inner stages and up to 14% on the ends
+gradient_preallocation: when_accumulating
+even_rounds: false
+# max_device_memory caps the pool, so the context and communicators lie outside it.
+capacity_caps_pool: true
+# No measurement covers MindSpore's pool. A static graph plans its memory ahead, so the low and
+# likely figures are those of PyTorch's best case; the high one is PyTorch's worst dense case.
+# Both come from the 8 x B200 runs that Moore Threads published with SimuMax.
+allocator_slack: [0.0, 0.02, 0.09]
+
+defaults:
+  precision: amp_bf16
+  reshard_after_forward: false
+  dense_mask: true
+  cp_algorithm: all_gather
+  recompute_ops: [ffn_act]
+
+# Fields that this runtime's formulas do not price.
+unpriced:
+  lora_rank: the activations of LoRA adapters; frozen layers are priced as if trained
+  loss: only MindFormers' own cross-entropy is priced
+  moe_dispatcher: only the all-to-all dispatcher is priced
+
+slots:
+  embedding.activations: mindspore_embedding
+  embedding.comm.dp: mindspore_weight_buffers
+  layer.comm.dp: mindspore_weight_buffers
+  output.comm.dp: mindspore_weight_buffers
+  norm.activations: mindspore_norms
+  attn.qkv: mindspore_qkv
+  attn.score: mindspore_attention
+  attn.proj: mindspore_projection
+  ffn.activations: mindspore_mlp
+  ffn.moe_activations: mindspore_moe
+  output.activations: mindspore_output
+  pipeline.inputs: mindspore_inputs

@@ -1,0 +1,37 @@
+# One target for each folder. USES lists all that it may include: dependencies run one way.
+function(memest_part name folder)
+  cmake_parse_arguments(PARSE_ARGV 2 part "" "" "USES")
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main.cpp$")
+  add_library(memest_${name} STATIC ${sources})
+  target_link_libraries(memest_${name} PUBLIC ${part_USES})
+  if(NOT name STREQUAL "job")
+    target_precompile_headers(memest_${name} REUSE_FROM memest_job)
+  endif()
+endfunction()
+
+memest_part(job job USES fmt::fmt)
+target_include_directories(memest_job PUBLIC . include ${PROJECT_SOURCE_DIR})
+target_precompile_headers(memest_job PRIVATE
+  <algorithm> <cmath> <deque> <filesystem> <functional> <map> <memory> <optional> <set> <span>
+  <sstream> <string> <unordered_map> <variant> <vector> <fmt/core.h>)
+
+memest_part(readers readers USES memest_job yaml-cpp nlohmann_json::nlohmann_json)
+memest_part(formulas formulas USES memest_job)
+memest_part(schedule schedule USES memest_job)
+memest_part(estimate estimate USES memest_readers memest_formulas memest_schedule)
+memest_part(evaluator evaluator USES memest_estimate memest_hooks spdlog::spdlog)
+memest_part(report report USES memest_evaluator)
+memest_part(cli cli USES memest_report Boost::program_options)
+target_compile_definitions(memest_cli PRIVATE MEMEST_VERSION="${PROJECT_VERSION}")
+
+file(GLOB_RECURSE configs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/*.yaml)
+add_custom_command(OUTPUT embedded_configs.cpp
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/configs -DOUTPUT=embedded_configs.cpp
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed_configs.cmake
+  DEPENDS ${configs} ${PROJECT_SOURCE_DIR}/cmake/embed_configs.cmake)
+target_sources(memest_readers PRIVATE embedded_configs.cpp)
+
+add_executable(memest cli/main.cpp)
+target_link_libraries(memest PRIVATE memest_cli)
+add_dependencies(memest bundled_plugins)

@@ -1,0 +1,99 @@
+// The only user of Boost.Program_options.
+
+#include "cli/arguments.hpp"
+
+#include <array>
+#include <boost/program_options/cmdline.hpp>
+#include <boost/program_options/options_description.hpp>
+#include <boost/program_options/parsers.hpp>
+
+#include "job/text.hpp"
+
+namespace memest {
+namespace {
+
+namespace po = boost::program_options;
+
+constexpr std::array kOptions = {
+    Option{"set", "FIELD=VALUE", "job",
+           "Sets any field, over every file; `memest fields` lists them"},
+    Option{"device", "NAME", "job", "The accelerator, such as H100"},
+    Option{"devices", "N", "job", "How many there are"},
+    Option{"tp", "N", "job", "Tensor-parallel degree"},
+    Option{"pp", "N", "job", "Pipeline stages"},
+    Option{"vpp", "N", "job", "Chunks per stage"},
+    Option{"cp", "N", "job", "Context-parallel degree"},
+    Option{"ep", "N", "job", "Expert-parallel degree"},
+    Option{"seq", "N", "job", "Tokens in a sequence"},
+    Option{"micro-batch", "N", "job", "Sequences per micro-batch"},
+    Option{"global-batch", "N", "job", "Sequences per step"},
+    Option{"recompute", "MODE", "job", "none, selective or full"},
+    Option{"formula", "SLOT=TEXT", "job", "Binds a slot to a number, a built-in or an expression"},
+    Option{"format", "NAME", "job", "The files' format, where the content does not tell it"},
+    Option{"hook", "ID", "job", "Applies a plugin whatever the model's name"},
+    Option{"trace", "SLOT", "job", "Prints what each call of a formula read and emitted"},
+    Option{"verbose", nullptr, "run", "Lists the layers of every stage"},
+    Option{"stage", "N", "run", "Details one stage"},
+    Option{"fit", nullptr, "run", "Exits 1 unless the job fits"},
+    Option{"margin", "SIZE", "run", "Memory to leave free, such as 2GB"},
+    Option{"tolerance", "SIZE", "run", "Accepts a job that is over by this much"},
+    Option{"hooks-dir", "DIR", "", "Loads the plugins in a folder too; they run as trusted code"},
+    Option{"no-hooks", nullptr, "", "Applies no plugin by the model's name"},
+    Option{"json", nullptr, "", "Prints JSON"},
+    Option{"help", nullptr, "", "Prints this text"},
+    Option{"version", nullptr, "", "Prints the version"},
+};
+
+}  // namespace
+
+std::span<const Option> all_options() { return kOptions; }
+
+std::optional<std::string> Arguments::last(std::string_view name) const {
+  const std::vector<std::string> values = all(name);
+  return values.empty() ? std::nullopt : std::optional(values.back());
+}
+
+std::vector<std::string> Arguments::all(std::string_view name) const {
+  std::vector<std::string> values;
+  for (const auto& [key, value] : options) {
+    if (key == name) values.push_back(value);
+  }
+  return values;
+}
+
+Arguments parse_arguments(std::vector<std::string> words) {
+  po::options_description known;
+  std::vector<std::string> names;
+  for (const Option& option : kOptions) {
+    names.push_back(fmt::format("--{}", option.name));
+    if (option.value == nullptr) {
+      known.add_options()(option.name, "");
+    } else {
+      known.add_options()(option.name, po::value<std::string>());
+    }
+  }
+  std::ranges::replace(words, std::string("-h"), std::string("--help"));
+  Arguments arguments;
+  try {
+    const int style = po::command_line_style::unix_style & ~po::command_line_style::allow_guessing;
+    for (const po::option& option :
+         po::command_line_parser(words).options(known).style(style).run().options) {
+      const std::string value = option.value.empty() ? "" : option.value.front();
+      if (option.string_key.empty()) {
+        arguments.words.push_back(value);
+      } else {
+        arguments.options.emplace_back(option.string_key, value);
+      }
+    }
+  } catch (const po::unknown_option& error) {
+    const std::string name = error.get_option_name().substr(0, error.get_option_name().find('='));
+    const std::string near = suggestion(name, names);
+    refuse("unknown option {}{}", in_quotes(name),
+           near.empty() ? "; `memest --help` lists them" : near);
+  } catch (const po::error& error) {
+    refuse("{}; see `memest --help`", error.what());
+  }
+  return arguments;
+}
+
+}  // namespace memest

@@ -1,0 +1,117 @@
+// Says what memest chose for the user, and what it left out.
+
+#include "estimate/summary.hpp"
+#include "formulas/variables.hpp"
+
+namespace memest {
+namespace {
+
+bool has_mode(const Engine& engine, Recompute mode) {
+  return std::ranges::any_of(engine.cells(), [&](const Cell& cell) {
+    return std::ranges::any_of(engine.runs(cell.stage, cell.chunk), [&](const PlacedRun& run) {
+      return run.block->key.recompute == mode;
+    });
+  });
+}
+
+/// Whether another value of this field would change this job's result.
+bool matters(const Engine& engine, Field field) {
+  const Job& job = engine.job();
+  switch (field) {
+    case Field::qk_nope_head_dim:
+    case Field::qk_rope_head_dim:
+    case Field::v_head_dim: return job.is_latent();
+    case Field::kv_heads: return !job.is_latent();
+    case Field::vocab_multiple: return vocab_rows(job) != job.number(Field::vocab);
+    case Field::dropless: return job.has_experts() && !job.is_stated(Field::capacity_factor);
+    case Field::dropless_tok_factor:
+      return job.has_experts() && job.dropless() && job.ep() > 1 &&
+             job.tokens_per_expert().is_null();
+    case Field::dp:
+    case Field::micro_batch:
+    case Field::micro_batches: return job.level_of(field) == level::fallback;
+    case Field::sequence_parallel: return job.tp() > 1;
+    case Field::cp_algorithm: return job.cp() > 1;
+    case Field::sharding: return job.dp() * job.cp() > 1;
+    case Field::schedule: return job.pp() > 1;
+    case Field::recompute:
+      return !job.is_set(Field::full_recompute) && !job.is_set(Field::selective_recompute) &&
+             !job.is_set(Field::recompute_ranges);
+    case Field::recompute_ops: return has_mode(engine, Recompute::selective);
+    case Field::lora_targets: return job.lora_rank() > 0;
+    case Field::loss: return engine.model().runtime().unpriced["loss"].is_null();
+    default: return info(field).group != Group::experts || job.has_experts();
+  }
+}
+
+void note_placement(const Engine& engine, Notes& notes) {
+  const Job& job = engine.job();
+  for (const Field field : all_fields()) {
+    if (!is_tree(field) || !job.voided[index_of(field)]) continue;
+    notes.assumptions.push_back(
+        fmt::format("{} from {} no longer fits the pipeline, and was set aside", info(field).name,
+                    engine.model().spec().origin(field)));
+  }
+  const bool stated = job.is_set(Field::offset) || job.is_set(Field::layers_per_chunk);
+  if (!stated && (job.layers() + job.mtp_layers()) % std::ssize(engine.cells()) != 0) {
+    notes.assumptions.emplace_back(
+        "the layers do not divide evenly; the first chunks take one more");
+  }
+  if (job.sharding() != Sharding::none && job.is_set(Field::shard_size) &&
+      job.number(Field::shard_size) > dense_shard(job)) {
+    notes.assumptions.push_back(fmt::format(
+        "the shard size of {} is clamped to the ranks that hold each weight", job.shard_size()));
+  }
+}
+
+void note_unpriced(const Engine& engine, Notes& notes) {
+  const Job& job = engine.job();
+  const RuntimeProfile& runtime = engine.model().runtime();
+  const Job defaults;
+  for (const auto& [name, what] : runtime.unpriced.map()) {
+    const auto field = static_cast<Field>(variable_named(name, {}));
+    if (!job.is_stated(field) || job.value(field) == defaults.value(field)) continue;
+    if (info(field).group == Group::experts && !job.has_experts()) continue;
+    add_once(notes.unmodelled,
+             fmt::format("{} = {}: {}", name, to_text(job.value(field)), what.text()));
+  }
+  for (const auto& [kind, figures] : job.census().map()) {
+    if (kind != "output" && figures["selective"].is_null() &&
+        has_mode(engine, Recompute::selective)) {
+      add_once(notes.unmodelled,
+               fmt::format("selective recompute: the census of {} has no selective figures", kind));
+    }
+    const Value& measured_at = figures["seq_length"];
+    if (!measured_at.is_null() && measured_at.number() != job.number(Field::seq)) {
+      add_once(notes.assumptions,
+               fmt::format("the census was taken at seq {}, and is scaled linearly",
+                           measured_at.number()));
+    }
+  }
+}
+
+}  // namespace
+
+Notes gather_notes(const Engine& engine) {
+  const Job& job = engine.job();
+  const Model& model = engine.model();
+  Notes notes = model.spec().notes;
+  for (const Field field : all_fields()) {
+    if (info(field).type.is_assumed && !job.is_stated(field) && matters(engine, field)) {
+      notes.assumptions.push_back(
+          fmt::format("{} = {}", info(field).name, to_text(job.value(field))));
+    }
+  }
+  note_placement(engine, notes);
+  note_unpriced(engine, notes);
+  for (const std::string& id : model.spec().applied_hooks) {
+    if (std::ranges::count(model.hooks(), id, &Hook::id) > 0) continue;
+    notes.warnings.push_back(
+        fmt::format("this job was saved with the plugin {}, which is not applied now; pass "
+                    "--hooks-dir or --hook",
+                    in_quotes(id)));
+  }
+  return notes;
+}
+
+}  // namespace memest

@@ -1,0 +1,118 @@
+#include "estimate/peak.hpp"
+
+#include <map>
+
+namespace memest {
+namespace {
+
+/// A meter that knows how many of each term are alive, and stops when the bytes reach `target`.
+class Ledger {
+ public:
+  explicit Ledger(double target) : target_(target) {}
+
+  void add(const Term& term, double copies) {
+    copies_[&term] += copies;
+    bytes_ += term.size * copies;
+  }
+  void take(const Term& term) {
+    if (!reached()) add(term, 1);
+  }
+  void give(const Term& term) {
+    if (!reached()) add(term, -1);
+  }
+  bool reached() const { return bytes_ >= target_; }
+  const std::map<const Term*, double>& copies() const { return copies_; }
+
+ private:
+  double target_;
+  double bytes_ = 0;
+  std::map<const Term*, double> copies_;
+};
+
+/// Adds the terms that are alive as a moment starts; without one, those of the optimizer step.
+void add_standing(const Block& block, int count, int chunk, const Moment* moment, Ledger& ledger) {
+  for (const Term& term : block.terms) {
+    int copies = 0;
+    switch (term.life) {
+      case Life::held: copies = 1; break;
+      case Life::during_passes: copies = moment != nullptr ? 1 : 0; break;
+      case Life::between_steps:
+      case Life::update_temp: copies = moment == nullptr ? 1 : 0; break;
+      case Life::gradient:
+        copies = moment == nullptr || moment->has_gradients[chunk] != 0 ? 1 : 0;
+        break;
+      case Life::saved:
+        copies = moment != nullptr && !term.dropped ? moment->live[chunk] : 0;
+        break;
+      default: break;
+    }
+    ledger.add(term, static_cast<double>(copies) * count);
+  }
+}
+
+/// Runs a moment's action until the ledger reaches its target, and says where that is.
+PeakMoment run_to_peak(std::span<const PlacedRun> runs, const Moment& moment, Ledger& ledger) {
+  const bool is_forward = moment.action.pass == Pass::forward;
+  PeakMoment peak{is_forward ? "forward" : "backward", moment.action.chunk, moment.micro_batch};
+  for (std::size_t step = 0; step < runs.size() && !ledger.reached(); ++step) {
+    const PlacedRun& run = runs[is_forward ? step : runs.size() - 1 - step];
+    const Role role = run.block->key.role;
+    for (int done = 0; done < run.count && !ledger.reached(); ++done) {
+      if (is_forward) {
+        walk_forward(run.block->terms, ledger);
+      } else {
+        walk_backward(run.block->terms, moment.has_gradients[peak.chunk] == 0, ledger);
+      }
+      const int layer =
+          run.position[index_of(Where::layer)] + (is_forward ? done : run.count - 1 - done);
+      peak.block = role == Role::layer ? fmt::format("layer {}", layer) : "embedding";
+    }
+    if (role == Role::inputs) peak.block = "inputs";
+    if (role == Role::output) peak.block = "output";
+  }
+  if (peak.block == "output") peak.phase = "loss";
+  return peak;
+}
+
+}  // namespace
+
+Breakdown empty_breakdown() {
+  Breakdown breakdown;
+  for (const char* name : kCategoryNames) breakdown.emplace_back(name, 0);
+  return breakdown;
+}
+
+void describe_peak(const Engine& engine, int stage, StageEstimate& result) {
+  const StageCost& cost = engine.stages()[stage];
+  Moment moment;
+  highest(*cost.schedule, engine.chunk_bytes(stage), &moment);
+  const Moment* when = cost.in_passes >= cost.in_update ? &moment : nullptr;
+  Ledger ledger(cost.peak());
+  add_standing(*cost.rank, 1, 0, when, ledger);
+  for (int chunk = 0; chunk < engine.job().vpp(); ++chunk) {
+    for (const PlacedRun& run : engine.runs(stage, chunk)) {
+      add_standing(*run.block, run.count, chunk, when, ledger);
+    }
+  }
+  result.peak = when != nullptr
+                    ? run_to_peak(engine.runs(stage, moment.action.chunk), moment, ledger)
+                    : PeakMoment{"optimizer"};
+
+  result.breakdown = empty_breakdown();
+  std::map<std::tuple<std::string_view, Category, std::string_view>, Tensor> by_name;
+  for (const auto& [term, copies] : ledger.copies()) {
+    const auto bytes = static_cast<Bytes>(term->size * copies);
+    if (bytes == 0) continue;
+    const std::string_view hook =
+        term->source != nullptr ? term->source->plugin_id : std::string_view();
+    Tensor& tensor = by_name[{term->name, term->category, hook}];
+    tensor = {term->name, kCategoryNames[index_of(term->category)], std::string(hook),
+              tensor.count + static_cast<Count>(copies), tensor.bytes + bytes};
+    result.breakdown[index_of(term->category)].second += bytes;
+    (is_static(term->category) ? result.static_bytes : result.dynamic_bytes) += bytes;
+  }
+  for (auto& [key, tensor] : by_name) result.tensors.push_back(std::move(tensor));
+  std::ranges::stable_sort(result.tensors, std::greater(), &Tensor::bytes);
+}
+
+}  // namespace memest

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <deque>
+
+#include "estimate/model.hpp"
+#include "estimate/passes.hpp"
+
+namespace memest {
+
+/// A block with its terms folded.
+struct PricedBlock : Block {
+  double held = 0;
+  double during_passes = 0;
+  double between_steps = 0;
+  double update_temp = 0;
+  double gradients = 0;  ///< Those that appear in the first backward.
+  double on_host = 0;
+  double offloaded = 0;  ///< On the host, per micro-batch.
+  double flops = 0;
+  Profile forward;
+  Profile first_backward;
+  Profile backward;
+};
+
+/// Runs the formulas of one job, once for each distinct block.
+class Pricer {
+ public:
+  explicit Pricer(const Model& model) : model_(model) {}
+
+  /// Forgets every block. `job` must outlive the calls that follow.
+  void start(const Job& job, const Tracer* tracer, bool keeps_names);
+
+  const PricedBlock& price(const BlockKey& key, const Position& position);
+  /// The `rank` slots of a stage that holds these blocks.
+  const PricedBlock& price_rank(const Position& position, std::span<const BlockRun> stage);
+  /// What a formula bound to schedule.micro_factor gives, if one answers.
+  std::optional<int> micro_factor(const Position& position);
+
+ private:
+  PricedBlock& fresh(const BlockKey& key, const Position& position);
+  void price_state_and_activations(PricedBlock& block, Call& call);
+  void combine_buffers(PricedBlock& block, const std::array<std::size_t, 5>& bounds);
+  void fold(PricedBlock& block) const;
+
+  const Model& model_;
+  Environment environment_;
+  std::set<std::string, std::less<>> names_;
+  bool preallocates_gradients_ = false;
+  Value comm_text_;
+  std::optional<Expression> comm_expr_;
+  std::deque<PricedBlock> blocks_;  // kept between jobs for their capacity
+  std::size_t used_ = 0;
+  std::vector<const PricedBlock*> reusable_;
+};
+
+/// Whether a block priced at its own position also holds at this one.
+bool holds_at(const Block& block, const Position& position);
+
+}  // namespace memest

@@ -1,0 +1,201 @@
+#include "estimate/summary.hpp"
+
+#include "estimate/peak.hpp"
+
+namespace memest {
+namespace {
+
+Bytes whole(double bytes) { return static_cast<Bytes>(bytes); }
+
+double local_parameters(const Block& block) {
+  double count = 0;
+  for (const Parameter& parameter : block.parameters) count += parameter.local;
+  return count;
+}
+
+std::string kind_name(const Engine& engine, const BlockKey& key) {
+  if (key.role != Role::layer) return key.role == Role::embedding ? "embedding" : "output";
+  if (key.kind != 0) return engine.model().extensions().kinds[key.kind - 1];
+  if (key.mtp) return "mtp";
+  return key.moe ? "moe" : "dense";
+}
+
+void count_parameters(const Engine& engine, Estimate& estimate) {
+  const Job& job = engine.job();
+  double total = 0;
+  double trainable = 0;
+  double active = 0;
+  for (const Cell& cell : engine.cells()) {
+    for (const PlacedRun& run : engine.runs(cell.stage, cell.chunk)) {
+      for (const Parameter& parameter : run.block->parameters) {
+        const double count = parameter.count * run.count;
+        total += count;
+        trainable += parameter.trainable ? count : 0;
+        const bool routed = parameter.split == Life::routed && job.has_experts();
+        active += routed ? std::round(count / job.number(Field::experts) * job.number(Field::top_k))
+                         : count;
+      }
+    }
+  }
+  if (total >= kLargestSize)
+    refuse("the parameter count overflows the limit of 2^53; check the sizes");
+  estimate.parameters = whole(total);
+  estimate.trainable_parameters = whole(trainable);
+  estimate.active_parameters = whole(active);
+}
+
+ChunkEstimate describe_chunk(const Engine& engine, int stage, int chunk, StageEstimate& result) {
+  const Cell& cell = engine.cells()[engine.cell_index(stage, chunk)];
+  ChunkEstimate summary{.layers = cell.layers,
+                        .mtp_layers = cell.mtp_layers,
+                        .in_flight = engine.stages()[stage].schedule->chunk_in_flight[chunk],
+                        .saved_bytes = whole(engine.chunk_bytes(stage)[chunk].saved)};
+  for (const PlacedRun& run : engine.runs(stage, chunk)) {
+    if (run.block->key.role == Role::inputs) continue;
+    LayerEstimate layer = describe_block(engine, *run.block, run);
+    result.parameters += layer.parameters * run.count;
+    if (layer.type == LayerType::full_recompute) summary.full_recompute += run.count;
+    if (layer.type == LayerType::selective_recompute) summary.selective_recompute += run.count;
+    for (int done = 0; done < run.count; ++done, ++layer.layer) result.layer_log.push_back(layer);
+  }
+  return summary;
+}
+
+StageEstimate describe_stage(const Engine& engine, int stage) {
+  const StageCost& cost = engine.stages()[stage];
+  StageEstimate result;
+  result.stage = stage;
+  result.in_flight = cost.schedule->in_flight;
+  result.peak_bytes = whole(cost.peak());
+  result.resident_bytes = whole(cost.resident);
+  result.reserved_bytes = whole(cost.reserved);
+  result.required_bytes = whole(cost.required[1]);
+  result.required_range = {whole(cost.required[0]), whole(cost.required[2])};
+  result.host_bytes = whole(cost.on_host);
+  for (int index = 0; index < engine.job().vpp(); ++index) {
+    const ChunkEstimate chunk = describe_chunk(engine, stage, index, result);
+    result.chunks.push_back(chunk);
+    result.layers += chunk.layers;
+    result.mtp_layers += chunk.mtp_layers;
+    result.full_recompute += chunk.full_recompute;
+    result.selective_recompute += chunk.selective_recompute;
+    result.saved_bytes += chunk.saved_bytes;
+  }
+  describe_peak(engine, stage, result);
+  return result;
+}
+
+std::vector<AppliedHook> applied_hooks(const Engine& engine) {
+  std::vector<AppliedHook> applied;
+  const std::vector<Hook>& hooks = engine.model().hooks();
+  for (std::size_t index = 0; index < hooks.size(); ++index) {
+    const Hook& hook = hooks[index];
+    AppliedHook& entry = applied.emplace_back(AppliedHook{hook.id, hook.version, hook.path});
+    for (const Binding& binding : hook.bindings) add_once(entry.slots, binding.target);
+    for (const Field field : all_fields()) {
+      if (engine.hook_changes()[index][index_of(field)])
+        entry.fields.emplace_back(info(field).name);
+    }
+  }
+  return applied;
+}
+
+void judge(const Job& job, Estimate& estimate) {
+  for (const StageEstimate& stage : estimate.stages) {
+    if (stage.peak_bytes > estimate.peak_bytes) estimate.peak_stage = stage.stage;
+    if (stage.required_bytes > estimate.required_bytes) estimate.required_stage = stage.stage;
+    estimate.peak_bytes = std::max(estimate.peak_bytes, stage.peak_bytes);
+    estimate.required_bytes = std::max(estimate.required_bytes, stage.required_bytes);
+    estimate.host_bytes = std::max(estimate.host_bytes, stage.host_bytes);
+    for (const std::size_t end : {0, 1}) {
+      estimate.required_range[end] =
+          std::max(estimate.required_range[end], stage.required_range[end]);
+    }
+  }
+  if (!job.is_set(Field::capacity)) return;
+  const Bytes capacity = whole(job.capacity());
+  estimate.capacity = capacity;
+  estimate.verdict = estimate.required_bytes <= capacity ? Verdict::tight : Verdict::exceeds;
+  if (estimate.required_range[1] <= capacity) estimate.verdict = Verdict::fits;
+}
+
+}  // namespace
+
+LayerEstimate describe_block(const Engine& engine, const PricedBlock& block, const PlacedRun& run) {
+  LayerEstimate layer{.type = layer_type_of(block.key).value_or(LayerType::output),
+                      .kind = kind_name(engine, block.key),
+                      .chunk = run.position[index_of(Where::chunk)],
+                      .layer = run.position[index_of(Where::layer)],
+                      .in_flight = run.position[index_of(Where::micro_factor)],
+                      .parameters = whole(local_parameters(block)),
+                      .saved_bytes = whole(block.forward.net),
+                      .working_bytes = whole(block.backward.peak),
+                      .flops = block.flops,
+                      .breakdown = empty_breakdown()};
+  for (const Term& term : block.terms) {
+    const bool is_buffer =
+        term.category == Category::all_gather || term.category == Category::all_to_all;
+    Bytes bytes = 0;
+    if (term.life == Life::saved && !term.dropped) {
+      bytes = whole(term.size) * layer.in_flight;
+    } else if (term.life == Life::held || term.life == Life::gradient ||
+               term.life == Life::during_passes ||
+               (is_buffer && term.life == Life::backward_buffer)) {
+      bytes = whole(term.size);
+      if (is_buffer || (term.life == Life::held && !is_static(term.category)))
+        layer.buffer_bytes += bytes;
+    }
+    layer.breakdown[index_of(term.category)].second += bytes;
+    (is_static(term.category) ? layer.static_bytes : layer.dynamic_bytes) += bytes;
+  }
+  return layer;
+}
+
+Estimate summarize(const Engine& engine) {
+  Estimate estimate;
+  Notes notes = gather_notes(engine);
+  estimate.job = job_document(engine, notes.unmodelled);
+  count_parameters(engine, estimate);
+  for (int stage = 0; stage < engine.job().pp(); ++stage) {
+    estimate.stages.push_back(describe_stage(engine, stage));
+  }
+  judge(engine.job(), estimate);
+  estimate.hooks = applied_hooks(engine);
+  estimate.validation = engine.model().runtime().validation;
+  estimate.assumptions = std::move(notes.assumptions);
+  estimate.unmodelled = std::move(notes.unmodelled);
+  estimate.warnings = std::move(notes.warnings);
+  return estimate;
+}
+
+Value job_document(const Engine& engine, const std::vector<std::string>& unmodelled) {
+  const Job& job = engine.job();
+  const Model& model = engine.model();
+  Value::Map document = {{"memest", 1}};
+  for (const Field field : all_fields()) {
+    Value value = job.value(field);
+    if (field == Field::layers_per_chunk) value = to_grid(job, engine.cells(), &Cell::layers);
+    if (field == Field::mtp_per_chunk) value = to_grid(job, engine.cells(), &Cell::mtp_layers);
+    if (field == Field::comm_expr && value.is_null()) value = kDefaultCommExpr;
+    if (field == Field::seq_split) value = seq_chunks(job);
+    document.emplace_back(info(field).name, value);
+  }
+  for (std::size_t index = 0; index < job.plugin_fields.size(); ++index) {
+    document.emplace_back(model.extensions().fields[index].name, job.plugin_fields[index]);
+  }
+  Value::Map formulas;
+  for (const Setting& formula : model.spec().formulas) {
+    std::erase_if(formulas, [&](const auto& entry) { return entry.first == formula.name; });
+    formulas.emplace_back(formula.name, formula.value);
+  }
+  std::vector<std::string> hooks = model.spec().applied_hooks;
+  for (const Hook& hook : model.hooks()) {
+    if (!hook.beats_input) add_once(hooks, hook.id);
+  }
+  document.emplace_back("formulas", formulas);
+  document.emplace_back("applied_hooks", Value::list_of(hooks));
+  document.emplace_back("unmodelled", Value::list_of(unmodelled));
+  return document;
+}
+
+}  // namespace memest

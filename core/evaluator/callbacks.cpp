@@ -1,0 +1,40 @@
+// The two views that the API's callbacks work through.
+
+#include "evaluator/session.hpp"
+#include "formulas/variables.hpp"
+
+namespace memest {
+
+Value Fields::get(std::string_view name) const {
+  return variable_value(editor_.job(), variable_named(name, session_.extensions()));
+}
+
+void Fields::set(std::string_view name, const Value& value) {
+  editor_.set(variable_named(name, session_.extensions()), value, false);
+}
+
+void Fields::set_default(std::string_view name, const Value& value) {
+  editor_.set(variable_named(name, session_.extensions()), value, true);
+}
+
+Value Context::get(std::string_view name) const {
+  const int id = variable_named(name, call_.extensions());
+  const double number = read_variable(call_, id);
+  return std::cmp_less(id, kFieldCount) ? variable_value(call_.job(), id) : number;
+}
+
+std::optional<LayerType> Context::layer_type() const { return layer_type_of(call_.key()); }
+
+void Context::emit(std::string_view name, TermClass term_class, double size) {
+  call_.emit_foreign(name, kPublicLives.at(index_of(term_class)), size);
+}
+
+void Context::end_operation() { call_.end_operation(); }
+
+double Context::call_overridden(double scale) { return call_.call_overridden(scale); }
+
+double Context::call_slot(std::string_view slot, double scale) {
+  return call_.call_slot(slot_named(slot), scale);
+}
+
+}  // namespace memest

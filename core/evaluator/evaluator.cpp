@@ -1,0 +1,228 @@
+#include "memest/evaluator.hpp"
+
+#include "estimate/summary.hpp"
+#include "evaluator/session.hpp"
+#include "formulas/variables.hpp"
+
+namespace memest {
+namespace {
+
+ApiHook& edited_hook(const Session& session, Session::Inputs& inputs) {
+  return session.is_recording_hook ? inputs.loaded_hook : inputs.edits;
+}
+
+void refuse_inside_hook(const Session& session, const char* method) {
+  if (session.is_recording_hook)
+    refuse("a hook may not call {}; call it on the evaluator itself", method);
+}
+
+/// Changes the inputs, and runs the loaded hook again on the result.
+void change_and_rerun_hook(Evaluator& evaluator, const char* method,
+                           const std::function<void(Session::Inputs&)>& edit, bool must_evaluate) {
+  Session& session = session_of(evaluator);
+  refuse_inside_hook(session, method);
+  const auto forget_hook_calls = [&](Session::Inputs& inputs) {
+    edit(inputs);
+    inputs.loaded_hook = {inputs.loaded_hook.id};
+  };
+  session.change(forget_hook_calls, [&] {
+    if (const auto run = session.inputs().run_loaded_hook) {
+      session.is_recording_hook = true;
+      const std::unique_ptr<Session, void (*)(Session*)> stop(
+          &session, [](Session* recording) { recording->is_recording_hook = false; });
+      run(evaluator);
+    }
+    session.model();
+    if (must_evaluate) session.engine();
+  });
+}
+
+std::vector<Bytes> distinct_figures(Session& session, LayerType type, int stage,
+                                    Bytes LayerEstimate::*figure) {
+  stage_of(session.estimate(), stage);
+  Engine& engine = session.engine();
+  const bool is_body = type != LayerType::embedding && type != LayerType::output;
+  const auto mode =
+      static_cast<Recompute>(is_body ? index_of(type) - index_of(LayerType::no_recompute) : 0);
+  std::vector<Bytes> figures;
+  for (int chunk = 0; chunk < engine.job().vpp(); ++chunk) {
+    for (const PlacedRun& run : engine.runs(stage, chunk)) {
+      const PricedBlock& block = engine.price_as(run, mode);
+      if (layer_type_of(block.key) != type) continue;
+      const Bytes bytes = describe_block(engine, block, run).*figure;
+      if (std::ranges::count(figures, bytes) == 0) figures.push_back(bytes);
+    }
+  }
+  return figures;
+}
+
+}  // namespace
+
+Evaluator::Evaluator(EvaluatorOptions options) : Evaluator(std::move(options), Value()) {}
+Evaluator::Evaluator(const std::string& file) : Evaluator(EvaluatorOptions{.files = {file}}) {}
+Evaluator::Evaluator(EvaluatorOptions options, const Value& document)
+    : session_(std::make_unique<Session>(std::move(options), document)) {}
+Evaluator::Evaluator(Evaluator&& other) noexcept = default;
+Evaluator& Evaluator::operator=(Evaluator&& other) noexcept = default;
+Evaluator::~Evaluator() = default;
+
+Session& session_of(Evaluator& evaluator) { return *evaluator.session_; }
+
+const Estimate& Evaluator::estimate() { return session_->estimate(); }
+
+bool Evaluator::mem_fit(Bytes bytes, Bytes tolerance, Bytes margin) {
+  const std::optional<Bytes> capacity = get_max_device_memory();
+  if (!capacity) refuse("no capacity is known to fit in; pass --device or --set capacity=80GB");
+  return bytes <= *capacity - margin + std::max<Bytes>(tolerance, 0);
+}
+
+Bytes Evaluator::static_mem_stage(int stage) { return stage_of(estimate(), stage).static_bytes; }
+Bytes Evaluator::dynamic_mem_stage(int stage) { return stage_of(estimate(), stage).dynamic_bytes; }
+const std::vector<LayerEstimate>& Evaluator::logs_mem_stage(int stage) {
+  return stage_of(estimate(), stage).layer_log;
+}
+
+std::vector<Bytes> Evaluator::static_mem_layer(LayerType type, int stage) {
+  return distinct_figures(*session_, type, stage, &LayerEstimate::static_bytes);
+}
+std::vector<Bytes> Evaluator::dynamic_mem_layer(LayerType type, int stage) {
+  return distinct_figures(*session_, type, stage, &LayerEstimate::dynamic_bytes);
+}
+
+std::vector<StageInsight> Evaluator::estimate_peak_insight() {
+  std::vector<StageInsight> insights;
+  for (const StageEstimate& stage : estimate().stages) {
+    insights.push_back({stage.static_bytes, stage.dynamic_bytes, stage.breakdown});
+  }
+  return insights;
+}
+
+Value Evaluator::estimate_layer_memory() { return describe_layers(session_->engine()); }
+
+std::vector<std::vector<int>> Evaluator::all_stage_micro_factors() {
+  std::vector<std::vector<int>> counts;
+  for (const StageCost& stage : session_->engine().stages())
+    counts.push_back(stage.schedule->chunk_in_flight);
+  return counts;
+}
+
+Value Evaluator::get(std::string_view name) {
+  const Job& job = session_->engine().job();
+  return variable_value(job, variable_named(name, session_->extensions()));
+}
+
+std::string Evaluator::get_model_name() {
+  const Job& job = session_->inputs().spec.job();
+  return job.name().is_null() ? job.model_type().text() : job.name().text();
+}
+
+std::optional<Bytes> Evaluator::get_max_device_memory() {
+  const Job& job = session_->engine().job();
+  return job.is_set(Field::capacity) ? std::optional(static_cast<Bytes>(job.capacity()))
+                                     : std::nullopt;
+}
+
+std::vector<int> Evaluator::get_num_layers() {
+  const Job& job = session_->engine().job();
+  return {static_cast<int>(job.layers() + job.mtp_layers())};
+}
+
+Value Evaluator::get_strategy() {
+  Value::Map strategy;
+  for (const Field field :
+       {Field::dp, Field::tp, Field::pp, Field::vpp, Field::cp, Field::ep, Field::etp,
+        Field::shard_size, Field::micro_batch, Field::micro_batches, Field::global_batch,
+        Field::schedule, Field::offset, Field::layers_per_chunk, Field::recompute,
+        Field::full_recompute, Field::selective_recompute}) {
+    strategy.emplace_back(info(field).name, estimate().job[info(field).name]);
+  }
+  return strategy;
+}
+
+void Evaluator::set_strategy(const Value::Map& fields) {
+  const auto edit = [&](Session::Inputs& inputs) {
+    inputs.spec.begin_options();
+    for (const auto& [name, value] : fields) inputs.spec.set(name, value, "set_strategy");
+  };
+  change_and_rerun_hook(*this, "set_strategy", edit, true);
+}
+
+void Evaluator::set_ccfg(std::function<void(Fields&)> edit) {
+  session_->change(
+      [&](Session::Inputs& inputs) {
+        edited_hook(*session_, inputs).customizers.push_back(std::move(edit));
+      },
+      [&] {
+        // Only the edit's own faults count: a later one may yet complete the job.
+        Job job = session_->model().stated();
+        HookChanges changes;
+        session_->model().resolve(job, changes);
+      });
+}
+
+void Evaluator::set_passes(std::optional<bool> vpp_less_mem, std::optional<bool> swap_os,
+                           std::optional<double> dropless_tok_factor) {
+  set_ccfg([=](Fields& fields) {
+    if (vpp_less_mem) fields.set("vpp_less_mem", *vpp_less_mem);
+    if (swap_os) fields.set("offload_optimizer", *swap_os);
+    if (dropless_tok_factor) fields.set("dropless_tok_factor", *dropless_tok_factor);
+  });
+}
+
+void Evaluator::update_config(std::vector<std::string> files) {
+  const auto edit = [&](Session::Inputs& inputs) {
+    inputs.options.files = std::move(files);
+    inputs.document = {};
+    Session::read(inputs);
+  };
+  change_and_rerun_hook(*this, "update_config", edit, false);
+}
+
+void Evaluator::set_config(const Value& document) {
+  const auto edit = [&](Session::Inputs& inputs) {
+    inputs.options.files.clear();
+    inputs.document = document;
+    Session::read(inputs);
+  };
+  change_and_rerun_hook(*this, "set_config", edit, false);
+}
+
+void Evaluator::reset_config() {
+  change_and_rerun_hook(*this, "reset_config", Session::read, false);
+}
+
+void Evaluator::bind(const std::string& slot, SlotFormula formula) {
+  if (const double* constant = std::get_if<double>(&formula)) formula = to_text(*constant);
+  const auto edit = [&](Session::Inputs& inputs) {
+    auto& formulas = edited_hook(*session_, inputs).formulas;
+    const std::string* text = std::get_if<std::string>(&formula);
+    if (text == nullptr || session_->is_recording_hook) {
+      formulas.emplace_back(slot, formula);
+      return;
+    }
+    // Text goes into the job, where it can be saved. It replaces the callbacks that it covers.
+    std::erase_if(formulas,
+                  [&](const auto& entry) { return (entry.first + "@").starts_with(slot + "@"); });
+    inputs.spec.add_formula(slot, *text, "bind");
+  };
+  session_->change(edit, [&] { session_->model(); });
+}
+
+void Evaluator::load_hook(const std::string& plugin_id) {
+  const auto edit = [&](Session::Inputs& inputs) {
+    inputs.loaded_plugin = plugin_id;
+    inputs.run_loaded_hook = nullptr;
+  };
+  change_and_rerun_hook(*this, "load_hook", edit, false);
+}
+
+void Evaluator::load_hook(const std::string& id, std::function<void(Evaluator&)> run) {
+  const auto edit = [&](Session::Inputs& inputs) {
+    inputs.loaded_plugin.clear();
+    inputs.loaded_hook.id = id;
+    inputs.run_loaded_hook = std::move(run);
+  };
+  change_and_rerun_hook(*this, "load_hook", edit, false);
+}
+
+}  // namespace memest

@@ -1,0 +1,141 @@
+#include "evaluator/session.hpp"
+
+#include "estimate/summary.hpp"
+#include "evaluator/log.hpp"
+#include "readers/catalog.hpp"
+#include "readers/formats.hpp"
+
+namespace memest {
+namespace {
+
+/// A hook loaded through the API outranks every plugin.
+constexpr int kLoadedHookPrecedence = std::numeric_limits<int>::max();
+
+}  // namespace
+
+Session::Session(EvaluatorOptions options, Value document)
+    : inputs_{.options = std::move(options), .document = std::move(document)},
+      plugins_(discover_plugins(inputs_.options.hooks_dirs)) {
+  read(inputs_);
+  if (inputs_.options.trace.empty()) return;
+  tracer_ = {slot_named(inputs_.options.trace),
+             [](const std::string& text) { log(Severity::progress, text); }};
+}
+
+void Session::read(Inputs& inputs) {
+  const EvaluatorOptions& options = inputs.options;
+  const ReadOptions reading{options.format};
+  Spec spec;
+  for (const std::string& file : options.files) read_file(file, reading, spec);
+  if (!inputs.document.is_null()) read_document(inputs.document, "the config", reading, spec);
+  spec.begin_options();
+  for (const auto& [name, value] : options.set) spec.set(name, value, "--set " + printable(name));
+  for (const auto& [slot, text] : options.formulas) spec.add_formula(slot, text, "--formula");
+  inputs.spec = std::move(spec);
+  inputs.edits = {"api"};
+}
+
+void Session::forget_results() {
+  estimate_.reset();
+  engine_.reset();
+  model_.reset();
+}
+
+void Session::change(const std::function<void(Inputs&)>& edit, const std::function<void()>& check) {
+  Inputs before = inputs_;
+  try {
+    edit(inputs_);
+    forget_results();
+    check();
+  } catch (...) {
+    inputs_ = std::move(before);
+    forget_results();
+    throw;
+  }
+}
+
+std::vector<Match> Session::matches() const {
+  std::vector<std::string> forced = inputs_.options.hooks;
+  if (!inputs_.loaded_plugin.empty()) forced.push_back(inputs_.loaded_plugin);
+  return match_plugins(plugins_, inputs_.spec.job(), forced, !inputs_.options.no_hooks);
+}
+
+Hook Session::compile(const ApiHook& source, const Extensions& extensions) const {
+  Hook hook{.id = source.id, .precedence = kLoadedHookPrecedence};
+  for (const auto& edit : source.customizers) {
+    hook.customizers.emplace_back([this, edit](JobEditor& editor) {
+      Fields fields(editor, *this);
+      edit(fields);
+    });
+  }
+  for (const auto& [slot, formula] : source.formulas) {
+    const auto* callback = std::get_if<Callback>(&formula);
+    Binding binding = callback != nullptr
+                          ? parse_target(slot, extensions)
+                          : parse_binding(slot, std::get<std::string>(formula), extensions);
+    binding.origin = "hook " + source.id;
+    binding.plugin_id = source.id;
+    if (callback != nullptr) {
+      binding.formula = [function = *callback](Call& call) {
+        Context context(call);
+        const std::optional<double> result = function(context);
+        if (result && *result != 0) call.result(*result);
+        return result ? Outcome::done : Outcome::pass;
+      };
+    }
+    hook.bindings.push_back(std::move(binding));
+  }
+  return hook;
+}
+
+const Model& Session::model() {
+  if (model_) return *model_;
+  const Spec& spec = inputs_.spec;
+  Extensions extensions{.schedules = schedule_names()};
+  std::vector<Hook> hooks;
+  for (const Match& match : matches()) {
+    if (!match.applies) continue;
+    if (inputs_.options.log_level >= 2) {
+      log(Severity::progress, fmt::format("applying {}: {}", match.plugin.path, match.reason));
+    }
+    hooks.push_back(instantiate(match.plugin, extensions, spec.documents));
+  }
+  if (inputs_.run_loaded_hook) hooks.push_back(compile(inputs_.loaded_hook, extensions));
+  if (!inputs_.edits.customizers.empty() || !inputs_.edits.formulas.empty()) {
+    hooks.emplace_back(compile(inputs_.edits, extensions)).beats_input = true;
+  }
+  model_ = std::make_unique<Model>(spec, load_runtime(spec.job().runtime()), load_device(spec),
+                                   std::move(hooks), std::move(extensions));
+  return *model_;
+}
+
+Engine& Session::engine() {
+  if (engine_) return *engine_;
+  auto engine = std::make_unique<Engine>(model());
+  if (const Check problem =
+          engine->evaluate(model_->stated(), true, tracer_ ? &*tracer_ : nullptr)) {
+    model_->raise(*problem);
+  }
+  engine_ = std::move(engine);
+  return *engine_;
+}
+
+const Estimate& Session::estimate() {
+  if (estimate_) return *estimate_;
+  const Estimate& result = estimate_.emplace(summarize(engine()));
+  for (const std::string& warning : result.warnings) {
+    if (inputs_.options.log_level < 1 || contains(logged_, warning)) continue;
+    log(Severity::warning, warning);
+    logged_.push_back(warning);
+  }
+  return result;
+}
+
+const StageEstimate& stage_of(const Estimate& estimate, int stage) {
+  if (stage < 0 || stage >= std::ssize(estimate.stages)) {
+    refuse("there is no stage {}; this job has stages 0 to {}", stage, estimate.stages.size() - 1);
+  }
+  return estimate.stages[stage];
+}
+
+}  // namespace memest

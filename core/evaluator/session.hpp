@@ -1,0 +1,69 @@
+#pragma once
+
+#include "estimate/engine.hpp"
+#include "hooks/discovery.hpp"
+#include "memest/evaluator.hpp"
+
+namespace memest {
+
+/// A hook that is written against the C++ API.
+struct ApiHook {
+  std::string id;
+  std::vector<std::function<void(Fields&)>> customizers;
+  std::vector<std::pair<std::string, SlotFormula>> formulas;
+};
+
+/// The state behind an Evaluator: its inputs, and the model and estimate that follow from them.
+class Session {
+ public:
+  /// All that a change may touch, so that a failed one can be undone.
+  struct Inputs {
+    EvaluatorOptions options;
+    Value document;
+    Spec spec;
+    ApiHook edits{"api"};
+    std::string loaded_plugin;
+    ApiHook loaded_hook;
+    std::function<void(Evaluator&)> run_loaded_hook;
+  };
+
+  Session(EvaluatorOptions options, Value document);
+
+  const Inputs& inputs() const { return inputs_; }
+  /// Runs `edit` on the inputs and then `check`, and undoes the edit if either throws.
+  void change(const std::function<void(Inputs&)>& edit, const std::function<void()>& check);
+  /// Reads the files and options into `inputs.spec`, and drops the API's edits.
+  static void read(Inputs& inputs);
+
+  std::vector<Match> matches() const;
+  const Model& model();
+  /// The engine, holding the evaluation of the job as it stands.
+  Engine& engine();
+  const Estimate& estimate();
+  const Extensions& extensions() const { return model_->extensions(); }
+
+  /// Set while a loaded hook runs, whose calls then belong to that hook.
+  bool is_recording_hook = false;
+
+ private:
+  void forget_results();
+  Hook compile(const ApiHook& source, const Extensions& extensions) const;
+
+  Inputs inputs_;
+  std::vector<Plugin> plugins_;
+  std::vector<std::string> logged_;
+  std::unique_ptr<Model> model_;
+  std::unique_ptr<Engine> engine_;
+  std::optional<Tracer> tracer_;
+  std::optional<Estimate> estimate_;
+};
+
+Session& session_of(Evaluator& evaluator);
+
+/// Throws unless the job has this stage.
+const StageEstimate& stage_of(const Estimate& estimate, int stage);
+
+/// The layers of a job as HyperParallel's balancer reads them.
+Value describe_layers(Engine& engine);
+
+}  // namespace memest

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "formulas/call.hpp"
+
+namespace memest {
+
+/// A formula of the core. The runtimes in configs/ bind these to slots by name.
+struct Builtin {
+  const char* name;
+  Life natural;  ///< It fits the slots whose plain number means this.
+  void (*price)(Call&);
+};
+
+#define MEMEST_BUILTIN(name, natural) \
+  Builtin { #name, Life::natural, name }
+
+std::span<const Builtin> parameter_builtins();
+std::span<const Builtin> state_builtins();
+std::span<const Builtin> layer_builtins();
+std::span<const Builtin> communication_builtins();
+std::span<const Builtin> flop_builtins();
+std::span<const Builtin> megatron_layer_builtins();
+std::span<const Builtin> megatron_stage_builtins();
+std::span<const Builtin> mindspore_builtins();
+
+const std::vector<Builtin>& all_builtins();
+const Builtin* find_builtin(std::string_view name);
+
+/// Prices a block from the job's census, or passes if that has no entry for it.
+Outcome census_activations(Call& call);
+
+}  // namespace memest

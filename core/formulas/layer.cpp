@@ -1,0 +1,124 @@
+// A layer's activations from its parts or from a census, with recompute and offload applied.
+
+#include "formulas/builtins.hpp"
+#include "formulas/shapes.hpp"
+
+namespace memest {
+namespace {
+
+/// Keeps only the layer's input, and rebuilds the rest in backward. In a group, the layers
+/// before this one are rebuilt with it.
+template <class Parts>
+void fully_recomputed(Call& c, Parts parts) {
+  const int earlier = c.key().rebuilt_before;
+  const double ranks = c.split_checkpoints() ? c.tp() / c.sp() : 1;
+  c.dropped_if(earlier > 0, [&] {
+    c.emit("layer input", Life::saved, stream(c) / ranks, Category::checkpoints);
+  });
+  const std::size_t first = c.terms().size();
+  c.dropped_if(true, [&] {
+    if (ranks > 1) c.emit("gathered layer input", Life::saved, stream(c), Category::checkpoints);
+    parts();
+  });
+  if (earlier == 0) return;
+  double rebuilt = 0;
+  for (const Term& term : std::span(c.terms()).subspan(first)) {
+    if (term.life == Life::saved) rebuilt += term.size;
+  }
+  c.emit("earlier layers of the recompute group", Life::backward_buffer,
+         earlier * rebuilt + (earlier - 1) * stream(c), Category::checkpoints);
+}
+
+/// What the layer keeps waits on the host. The copy overlaps the neighbouring layer's pass.
+void offload(Call& c, std::size_t first) {
+  double moved = 0;
+  for (Term& term : std::span(c.terms()).subspan(first)) {
+    if (term.life != Life::saved || term.dropped) continue;
+    term.dropped = term.offloaded = true;
+    moved += term.size;
+  }
+  c.emit("activations on their way to or from the host", Life::buffer, moved,
+         Category::checkpoints);
+}
+
+template <class Parts>
+void priced_as_layer(Call& c, Parts parts) {
+  const std::size_t first = c.terms().size();
+  c.key().recompute == Recompute::full ? fully_recomputed(c, parts) : parts();
+  if (c.offload_activations()) offload(c, first);
+}
+
+/// A piece of a sequence attends to the pieces before it.
+void sequence_cache(Call& c) {
+  if (c.seq_chunks() == 1) return;
+  const AttentionSizes size = attention_sizes(c);
+  const double cache = (size.key + size.value) * c.seq_chunks();
+  c.emit("key-value cache of the split sequence", Life::held, cache, Category::attention);
+  c.emit("gradient of that cache", Life::held, cache, Category::attention);
+}
+
+void layer_activations(Call& c) {
+  sequence_cache(c);
+  c.emit("gradient of the residual stream", Life::backward_buffer, stream(c));
+  priced_as_layer(c, [&] {
+    if (c.key().mtp) c.include(Slot::mtp_activations);
+    c.include(Slot::norm_activations);
+    c.include(Slot::attn_qkv);
+    c.include(Slot::attn_score);
+    c.include(Slot::attn_proj);
+    c.reach(point::after_attention);
+    c.include(c.key().moe ? Slot::ffn_moe_activations : Slot::ffn_activations);
+    c.reach(point::after_ffn);
+  });
+}
+
+void mtp_activations(Call& c) {
+  c.saved("inputs of the two MTP norms", 2 * stream(c));
+  c.saved("their joined outputs", 2 * normed(c));
+  c.saved("input of the MTP final norm", stream(c));
+  c.saved("its output", normed(c));
+}
+
+const Value& census_entry(Call& c) {
+  const Value& census = c.job().census();
+  if (c.key().role == Role::output) return census["output"];
+  if (c.key().kind != 0) {
+    const Value& own = census[c.extensions().kinds[c.key().kind - 1]];
+    if (!own.is_null()) return own;
+  }
+  const Value& by_ffn = census[c.key().moe ? "moe" : "dense"];
+  return by_ffn.is_null() ? census["layer"] : by_ffn;
+}
+
+}  // namespace
+
+Outcome census_activations(Call& c) {
+  const Value& entry = census_entry(c);
+  if (entry.is_null()) return Outcome::pass;
+  const auto bytes = [&](const char* whole, const char* split) {
+    return c.tokens() * (entry[whole].number() / c.sp() + entry[split].number() / c.tp());
+  };
+  const bool selective = c.key().recompute == Recompute::selective && !entry["selective"].is_null();
+  const double kept = selective ? bytes("selective", "selective_tp") : bytes("saved", "saved_tp");
+  const double working = bytes("working", "working_tp");
+  const auto parts = [&] {
+    c.saved("measured: kept for backward", c.key().recompute == Recompute::full ? working : kept);
+    if (c.key().recompute == Recompute::full) return;
+    c.backward({{"measured: working set of backward", std::max(0.0, working - kept)}});
+  };
+  if (c.key().role == Role::output) {
+    c.scaled(1 + c.mtp_layers(), parts);
+  } else {
+    sequence_cache(c);
+    priced_as_layer(c, parts);
+  }
+  return Outcome::done;
+}
+
+std::span<const Builtin> layer_builtins() {
+  static constexpr std::array builtins = {MEMEST_BUILTIN(layer_activations, saved),
+                                          MEMEST_BUILTIN(mtp_activations, saved)};
+  return builtins;
+}
+
+}  // namespace memest

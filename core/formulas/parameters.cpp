@@ -1,0 +1,189 @@
+// Counts parameters, tensor by tensor. Every runtime shares these.
+
+#include "formulas/builtins.hpp"
+#include "formulas/shapes.hpp"
+
+namespace memest {
+namespace {
+
+using Kind = Parameter::Kind;
+
+/// Which side of a matrix tensor parallelism cuts.
+enum class Cut : std::uint8_t { outputs, inputs, none };
+
+struct Linear {
+  const char* name;
+  double inputs;
+  double outputs;
+  Cut cut;
+  Bits targets = 0;
+  bool bias = false;
+};
+
+void whole_vector(Call& c, const char* name, double size) {
+  c.parameter({name, size, size, Life::replicated, Kind::vector});
+}
+
+void norm_vectors(Call& c, const char* name, double size) {
+  whole_vector(c, name, size);
+  if (c.norm() == Norm::layer) whole_vector(c, "norm bias", size);
+}
+
+bool is_adapted(Call& c, Bits targets) {
+  return c.lora_rank() > 0 && targets != 0 &&
+         (c.lora_targets() & (targets | target::all_linear)) != 0;
+}
+
+void linear(Call& c, const Linear& layer, Life split = Life::dense) {
+  const bool routed = split == Life::routed;
+  const double ranks = routed ? c.etp() : c.tp();
+  const double copies = routed ? c.experts() : 1;
+  const double local_copies = routed ? copies / c.ep() : 1;
+  const double inputs = layer.cut == Cut::inputs ? layer.inputs / ranks : layer.inputs;
+  const double outputs = layer.cut == Cut::outputs ? layer.outputs / ranks : layer.outputs;
+  if (layer.cut == Cut::none) split = Life::replicated;
+  c.parameter({layer.name, copies * layer.inputs * layer.outputs, local_copies * inputs * outputs,
+               split, Kind::matrix, true, layer.targets, inputs, outputs});
+  if (layer.bias) {
+    c.parameter({"bias", copies * layer.outputs, local_copies * outputs, split, Kind::vector});
+  }
+  if (routed || !is_adapted(c, layer.targets)) return;
+  const double rank = c.lora_rank();
+  c.parameter({"LoRA A", rank * layer.inputs, rank * inputs, split, Kind::adapter});
+  c.parameter({"LoRA B", rank * layer.outputs, rank * outputs, split, Kind::adapter});
+}
+
+void mlp_matrices(Call& c, double width, Life split) {
+  const double hidden = c.hidden();
+  const bool bias = c.mlp_bias();
+  if (c.gated_mlp() && c.fused_gate()) {
+    const Bits both = target::gate_proj | target::up_proj;
+    linear(c, {"gate and up projection", hidden, 2 * width, Cut::outputs, both, bias}, split);
+  } else {
+    if (c.gated_mlp()) {
+      linear(c, {"gate projection", hidden, width, Cut::outputs, target::gate_proj, bias}, split);
+    }
+    linear(c, {"up projection", hidden, width, Cut::outputs, target::up_proj, bias}, split);
+  }
+  linear(c, {"down projection", width, hidden, Cut::inputs, target::down_proj, bias}, split);
+}
+
+void grouped_attention(Call& c, const AttentionWidths& width) {
+  const double hidden = c.hidden();
+  const bool bias = c.qkv_bias();
+  if (c.fused_qkv()) {
+    linear(c, {"query, key and value projection", hidden, width.query + width.key + width.value,
+               Cut::outputs, target::q_proj | target::k_proj | target::v_proj, bias});
+  } else {
+    linear(c, {"query projection", hidden, width.query, Cut::outputs, target::q_proj, bias});
+    linear(c, {"key projection", hidden, width.key, Cut::outputs, target::k_proj, bias});
+    linear(c, {"value projection", hidden, width.value, Cut::outputs, target::v_proj, bias});
+  }
+  if (c.qk_norm() == QkNorm::none) return;
+  const bool per_head = c.qk_norm() == QkNorm::head;
+  norm_vectors(c, "query norm", per_head ? c.head_dim() : width.query);
+  norm_vectors(c, "key norm", per_head ? c.head_dim() : width.key);
+}
+
+void latent_attention(Call& c, const AttentionWidths& width) {
+  const double hidden = c.hidden();
+  const double query_latent = c.q_lora_rank();
+  if (query_latent > 0) {
+    linear(c, {"query down projection", hidden, query_latent, Cut::none, target::q_proj,
+               c.qkv_bias()});
+    if (c.latent_norm()) norm_vectors(c, "query latent norm", query_latent);
+  }
+  linear(c, {"query projection", query_latent > 0 ? query_latent : hidden, width.query,
+             Cut::outputs, target::q_proj});
+  linear(c, {"key-value down projection", hidden, c.kv_lora_rank() + c.qk_rope_head_dim(),
+             Cut::none, target::k_proj, c.qkv_bias()});
+  if (c.latent_norm()) norm_vectors(c, "key-value latent norm", c.kv_lora_rank());
+  linear(c, {"key-value up projection", c.kv_lora_rank(),
+             c.heads() * c.qk_nope_head_dim() + width.value, Cut::outputs, target::v_proj});
+}
+
+void attention_params(Call& c) {
+  c.scaled(attention_scale(c), [&] {
+    const AttentionWidths width = attention_widths(c);
+    is_latent(c) ? latent_attention(c, width) : grouped_attention(c, width);
+    linear(c, {"attention output projection", width.output, c.hidden(), Cut::inputs, target::o_proj,
+               c.proj_bias()});
+  });
+}
+
+void norm_params(Call& c) {
+  for (int index = 0; index < c.norms_per_layer(); ++index) norm_vectors(c, "norm", c.hidden());
+}
+
+void mlp_params(Call& c) { mlp_matrices(c, c.ffn(), Life::dense); }
+
+void expert_params(Call& c) {
+  const double router = c.experts() * c.hidden();
+  c.parameter({"router", router, router, Life::replicated, Kind::router});
+  if (c.router_bias()) whole_vector(c, "router bias", c.experts());
+  mlp_matrices(c, c.moe_ffn(), Life::routed);
+}
+
+void shared_expert_params(Call& c) {
+  if (shared_ffn(c) > 0) mlp_matrices(c, shared_ffn(c), Life::shared);
+}
+
+void mtp_params(Call& c) {
+  norm_vectors(c, "MTP embedding norm", c.hidden());
+  norm_vectors(c, "MTP hidden norm", c.hidden());
+  linear(c, {"MTP projection", 2 * c.hidden(), c.hidden(), Cut::outputs});
+  norm_vectors(c, "MTP final norm", c.hidden());
+}
+
+void layer_params(Call& c) {
+  if (c.key().mtp) c.include(Slot::mtp_params);
+  c.include(Slot::norm_params);
+  c.include(Slot::attn_params);
+  if (!c.key().moe) return c.include(Slot::ffn_params);
+  c.include(Slot::ffn_routed_params);
+  c.include(Slot::ffn_shared_params);
+}
+
+Parameter vocabulary_matrix(Call& c, const char* name) {
+  const double rows = c.vocab_rows() / c.vocab_ranks();
+  return {name,
+          c.vocab() * c.hidden(),
+          rows * c.hidden(),
+          Life::dense,
+          Kind::table,
+          true,
+          0,
+          c.hidden(),
+          rows};
+}
+
+void embedding_params(Call& c) {
+  c.parameter(vocabulary_matrix(c, "embedding"));
+  const double positions = c.learned_positions() * c.hidden();
+  c.parameter({"position table", positions, positions, Life::replicated, Kind::table});
+}
+
+void output_params(Call& c) {
+  norm_vectors(c, "final norm", c.hidden());
+  Parameter matrix = vocabulary_matrix(c, "output matrix");
+  if (c.tie_embeddings()) {
+    // Counted with the embedding; a stage without that holds a copy of its own.
+    matrix.count = 0;
+    if (c.key().shares_embedding) return;
+  }
+  c.parameter(matrix);
+}
+
+}  // namespace
+
+std::span<const Builtin> parameter_builtins() {
+  static constexpr std::array builtins = {
+      MEMEST_BUILTIN(embedding_params, dense), MEMEST_BUILTIN(layer_params, dense),
+      MEMEST_BUILTIN(output_params, dense),    MEMEST_BUILTIN(attention_params, dense),
+      MEMEST_BUILTIN(norm_params, replicated), MEMEST_BUILTIN(mlp_params, dense),
+      MEMEST_BUILTIN(expert_params, routed),   MEMEST_BUILTIN(shared_expert_params, shared),
+      MEMEST_BUILTIN(mtp_params, dense)};
+  return builtins;
+}
+
+}  // namespace memest

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+// The values of the fields that take one name, or several, from a list. Each list is in the order
+// of its enumeration; `a|b` gives `a` the alias `b`.
+
+namespace memest {
+
+enum class Activation : std::uint8_t { silu, gelu, gelu_new, relu, squared_relu };
+constexpr std::string_view kActivations =
+    "silu|swish|swiglu|fusedswiglu gelu|gelu_pytorch_tanh|fast_gelu|quick_gelu|geglu "
+    "gelu_new|gelu_fast relu squared_relu|relu2";
+
+enum class Norm : std::uint8_t { rms, layer };
+constexpr std::string_view kNorms = "rms|rmsnorm layer|layernorm";
+
+enum class QkNorm : std::uint8_t { none, head, full };
+constexpr std::string_view kQkNorms = "none|false head|true full";
+
+enum class MoeKernel : std::uint8_t { grouped, loop };
+constexpr std::string_view kMoeKernels = "grouped loop";
+
+enum class Dispatcher : std::uint8_t { all_to_all, all_gather, fused };
+constexpr std::string_view kDispatchers = "all_to_all|alltoall all_gather|allgather fused|flex";
+
+enum class CpAlgorithm : std::uint8_t { ring, all_to_all, all_gather };
+constexpr std::string_view kCpAlgorithms =
+    "ring|p2p|megatron_cp_algo all_to_all|a2a|ulysses_cp|ulysses_cp_algo "
+    "all_gather|allgather|colossalai_cp|kvallgather_cp_algo";
+
+enum class Sharding : std::uint8_t { none, zero1, zero2, zero3, fsdp };
+constexpr std::string_view kShardings = "none zero1 zero2 zero3 fsdp";
+
+enum class InFlightRule : std::uint8_t { simulated, closed_form };
+constexpr std::string_view kInFlightRules = "simulated closed_form";
+
+enum class Recompute : std::uint8_t { none, selective, full };
+constexpr std::string_view kRecomputeModes = "none|false selective full|true";
+
+enum class Runtime : std::uint8_t { megatron, mindspore };
+constexpr std::string_view kRuntimes = "megatron mindspore";
+
+enum class Attention : std::uint8_t { flash, sdpa, eager };
+constexpr std::string_view kAttentions = "flash|flash_attention_2 sdpa eager|unfused";
+
+enum class Optimizer : std::uint8_t { adamw, adamw_foreach, sgd };
+constexpr std::string_view kOptimizers = "adamw|adam adamw_foreach sgd";
+
+enum class Precision : std::uint8_t { fp32, bf16, amp_bf16, mixed_bf16, mixed_fp16 };
+constexpr std::string_view kPrecisions = "fp32 bf16 amp_bf16 mixed_bf16 mixed_fp16";
+
+enum class Loss : std::uint8_t { unfused, compiled, in_place };
+constexpr std::string_view kLosses = "unfused compiled in_place";
+
+/// A set of choices, one bit each.
+using Bits = std::uint32_t;
+
+/// What a selective layer can recompute.
+namespace op {
+enum : Bits {
+  attn_inputs = 1U << 0U,
+  softmax = 1U << 1U,
+  score_cast = 1U << 2U,
+  dropout = 1U << 3U,
+  norm_input = 1U << 4U,
+  ffn_act = 1U << 5U,
+  gather = 1U << 6U,
+  mla_up_proj = 1U << 7U,
+  core_attn = 1U << 8U,
+  norm_output = 1U << 9U,
+  mlp = 1U << 10U,
+  moe = 1U << 11U,
+  moe_act = 1U << 12U,
+  shared_experts = 1U << 13U,
+};
+}  // namespace op
+constexpr std::string_view kRecomputeOps =
+    "attn_inputs|attbmm softmax score_cast|headcast dropout norm_input|normop ffn_act|ffact gather "
+    "mla_up_proj|attup core_attn norm_output|layernorm mlp moe moe_act shared_experts";
+
+/// The matrices that can take a LoRA adapter.
+namespace target {
+enum : Bits {
+  q_proj = 1U << 0U,
+  k_proj = 1U << 1U,
+  v_proj = 1U << 2U,
+  o_proj = 1U << 3U,
+  gate_proj = 1U << 4U,
+  up_proj = 1U << 5U,
+  down_proj = 1U << 6U,
+  all_linear = 1U << 7U,
+};
+}  // namespace target
+constexpr std::string_view kLoraTargets =
+    "q_proj|wq|qkv_proj|query_key_value|c_attn|linear_qkv|q_a_proj|q_b_proj "
+    "k_proj|wk|kv_a_proj_with_mqa v_proj|wv|kv_b_proj o_proj|wo|out_proj|dense|linear_proj "
+    "gate_proj|w1 up_proj|w3|gate_up_proj|dense_h_to_4h|c_fc|fc1|linear_fc1 "
+    "down_proj|w2|dense_4h_to_h|fc2|linear_fc2 all_linear";
+
+}  // namespace memest

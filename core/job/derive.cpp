@@ -1,0 +1,184 @@
+#include <algorithm>
+#include <cmath>
+
+#include "job/job.hpp"
+#include "job/placement.hpp"
+#include "job/text.hpp"
+
+namespace memest {
+namespace {
+
+/// Gives a field a value unless someone stated one.
+void fill(Job& job, Field field, double value) {
+  if (job.level_of(field) == level::unset || job.level_of(field) == level::derived) {
+    job.store(field, value, level::derived);
+  }
+}
+
+/// The same, and also when `leader` was stated later than the field.
+void follow(Job& job, Field field, Field leader, double value) {
+  if (job.is_stated(field) && job.level_of(field) < job.level_of(leader)) job.reset(field);
+  fill(job, field, value);
+}
+
+Level latest_level(const Job& job, std::initializer_list<Field> fields) {
+  return job.level_of(latest(job, fields));
+}
+
+bool is_whole(double number) { return number >= 1 && number == std::floor(number); }
+
+Check solve_devices(Job& job) {
+  const double model_ranks = job.number(Field::tp) * job.number(Field::pp) * job.number(Field::cp);
+  const double devices = job.number(Field::devices);
+  const double product = model_ranks * job.number(Field::dp);
+  const Level stated = job.level_of(Field::devices);
+  const Field changed = latest(job, {Field::devices, Field::tp, Field::pp, Field::cp});
+  if (job.is_stated(Field::devices) && stated > job.level_of(Field::dp)) {
+    if (!is_whole(devices / model_ranks)) {
+      return Problem{changed, "the degrees do not divide the devices",
+                     fmt::format("devices ({}) is not a multiple of tp x pp x cp ({} x {} x {}); "
+                                 "change --devices or one of the degrees",
+                                 devices, job.tp(), job.pp(), job.cp())};
+    }
+    job.store(Field::dp, devices / model_ranks, level::derived);
+  } else if (product > info(Field::devices).type.most) {
+    return Problem{changed, "too many devices",
+                   fmt::format("dp x tp x pp x cp is {}, past the limit of {} devices", product,
+                               info(Field::devices).type.most)};
+  } else if (!job.is_stated(Field::devices) || stated < latest_level(job, {changed, Field::dp})) {
+    job.store(Field::devices, product, level::derived);
+  } else if (devices != product) {
+    return Problem{Field::devices, "the degrees do not divide the devices",
+                   fmt::format("devices is {} but dp x tp x pp x cp is {} x {} x {} x {} = {}; "
+                               "leave out devices or dp",
+                               devices, job.dp(), job.tp(), job.pp(), job.cp(), product)};
+  }
+  return {};
+}
+
+Check solve_batch(Job& job) {
+  const auto stated = [&](Field field) { return job.is_stated(field) ? job.level_of(field) : 0; };
+  const Field follower =
+      std::ranges::min({Field::global_batch, Field::micro_batches, Field::micro_batch}, {}, stated);
+  const double product =
+      job.number(Field::micro_batch) * job.number(Field::micro_batches) * job.number(Field::dp);
+  const double global = job.number(Field::global_batch);
+  const Level last = latest_level(job, {Field::global_batch, Field::micro_batches,
+                                        Field::micro_batch, Field::dp, Field::devices});
+  if (follower == Field::global_batch && product <= kLargestSize) {
+    if (stated(follower) < last || !job.is_stated(follower)) {
+      job.store(follower, product, level::derived);
+    } else if (global != product) {
+      return Problem{
+          follower, "the global batch does not divide",
+          fmt::format("global_batch is {} but micro_batch x micro_batches x dp is "
+                      "{} x {} x {} = {}; leave out global_batch or micro_batches",
+                      global, job.micro_batch(), job.micro_batches(), job.dp(), product)};
+    }
+    return {};
+  }
+  const Field other = follower == Field::micro_batch ? Field::micro_batches : Field::micro_batch;
+  const double value = follower == Field::global_batch
+                           ? product
+                           : global / (job.number(other) * job.number(Field::dp));
+  const Field changed = latest(job, {Field::global_batch, other, Field::dp, Field::devices});
+  if (value > info(follower).type.most) {
+    return Problem{changed, "too many micro-batches",
+                   fmt::format("{} comes to {}, past the limit of {}; change the batch sizes",
+                               info(follower).name, value, info(follower).type.most)};
+  }
+  if (!is_whole(value)) {
+    return Problem{changed, "the global batch does not divide",
+                   fmt::format("global_batch ({}) is not a multiple of {} x dp ({} x {}); change "
+                               "--global-batch, --micro-batch or the devices",
+                               global, info(other).name, job.number(other), job.dp())};
+  }
+  job.store(follower, value, level::derived);
+  return {};
+}
+
+void derive_shape(Job& job) {
+  if (job.is_set(Field::heads)) {
+    fill(job, Field::kv_heads, job.number(Field::heads));
+    if (job.is_latent()) {
+      fill(job, Field::head_dim,
+           static_cast<double>(job.qk_nope_head_dim() + job.qk_rope_head_dim()));
+    } else if (job.is_set(Field::hidden)) {
+      fill(job, Field::head_dim, std::ceil(job.number(Field::hidden) / job.number(Field::heads)));
+    }
+  }
+  if (job.is_set(Field::ffn)) fill(job, Field::moe_ffn, job.number(Field::ffn));
+  follow(job, Field::dropless, Field::capacity_factor, job.capacity_factor() == 0 ? 1 : 0);
+  if (job.level_of(Field::padded_vocab) < job.level_of(Field::vocab))
+    job.reset(Field::padded_vocab);
+}
+
+void derive_bytes(Job& job) {
+  struct Widths {
+    double weight, gradient, master, moment, compute;
+  };
+  static constexpr std::array<Widths, 5> by_precision = {{
+      {4, 4, 0, 4, 4},  // fp32
+      {2, 2, 0, 2, 2},  // bf16
+      {4, 4, 0, 4, 2},  // amp_bf16
+      {2, 4, 4, 4, 2},  // mixed_bf16: eight bits of mantissa are too few to accumulate in
+      {2, 2, 4, 4, 2},  // mixed_fp16
+  }};
+  const Widths& widths = by_precision[index_of(job.precision())];
+  follow(job, Field::weight_bytes, Field::precision, widths.weight);
+  follow(job, Field::gradient_bytes, Field::precision, widths.gradient);
+  follow(job, Field::master_bytes, Field::precision, widths.master);
+  follow(job, Field::moment_bytes, Field::precision, widths.moment);
+  follow(job, Field::compute_bytes, Field::precision, widths.compute);
+  for (const Field field : {Field::stream_bytes, Field::softmax_bytes, Field::norm_bytes}) {
+    if (job.number(field) < job.compute_bytes() &&
+        job.level_of(field) < job.level_of(Field::precision)) {
+      job.reset(field);
+    }
+    fill(job, field, job.compute_bytes());
+  }
+}
+
+void derive_sharding(Job& job) {
+  fill(job, Field::etp, job.number(Field::tp));
+  const Level ranks_level =
+      latest_level(job, {Field::devices, Field::dp, Field::tp, Field::pp, Field::cp});
+  if (job.is_stated(Field::dp_shard) && job.level_of(Field::dp_shard) < ranks_level &&
+      job.dp() % job.dp_shard() != 0) {
+    job.reset(Field::dp_shard);
+  }
+  fill(job, Field::dp_shard, job.number(Field::dp));
+  follow(job, Field::shard_gradients, Field::sharding, job.sharding() >= Sharding::zero2 ? 1 : 0);
+}
+
+/// `recompute` and the per-stage counts describe the same layers, so the later source wins.
+void derive_recompute(Job& job) {
+  for (const Field field :
+       {Field::full_recompute, Field::selective_recompute, Field::recompute_ranges}) {
+    if (job.is_set(field) && job.level_of(field) < job.level_of(Field::recompute)) job.reset(field);
+  }
+  const Level counted = job.recompute() == Recompute::full
+                            ? latest_level(job, {Field::full_recompute, Field::selective_recompute})
+                            : job.level_of(Field::selective_recompute);
+  if (counted > job.level_of(Field::recompute)) job.store(Field::recompute, 0, level::derived);
+  if (job.level_of(Field::recompute_ranges) <
+      latest_level(job, {Field::full_recompute, Field::selective_recompute})) {
+    job.reset(Field::recompute_ranges);
+  }
+}
+
+}  // namespace
+
+Check derive(Job& job) {
+  if (!job.is_stated(Field::vpp) && job.is_v_shaped()) job.store(Field::vpp, 2, level::derived);
+  if (Check problem = solve_devices(job)) return problem;
+  if (Check problem = solve_batch(job)) return problem;
+  derive_shape(job);
+  derive_bytes(job);
+  derive_sharding(job);
+  derive_recompute(job);
+  void_outdated_placement(job);
+  return {};
+}
+
+}  // namespace memest

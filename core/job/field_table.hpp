@@ -1,0 +1,190 @@
+#pragma once
+
+// Every field, declared once. Job files, --set, expressions, plugins, the JSON and the reference
+// page all follow from these two lists. Names and aliases are public: add, never remove.
+//
+//   X(name, C++ type, group, type and default, aliases, help)
+
+// clang-format off
+#define MEMEST_TREE_FIELDS(X)                                                                      \
+  X(name, Value, model, text(), "model_name", "A label; plugins match on it first")                \
+  X(model_type, Value, model, text(), "", "The model family; plugins match on it next")            \
+  X(moe_layers, Value, experts, pattern(), "",                                                     \
+    "1 for a layer with experts, 0 for a dense one; repeats to cover the model")                   \
+  X(tokens_per_expert, Value, experts, numbers(), "",                                              \
+    "Rows routed to each expert per micro-batch, over the expert-parallel group")                  \
+  X(schedule, Value, pipeline, text().assumed(), "pp_sched",                                       \
+    "gpipe, 1f1b (interleaved when vpp > 1), zero_bubble, zero_bubble_v, dualpipe_v, seqpipe, "    \
+    "seqvpp, seqsmartvpp, or a plugin's")                                                          \
+  X(offset, Value, pipeline, grid(-kMostLayers), "",                                               \
+    "Added to an even share of the layers, MTP included: [chunk][stage], or [stage] with vpp 1")   \
+  X(layers_per_chunk, Value, pipeline, grid(0), "pp_partition",                                    \
+    "Decoder layers, as [chunk][stage]")                                                           \
+  X(mtp_per_chunk, Value, pipeline, grid(0), "",                                                   \
+    "MTP layers, as [chunk][stage], beside layers_per_chunk; else they go with the output")        \
+  X(full_recompute, Value, recompute, counts(), "full_rec",                                        \
+    "How many of the first layers are fully recomputed: [stage], [chunk][stage], one count for "   \
+    "each stage, or true")                                                                         \
+  X(selective_recompute, Value, recompute, counts(), "sel_rec",                                    \
+    "How many of the layers after those are selectively recomputed, in the same forms")            \
+  X(recompute_ranges, Value, recompute, ranges(), "",                                              \
+    "A list of {first, count, mode, ops} in model order; it beats the counts and recompute_ops")   \
+  X(comm_expr, Value, formulas, text(), "",                                                        \
+    "How a layer's communication buffers combine; by default max(dp, tp, cp) + ep")                \
+  X(census, Value, formulas, census(), "",                                                         \
+    "Measured bytes per token by kind of layer, in place of its activation formulas")              \
+  X(device, Value, device, text().fixed(), "", "A preset's name, or the path of a device file")
+
+#define MEMEST_NUMBER_FIELDS(X)                                                                    \
+  X(layers, Count, model, count(1, kMostLayers), "n_lay", "Decoder layers, without MTP")           \
+  X(hidden, Count, model, count(1), "h", "Width of the residual stream")                           \
+  X(heads, Count, model, count(1), "a", "Attention heads")                                         \
+  X(kv_heads, Count, model, count(1).assumed(), "n_kv", "Key and value heads; else heads")         \
+  X(head_dim, Count, model, count(1), "dh", "Size of a head; else hidden / heads")                 \
+  X(ffn, Count, model, count(1), "hff", "Width of a dense MLP")                                    \
+  X(vocab, Count, model, count(1), "v", "Vocabulary, unpadded")                                    \
+  X(vocab_multiple, Count, model, count(1).or_else(1).assumed(), "",                               \
+    "The vocabulary is padded to a multiple of this times tp")                                     \
+  X(padded_vocab, Count, model, count(1), "", "The padded vocabulary, where the input fixes it")   \
+  X(tie_embeddings, bool, model, flag(false).assumed(), "tie_emb_out",                             \
+    "The output layer shares the embedding's matrix")                                              \
+  X(learned_positions, Count, model, count(0).or_else(0), "",                                      \
+    "Rows of a learned position table; 0 for rotary")                                              \
+  X(mtp_layers, Count, model, count(0, 64).or_else(0), "n_mtp", "Multi-token-prediction layers")   \
+  X(kv_lora_rank, Count, model, count(0).or_else(0), "dc_kv",                                      \
+    "Size of the key-value latent; above 0 attention is latent (MLA)")                             \
+  X(q_lora_rank, Count, model, count(0).or_else(0), "dc_q", "MLA: the query latent; 0 for none")   \
+  X(qk_nope_head_dim, Count, model, count(0).or_else(128).assumed(), "",                           \
+    "MLA: the part of a query or key head that is not rotated")                                    \
+  X(qk_rope_head_dim, Count, model, count(0).or_else(64).assumed(), "dhr",                         \
+    "MLA: the rotated part")                                                                       \
+  X(v_head_dim, Count, model, count(1).or_else(128).assumed(), "", "MLA: size of a value head")    \
+  X(latent_norm, bool, model, flag(true), "", "MLA: each latent has a norm")                       \
+  X(gated_mlp, bool, model, flag(true).assumed(), "", "The MLP has a gate: three matrices")        \
+  X(activation, Activation, model, choice(kActivations), "",                                       \
+    "The MLP's function; gelu_new is the tanh form written out in separate operations")            \
+  X(norm, Norm, model, choice(kNorms), "", "RMSNorm or LayerNorm")                                 \
+  X(norms_per_layer, Count, model, count(0, 16).or_else(2), "n_normop",                            \
+    "Norms on the residual stream in each layer")                                                  \
+  X(qk_norm, QkNorm, model, choice(kQkNorms), "",                                                  \
+    "Norms on queries and keys: over one head, or over all heads")                                 \
+  X(qkv_bias, bool, model, flag(false), "", "The query, key and value projections have biases")    \
+  X(proj_bias, bool, model, flag(false), "", "The attention output projection has a bias")         \
+  X(mlp_bias, bool, model, flag(false), "", "MLPs and experts have biases")                        \
+  X(fused_qkv, bool, model, flag(false), "", "Queries, keys and values come from one matrix")      \
+  X(fused_gate, bool, model, flag(false), "", "The MLP's gate and up projection are one matrix")   \
+  X(attention_matmuls, Count, model, count(0, 64).or_else(4), "n_attmm",                           \
+    "Scales attention's parameters and projection activations by this over 4")                     \
+  X(hidden_dropout, double, model, real(0, 1).or_else(0), "", "Dropout on the residual branches")  \
+  X(attention_dropout, double, model, real(0, 1).or_else(0), "", "Dropout on attention scores")    \
+                                                                                                   \
+  X(experts, Count, experts, count(0, 1 << 20).or_else(1), "n_exp",                                \
+    "Routed experts per layer; 0 or 1 is a dense model")                                           \
+  X(top_k, Count, experts, count(1).or_else(1).assumed(), "n_chosen_exp", "Experts per token")     \
+  X(moe_ffn, Count, experts, count(1).assumed(), "hff_exp", "Width of one expert; else ffn")       \
+  X(shared_experts, double, experts, real(0, 4096).or_else(0), "n_shared_exp",                     \
+    "Width of the always-on MLP, in units of moe_ffn")                                             \
+  X(dense_layers, Count, experts, count(0, kMostLayers).or_else(0), "k_1st_dense",                 \
+    "Leading layers without experts")                                                              \
+  X(capacity_factor, double, experts, real(0, 4096).or_else(0), "cap_fact",                        \
+    "Each expert holds this many times an even share of the rows; 0 is dropless")                  \
+  X(dropless, bool, experts, flag().assumed(), "gmm",                                              \
+    "Experts hold exactly the routed rows; follows capacity_factor")                               \
+  X(dropless_tok_factor, double, experts, real(0.01, 4096).or_else(1).assumed(), "",               \
+    "Dropless: the busiest rank's rows over the mean")                                             \
+  X(moe_kernel, MoeKernel, experts, choice(kMoeKernels), "", "One grouped matmul, or a loop")      \
+  X(moe_dispatcher, Dispatcher, experts, choice(kDispatchers), "", "How rows reach the experts")   \
+  X(router_fp32, bool, experts, flag(false), "", "The router's matmul runs in fp32")               \
+  X(router_bias, bool, experts, flag(false), "", "The router has a trained bias")                  \
+  X(normalize_top_k, bool, experts, flag(false), "",                                               \
+    "The chosen experts' weights are divided by their sum")                                        \
+                                                                                                   \
+  X(seq, Count, batch, count(1).assumed(), "s", "Tokens in a sequence")                            \
+  X(micro_batch, Count, batch, count(1).or_else(1).assumed(), "b mbs",                             \
+    "Sequences per micro-batch and data-parallel rank")                                            \
+  X(micro_batches, Count, batch, count(1, kMostMicroBatches).or_else(1).assumed(), "m mb",         \
+    "Micro-batches per step")                                                                      \
+  X(global_batch, Count, batch, count(1, kLargestSize), "gbs", "micro_batch x micro_batches x dp") \
+                                                                                                   \
+  X(devices, Count, parallel, count(1).fixed(), "", "dp x tp x pp x cp")                           \
+  X(dp, Count, parallel, count(1).or_else(1).fixed().assumed(), "d", "Data-parallel degree")       \
+  X(tp, Count, parallel, count(1).or_else(1).fixed(), "t mp", "Tensor-parallel degree")            \
+  X(pp, Count, parallel, count(1, kMostStages).or_else(1).fixed(), "p", "Pipeline stages")         \
+  X(vpp, Count, parallel, count(1, kMostLayers).or_else(1).fixed(), "vp", "Chunks per stage")      \
+  X(cp, Count, parallel, count(1).or_else(1).fixed(), "", "Context-parallel degree")               \
+  X(ep, Count, parallel, count(1).or_else(1).fixed(), "", "Expert-parallel degree")                \
+  X(etp, Count, parallel, count(1).fixed(), "t_exp", "Tensor parallelism of experts; else tp")     \
+  X(sequence_parallel, bool, parallel, flag(false).assumed(), "",                                  \
+    "The residual stream is split over tp along the sequence")                                     \
+  X(cp_algorithm, CpAlgorithm, parallel, choice(kCpAlgorithms).assumed(), "cp_algo",               \
+    "How context-parallel ranks exchange keys and values")                                         \
+  X(sharding, Sharding, parallel, choice(kShardings).assumed(), "",                                \
+    "What data-parallel ranks share out: optimizer state (zero1), gradients too (zero2), "         \
+    "weights too (zero3, fsdp)")                                                                   \
+  X(dp_shard, Count, parallel, count(1).fixed(), "",                                               \
+    "Data-parallel ranks in one sharding group, which also spans cp; else dp")                     \
+  X(shard_size, Count, parallel, count(1).fixed(), "os_max_shard op_weight_shard op",              \
+    "A cap on the ranks that any weight's state is sharded over")                                  \
+  X(shard_gradients, bool, parallel, flag(), "has_grad_shard",                                     \
+    "Gradients are kept sharded; follows sharding")                                                \
+  X(reshard_after_forward, bool, parallel, flag(true), "",                                         \
+    "Gathered weights are freed after forward and gathered again in backward")                     \
+  X(replicate_vocab, bool, parallel, flag(false), "vocab_emb_dp",                                  \
+    "The embedding and the output layer are whole on every tensor-parallel rank")                  \
+                                                                                                   \
+  X(micro_batch_group, Count, pipeline, count(1, kMostMicroBatches), "",                           \
+    "Interleaving: micro-batches that pass one chunk before the next; else the runtime's rule")    \
+  X(seq_split, Count, pipeline, count(1, 1024).or_else(1), "n_s_split",                            \
+    "Pieces per sequence, under the seq schedules")                                                \
+  X(vpp_less_mem, bool, pipeline, flag(false), "", "Interleaving with the shorter warm-up")        \
+  X(in_flight_rule, InFlightRule, pipeline, choice(kInFlightRules), "",                            \
+    "Count micro-batches in flight from the schedule's actions, or by MemEst's closed forms")      \
+                                                                                                   \
+  X(recompute, Recompute, recompute, choice(kRecomputeModes).assumed(), "",                        \
+    "The mode of every layer that no count or range covers")                                       \
+  X(recompute_ops, Bits, recompute, set_of(kRecomputeOps).assumed(), "rec_op",                     \
+    "What selective layers recompute: a list, or a map where 0 recomputes and 1 keeps")            \
+  X(recompute_group, Count, recompute, count(1, kMostLayers).or_else(1), "",                       \
+    "Fully recomputed layers that share one kept input and are rebuilt together")                  \
+  X(split_checkpoints, bool, recompute, flag(false), "",                                           \
+    "A recomputed layer's kept input is split over tp")                                            \
+                                                                                                   \
+  X(runtime, Runtime, training, choice(kRuntimes).fixed().assumed(), "",                           \
+    "The framework whose rules price the job")                                                     \
+  X(precision, Precision, training, choice(kPrecisions).assumed(), "",                             \
+    "bf16: all state in 16 bits; amp_bf16: fp32 weights, 16-bit compute; mixed: 16-bit weights "   \
+    "with an fp32 master copy")                                                                    \
+  X(attention, Attention, training, choice(kAttentions).assumed(), "",                             \
+    "The attention kernel; eager keeps the score matrix")                                          \
+  X(dense_mask, bool, training, flag(false), "", "The attention mask is held as a seq x seq tensor")\
+  X(loss, Loss, training, choice(kLosses).assumed(), "", "The cross-entropy kernel")               \
+  X(optimizer, Optimizer, training, choice(kOptimizers).assumed(), "",                             \
+    "adamw is fused; sgd has momentum")                                                            \
+  X(freeze, bool, training, flag(false), "", "No weight is trained")                               \
+  X(lora_rank, Count, training, count(0).or_else(0), "", "Rank of LoRA adapters; 0 for none")      \
+  X(lora_targets, Bits, training,                                                                  \
+    set_of(kLoraTargets).or_else(target::q_proj | target::v_proj).assumed(), "",                   \
+    "The matrices that take an adapter")                                                           \
+  X(offload_optimizer, bool, training, flag(false), "swap_os", "Optimizer state is on the host")   \
+  X(offload_params, bool, training, flag(false), "", "Weights and gradients are on the host")      \
+  X(offload_activations, bool, training, flag(false), "",                                          \
+    "What layers keep for backward waits on the host")                                             \
+                                                                                                   \
+  X(weight_bytes, double, bytes, real(0, 16), "bytes_p", "Per weight; follows precision")          \
+  X(gradient_bytes, double, bytes, real(0, 16), "bytes_grad", "Per gradient; follows precision")   \
+  X(master_bytes, double, bytes, real(0, 16), "", "Per master weight; follows precision")          \
+  X(moment_bytes, double, bytes, real(0, 16), "bytes_os", "Per Adam moment; follows precision")    \
+  X(compute_bytes, double, bytes, real(0, 16), "bytes_compute",                                    \
+    "Per activation; follows precision")                                                           \
+  X(stream_bytes, double, bytes, real(0, 16), "",                                                  \
+    "Per element of the residual stream; else compute_bytes")                                      \
+  X(softmax_bytes, double, bytes, real(0, 16), "bytes_softmax",                                    \
+    "Per attention probability; else compute_bytes")                                               \
+  X(norm_bytes, double, bytes, real(0, 16), "bytes_norm", "Per norm input; else compute_bytes")    \
+  X(mask_bytes, double, bytes, real(0, 16).or_else(1), "bytes_dropout", "Per dropout mask entry")  \
+                                                                                                   \
+  X(capacity, double, device, size(), "device_capacity",                                           \
+    "Memory of one device: bytes, or a size like 58GB in powers of 1024; else the device's")
+// clang-format on
+
+#define MEMEST_FIELDS(X) MEMEST_TREE_FIELDS(X) MEMEST_NUMBER_FIELDS(X)

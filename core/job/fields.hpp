@@ -1,0 +1,125 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "job/choices.hpp"
+#include "job/field_table.hpp"
+#include "memest/value.hpp"
+
+namespace memest {
+
+using Count = std::int64_t;
+
+constexpr int kMostLayers = 10000;
+constexpr int kMostStages = 1024;
+constexpr int kMostMicroBatches = 65536;
+
+enum class Field : std::uint8_t {
+#define MEMEST_ENUMERATE(name, ...) name,
+  MEMEST_FIELDS(MEMEST_ENUMERATE)
+#undef MEMEST_ENUMERATE
+};
+
+#define MEMEST_TALLY(...) +1  // NOLINT(bugprone-macro-parentheses)
+constexpr std::size_t kTreeFieldCount = MEMEST_TREE_FIELDS(MEMEST_TALLY);
+constexpr std::size_t kFieldCount = MEMEST_FIELDS(MEMEST_TALLY);
+#undef MEMEST_TALLY
+
+template <class Enum>
+constexpr std::size_t index_of(Enum value) {
+  return static_cast<std::size_t>(value);
+}
+
+constexpr bool is_tree(Field field) { return index_of(field) < kTreeFieldCount; }
+
+enum class Group : std::uint8_t {
+  model,
+  experts,
+  batch,
+  parallel,
+  pipeline,
+  recompute,
+  training,
+  bytes,
+  formulas,
+  device
+};
+constexpr std::string_view kGroups =
+    "model experts batch parallel pipeline recompute training bytes formulas device";
+
+/// What a field accepts.
+struct FieldType {
+  enum class Form : std::uint8_t {
+    count,
+    real,
+    size,
+    flag,
+    choice,
+    set,
+    text,
+    pattern,
+    numbers,
+    grid,
+    counts,
+    ranges,
+    census
+  };
+  Form form;
+  double least = 0;
+  double most = 0;
+  std::string_view choices = {};
+  std::optional<double> fallback = {};
+  bool is_fixed = false;    ///< Part of the strategy: hooks may read it but not write it.
+  bool is_assumed = false;  ///< Its default is reported under `assumptions`.
+
+  constexpr FieldType or_else(double value) {
+    fallback = value;
+    return *this;
+  }
+  constexpr FieldType fixed() {
+    is_fixed = true;
+    return *this;
+  }
+  constexpr FieldType assumed() {
+    is_assumed = true;
+    return *this;
+  }
+};
+
+struct FieldInfo {
+  Field field;
+  const char* name;
+  Group group;
+  FieldType type;
+  std::string_view aliases;
+  std::string_view help;
+};
+
+const FieldInfo& info(Field field);
+/// Every field, by group.
+std::span<const Field> all_fields();
+std::vector<std::string> field_names();
+/// Looks up a name or alias, whatever its case.
+std::optional<Field> find_field(std::string_view name);
+
+/// The names in a list of choices, without their aliases.
+std::vector<std::string> choice_names(std::string_view choices);
+std::optional<int> find_choice(std::string_view choices, std::string_view name);
+template <class Enum>
+std::string choice_name(std::string_view choices, Enum value) {
+  return choice_names(choices)[index_of(value)];
+}
+
+/// Checks a value against its field, and returns it as a job stores it: a number for every field
+/// but the trees. Throws the cause, without the place.
+Value check_value(Field field, const Value& value);
+/// The reverse, for a field that is stored as a number.
+Value display_value(Field field, double number);
+Bits parse_recompute_ops(const Value& value);
+
+}  // namespace memest

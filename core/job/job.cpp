@@ -1,0 +1,59 @@
+#include "job/job.hpp"
+
+#include <algorithm>
+
+#include "job/text.hpp"
+
+namespace memest {
+
+Job::Job() {
+  for (std::size_t index = 0; index < kFieldCount; ++index) reset(static_cast<Field>(index));
+}
+
+void Job::reset(Field field) {
+  static const Value default_schedule = "1f1b";
+  if (field == Field::schedule) {
+    store_tree(field, default_schedule, level::fallback);
+  } else if (is_tree(field)) {
+    store_tree(field, {}, level::unset);
+  } else {
+    const std::optional<double>& fallback = info(field).type.fallback;
+    store(field, fallback.value_or(0), fallback ? level::fallback : level::unset);
+  }
+}
+
+Value Job::value(Field field) const {
+  if (is_tree(field)) return get<Value>(field);
+  return is_set(field) ? display_value(field, number(field)) : Value();
+}
+
+void Job::assign(Field field, const Value& value, Level level) {
+  if (value.is_null()) return reset(field);
+  try {
+    Value checked = check_value(field, value);
+    if (is_tree(field)) return store_tree(field, std::move(checked), level);
+    store(field, checked.number(), level);
+  } catch (const InputError& error) {
+    refuse("{} {}", info(field).name, error.what());
+  }
+}
+
+bool Job::is_moe_layer(Count layer) const {
+  if (!has_experts()) return false;
+  layer = std::min(layer, layers() - 1);  // an MTP layer is of the last layer's kind
+  const Value::List& pattern = moe_layers().list();
+  return layer >= dense_layers() &&
+         (pattern.empty() ||
+          pattern[static_cast<std::size_t>(layer) % pattern.size()].number() != 0);
+}
+
+bool Job::is_v_shaped() const {
+  const std::string_view name = schedule().text();
+  return name == "zero_bubble_v" || name == "dualpipe_v";
+}
+
+Field latest(const Job& job, std::initializer_list<Field> fields) {
+  return std::ranges::max(fields, {}, [&](Field field) { return job.level_of(field); });
+}
+
+}  // namespace memest

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <vector>
+
+#include "job/job.hpp"
+
+namespace memest {
+
+/// The layers of one chunk on one stage.
+struct Cell {
+  int chunk = 0;
+  int stage = 0;
+  int layers = 0;  ///< Decoder layers. MTP layers come after them.
+  int mtp_layers = 0;
+  int full = 0;       ///< How many of the first layers are fully recomputed.
+  int selective = 0;  ///< How many of the layers after those are selectively recomputed.
+
+  int size() const { return layers + mtp_layers; }
+};
+
+/// Fills `cells` in model order: chunk 0 on each stage, then chunk 1, which under a V schedule
+/// runs back from the last stage.
+Check place_layers(const Job& job, std::vector<Cell>& cells);
+
+struct RecomputeRange {
+  int first;
+  int count;
+  Recompute mode;
+  std::optional<Bits> ops;
+};
+std::vector<RecomputeRange> parse_ranges(const Job& job);
+
+/// Unsets each stated placement or count that no longer fits, because a later source changed the
+/// pipeline or the number of layers.
+void void_outdated_placement(Job& job);
+
+/// One member of each cell, as [chunk][stage].
+Value to_grid(const Job& job, const std::vector<Cell>& cells, int Cell::*member);
+
+/// A stage's count dealt over its chunks, the earliest taking the remainder.
+constexpr int deal(int count, int chunks, int chunk) {
+  return count / chunks + (chunk < count % chunks ? 1 : 0);
+}
+
+}  // namespace memest

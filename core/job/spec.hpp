@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "job/job.hpp"
+
+namespace memest {
+
+/// What the input leaves to say besides its numbers.
+struct Notes {
+  std::vector<std::string> assumptions;
+  std::vector<std::string> unmodelled;
+  std::vector<std::string> warnings;
+};
+
+/// A name and value as the user wrote them, whose meaning depends on the plugins in use.
+struct Setting {
+  std::string name;
+  Value value;
+  std::string place;
+  Level level = level::unset;
+};
+
+/// Everything that the files and options state, with where they state it.
+class Spec {
+ public:
+  /// Each source beats those before it.
+  void begin_file() { level_ = std::max(level_ + 1, level::first_file); }
+  void begin_options() { level_ = std::max(level_ + 1, level::first_option); }
+
+  void set(Field field, const Value& value, const std::string& place);
+  /// States what the input's framework does when its file is silent.
+  void set_format_default(Field field, const Value& value, const std::string& place);
+  /// Takes any key of a job file: a field, an alias, `formulas`, or a plugin's field.
+  void set(std::string_view name, const Value& value, const std::string& place);
+  void add_formula(std::string slot, const Value& text, const std::string& place);
+
+  const Job& job() const { return job_; }
+  const std::string& origin(Field field) const { return origins_[index_of(field)]; }
+
+  Notes notes;
+  std::vector<Setting> formulas;
+  std::vector<Setting> plugin_settings;
+  /// Facts that this format never holds, with how to give each.
+  std::map<Field, std::string> needs;
+  /// Plugins whose changes a saved job already holds.
+  std::vector<std::string> applied_hooks;
+  /// The files as they were parsed, for plugins to read.
+  std::vector<Value> documents;
+  std::vector<std::string> files;
+
+ private:
+  void set_at(Level level, Field field, const Value& value, const std::string& place);
+
+  Job job_;
+  std::array<std::string, kFieldCount> origins_;
+  Level level_ = level::unset;
+};
+
+}  // namespace memest

@@ -1,0 +1,121 @@
+#include "job/job.hpp"
+#include "job/text.hpp"
+
+namespace memest {
+namespace {
+
+Check divides(const Job& job, Field part, Field whole, const char* reason) {
+  if (job.get<Count>(whole) % job.get<Count>(part) == 0) return {};
+  return Problem{
+      latest(job, {part, whole}), reason,
+      fmt::format("{0} ({1}) does not divide {2} ({3}); choose a {0} that does", info(part).name,
+                  job.number(part), info(whole).name, job.number(whole))};
+}
+
+Check validate_attention(const Job& job) {
+  if (Check problem = divides(job, Field::tp, Field::heads, "tp does not divide the heads")) {
+    return problem;
+  }
+  if (!job.is_latent()) {
+    if (!job.is_stated(Field::head_dim) && job.hidden() % job.heads() != 0) {
+      return Problem{latest(job, {Field::heads, Field::hidden}), "the heads do not divide hidden",
+                     fmt::format("heads ({}) does not divide hidden ({}); correct one, or state "
+                                 "head_dim",
+                                 job.heads(), job.hidden())};
+    }
+    if (Check problem = divides(job, Field::kv_heads, Field::heads, "uneven groups of heads")) {
+      return problem;
+    }
+    if (job.tp() % job.kv_heads() != 0) {
+      if (Check problem = divides(job, Field::tp, Field::kv_heads, "tp does not divide kv_heads")) {
+        return problem;
+      }
+    }
+  }
+  if (job.cp_algorithm() == CpAlgorithm::all_to_all && job.heads() / job.tp() % job.cp() != 0) {
+    return Problem{Field::cp, "tp x cp does not divide the heads",
+                   fmt::format("all-to-all context parallelism needs tp x cp ({} x {}) to divide "
+                               "heads ({}); lower cp, or set cp_algorithm to ring",
+                               job.tp(), job.cp(), job.heads())};
+  }
+  return divides(job, Field::cp, Field::seq, "cp does not divide the sequence");
+}
+
+Check validate_experts(const Job& job) {
+  if (!job.has_experts()) return {};
+  if (job.top_k() > job.experts()) {
+    return Problem{latest(job, {Field::top_k, Field::experts}), "top_k exceeds the experts",
+                   fmt::format("top_k ({}) is more than experts ({}); lower top_k", job.top_k(),
+                               job.experts())};
+  }
+  if (Check problem = divides(job, Field::ep, Field::experts, "ep does not divide the experts")) {
+    return problem;
+  }
+  const Count stage_ranks = job.devices() / job.pp();
+  if (stage_ranks % job.ep() != 0 || stage_ranks / job.ep() % job.etp() != 0) {
+    return Problem{latest(job, {Field::ep, Field::etp, Field::devices, Field::dp, Field::tp}),
+                   "ep x etp does not divide a stage's devices",
+                   fmt::format("ep x etp ({} x {}) does not divide the {} devices of a stage (dp x "
+                               "tp x cp); lower ep or etp, or add devices",
+                               job.ep(), job.etp(), stage_ranks)};
+  }
+  const auto listed = static_cast<Count>(job.tokens_per_expert().list().size());
+  if (listed != 0 && listed != job.experts()) {
+    return Problem{Field::tokens_per_expert, "tokens_per_expert has the wrong length",
+                   fmt::format("tokens_per_expert has {} entries for {} experts; give one for each",
+                               listed, job.experts())};
+  }
+  return {};
+}
+
+Check validate_pipeline(const Job& job) {
+  const std::string& schedule = job.schedule().text();
+  if (job.is_v_shaped() && job.vpp() != 2) {
+    return Problem{latest(job, {Field::vpp, Field::schedule}), "a V schedule needs vpp 2",
+                   fmt::format("schedule {} runs two chunks on each stage, but vpp is {}; set vpp "
+                               "to 2",
+                               schedule, job.vpp())};
+  }
+  if (schedule == "dualpipe_v" && job.in_flight_rule() == InFlightRule::simulated &&
+      job.micro_batches() < 2 * job.pp()) {
+    return Problem{latest(job, {Field::micro_batches, Field::schedule}), "too few micro-batches",
+                   fmt::format("dualpipe_v needs micro_batches of at least 2 x pp ({}), not {}; "
+                               "raise the batch",
+                               2 * job.pp(), job.micro_batches())};
+  }
+  if (job.seq_split() > 1 && !schedule.starts_with("seq") &&
+      job.level_of(Field::seq_split) >= job.level_of(Field::schedule)) {
+    return Problem{Field::seq_split, "seq_split needs a seq schedule",
+                   fmt::format("seq_split is {}, but schedule {} does not split sequences; use "
+                               "seqpipe, seqvpp or seqsmartvpp",
+                               job.seq_split(), in_quotes(schedule))};
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<Field> missing_fields(const Job& job) {
+  std::vector<Field> missing;
+  for (const Field field : {Field::layers, Field::hidden, Field::heads, Field::vocab, Field::seq}) {
+    if (!job.is_set(field)) missing.push_back(field);
+  }
+  const bool all_experts = job.has_experts() && job.dense_layers() == 0 &&
+                           job.moe_layers().is_null() && job.is_set(Field::moe_ffn);
+  if (!job.is_set(Field::ffn) && !all_experts) missing.push_back(Field::ffn);
+  return missing;
+}
+
+Check validate(const Job& job) {
+  if (Check problem = validate_attention(job)) return problem;
+  if (Check problem = validate_experts(job)) return problem;
+  if (Check problem = validate_pipeline(job)) return problem;
+  if (job.is_set(Field::padded_vocab) && job.padded_vocab() < job.vocab()) {
+    return Problem{Field::padded_vocab, "padded_vocab is below vocab",
+                   fmt::format("padded_vocab ({}) is less than vocab ({}); raise it",
+                               job.padded_vocab(), job.vocab())};
+  }
+  return divides(job, Field::dp_shard, Field::dp, "dp_shard does not divide dp");
+}
+
+}  // namespace memest

@@ -1,0 +1,110 @@
+#include "readers/catalog.hpp"
+
+#include <map>
+#include <mutex>
+
+#include "readers/document.hpp"
+#include "readers/section.hpp"
+
+namespace memest {
+namespace {
+
+Spread spread_of(const Value& list) {
+  Spread spread{};
+  for (std::size_t bound = 0; bound < list.list().size(); ++bound) {
+    spread.at(bound) = to_number(list.list()[bound]).value_or(0);
+  }
+  return spread;
+}
+
+}  // namespace
+
+Value load_config(std::string_view path) {
+  static std::mutex mutex;
+  static std::map<std::string_view, Value> parsed;
+  const auto file = std::ranges::find(embedded_files(), path, &EmbeddedFile::path);
+  if (file == embedded_files().end()) return {};
+  const std::lock_guard lock(mutex);
+  Value& value = parsed[file->path];
+  if (value.is_null()) {
+    Warnings ignored;
+    value = parse_yaml({"configs/" + std::string(path), std::string(file->text)}, ignored);
+  }
+  return value;
+}
+
+Value merged(const Value& base, const Value& top) {
+  if (!base.is_map() || !top.is_map()) return top;
+  Value::Map entries = base.map();
+  std::unordered_map<std::string_view, std::size_t> index;
+  for (const auto& [key, value] : base.map()) index.emplace(key, index.size());
+  for (const auto& [key, value] : top.map()) {
+    const auto known = index.find(key);
+    if (known == index.end()) {
+      entries.emplace_back(key, value);
+    } else {
+      entries[known->second].second = merged(entries[known->second].second, value);
+    }
+  }
+  return entries;
+}
+
+RuntimeProfile load_runtime(Runtime runtime) {
+  const Value data =
+      merged(load_config("runtimes/common.yaml"),
+             load_config(fmt::format("runtimes/{}.yaml", choice_name(kRuntimes, runtime))));
+  const auto flag = [&](const char* key) { return to_flag(data[key]).value_or(false); };
+  return {.validation = data["validation"].text(),
+          .gradient_preallocation = static_cast<Preallocation>(
+              find_choice(kPreallocations, data["gradient_preallocation"].text()).value_or(0)),
+          .even_rounds = flag("even_rounds"),
+          .capacity_caps_pool = flag("capacity_caps_pool"),
+          .allocator_slack = spread_of(data["allocator_slack"]),
+          .defaults = data["defaults"],
+          .unpriced = data["unpriced"],
+          .slots = data["slots"].map()};
+}
+
+Device load_device(const Spec& spec) {
+  const Value presets = load_config("devices.yaml");
+  const std::string& name = spec.job().device().text();
+  Value data = presets["generic"];
+  std::vector<std::string> names;
+  for (const auto& [preset, figures] : presets.map()) {
+    if (preset != "generic") names.push_back(preset);
+    if (fold_name(preset) == fold_name(name)) data = merged(data, figures);
+  }
+  const auto is_named = [&](const std::string& preset) {
+    return fold_name(preset) == fold_name(name);
+  };
+  if (!name.empty() && std::ranges::none_of(names, is_named)) {
+    refuse("{}: unknown device {}{}", spec.origin(Field::device), in_quotes(name),
+           suggestion_and_list(name, names));
+  }
+  const auto size = [&](const char* key) { return parse_size(data[key].text()).value_or(0); };
+  return {name, size("capacity"), size("blas_workspace"), size("gemm_workspace")};
+}
+
+std::optional<Family> find_family(std::string_view model_type) {
+  const std::string wanted = "families" + fold_name(model_type) + "yaml";
+  for (const EmbeddedFile& file : embedded_files()) {
+    if (fold_name(file.path) != wanted) continue;
+    const std::string_view stem = file.path.substr(file.path.find('/') + 1);
+    Family family{std::string(stem.substr(0, stem.rfind('.'))), load_config(file.path)};
+    if (const std::optional<Family> base = find_family(family.data["base"].text())) {
+      family.data = merged(base->data, family.data);
+    }
+    return family;
+  }
+  return std::nullopt;
+}
+
+void apply_family(const Family& family, Spec& spec) {
+  for (const auto& [name, value] : family.data["fields"].map()) {
+    const std::optional<Field> field = find_field(name);
+    if (!field) refuse("{}: unknown field {}", value.place(), name);
+    spec.set_format_default(*field, value, "the " + family.name + " family");
+  }
+}
+
+}  // namespace memest

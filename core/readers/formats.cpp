@@ -1,0 +1,91 @@
+#include "readers/formats.hpp"
+
+#include <filesystem>
+
+#include "readers/section.hpp"
+
+namespace memest {
+namespace {
+
+struct Format {
+  const char* name;
+  /// A file is of this format if it has all the keys of any one group.
+  std::string_view marks;
+  void (*read)(const Value&, const std::string&, Spec&);
+};
+
+/// In the order in which they are tried. One without a reader is only refused by name.
+constexpr std::array kFormats = {
+    Format{"memest", "memest", read_job_file},
+    Format{"mindformers-v2", "distribute_parallel_config", nullptr},
+    Format{"mindformers", "model.model_config parallel_config base_config", read_mindformers},
+    Format{"hyperparallel", "model.config_overrides train.accelerator accelerator+model",
+           read_hyperparallel},
+    Format{"mindformers-pynative", "parallelism+training+model", nullptr},
+    Format{"megatron-yaml", "language_model+model_parallel", nullptr},
+};
+
+bool has_marks(const Value& document, const Format& format) {
+  return std::ranges::any_of(split(format.marks), [&](const std::string& group) {
+    return std::ranges::all_of(split(group, "+"), [&](const std::string& key) {
+      return !look_up(document, key).is_null();
+    });
+  });
+}
+
+const Format& choose_format(const Value& document, const std::string& name,
+                            const ReadOptions& options) {
+  for (const Format& format : kFormats) {
+    if (options.format.empty() ? has_marks(document, format) : options.format == format.name) {
+      return format;
+    }
+  }
+  if (!options.format.empty()) {
+    refuse("--format cannot be {}{}", in_quotes(options.format),
+           suggestion_and_list(options.format, format_names()));
+  }
+  refuse(
+      "{}: memest does not recognise this format. A job file needs the line `memest: 1`; for "
+      "another, pass --format with one of: {}",
+      name, join(format_names()));
+}
+
+}  // namespace
+
+std::vector<std::string> format_names() {
+  std::vector<std::string> names;
+  for (const Format& format : kFormats) {
+    if (format.read != nullptr) names.emplace_back(format.name);
+  }
+  return names;
+}
+
+void read_document(const Value& document, const std::string& name, const ReadOptions& options,
+                   Spec& spec) {
+  if (!document.is_map()) {
+    refuse("{}: {}; a config is a mapping of `key: value` lines, with a space after each colon",
+           name, document.is_null() ? "the file is empty" : "the file holds no keys");
+  }
+  const Format& format = choose_format(document, name, options);
+  if (format.read == nullptr) {
+    refuse("{}: this is a {} file, which memest cannot read yet; write its sizes as a job file",
+           name, format.name);
+  }
+  spec.begin_file();
+  spec.files.push_back(name);
+  spec.documents.push_back(document);
+  format.read(document, name, spec);
+}
+
+void read_text(const Source& source, const ReadOptions& options, Spec& spec) {
+  read_document(parse_document(source, spec.notes.warnings), source.name, options, spec);
+}
+
+void read_file(const std::string& path, const ReadOptions& options, Spec& spec) {
+  std::error_code ignored;
+  const bool is_folder = std::filesystem::is_directory(path, ignored);
+  read_text(read_source(is_folder ? (std::filesystem::path(path) / "config.json").string() : path),
+            options, spec);
+}
+
+}  // namespace memest

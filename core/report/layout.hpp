@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Lays text out for a terminal.
+
+namespace memest {
+
+constexpr std::size_t kColumns = 100;
+
+using Row = std::vector<std::string>;
+
+/// Pads cells into columns. `align` has an `l` or an `r` for each; a last column that is too long
+/// wraps under itself.
+std::string columns(const std::vector<Row>& rows, std::string_view align);
+
+/// Wraps a paragraph after `lead`, indenting its further lines as far. Users' text is made safe.
+std::string wrapped(std::string_view lead, std::string_view text);
+
+enum class Colour : char { plain = 0, red = '1', green = '2', yellow = '3' };
+std::string coloured(std::string_view text, Colour colour);
+
+}  // namespace memest

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "evaluator/session.hpp"
+
+namespace memest {
+
+struct ReportOptions {
+  bool colour = false;
+  bool verbose = false;      ///< Lists the layers of every stage.
+  std::optional<int> stage;  ///< Details this stage, not the highest.
+
+  bool lists_layers(int of_stage) const { return stage ? *stage == of_stage : verbose; }
+};
+
+std::string run_table(const Estimate& estimate, const ReportOptions& options);
+Value run_document(const Estimate& estimate, const ReportOptions& options);
+
+/// The parts of `run_table` that other commands share.
+std::string verdict_line(const Estimate& estimate, bool colour);
+std::string job_line(const Estimate& estimate);
+std::string notes_text(const Estimate& estimate);
+
+std::string show_text(Evaluator& evaluator);
+Value show_document(Evaluator& evaluator);
+
+/// Without `with_job`, says only what loads.
+std::string plugins_text(const std::vector<Match>& matches, bool with_job);
+Value plugins_document(const std::vector<Match>& matches, bool with_job);
+
+/// The reference page for fields, variables and slots, in Markdown.
+std::string reference_text();
+Value reference_document();
+
+constexpr int kSchema = 1;
+
+}  // namespace memest

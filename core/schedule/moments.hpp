@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "schedule/actions.hpp"
+
+namespace memest {
+
+/// What a stage holds as one action starts.
+struct Moment {
+  Action action{};
+  int micro_batch = 0;
+  std::vector<int> live;            ///< Micro-batches kept, per chunk.
+  std::vector<char> has_gradients;  ///< Per chunk: a backward has finished.
+};
+
+/// The bytes behind a moment, for one chunk. The peaks are above what was live at the start.
+struct ChunkBytes {
+  double saved = 0;
+  double gradients = 0;
+  double forward_peak = 0;
+  double first_backward_peak = 0;
+  double backward_peak = 0;
+};
+
+/// The most bytes alive during a moment's action.
+double bytes_at(const Moment& moment, std::span<const ChunkBytes> chunks);
+
+/// One stage's schedule, reduced to what memory depends on.
+struct StageSchedule {
+  int in_flight = 0;
+  std::vector<int> chunk_in_flight;
+  /// The moments that can be the highest for some sizes.
+  std::vector<Moment> moments;
+  /// Kept in place of the moments where there are too many chunks for those to be cheaper.
+  Actions actions;
+};
+
+StageSchedule reduce(Actions actions, int chunks);
+/// A stage that always holds these counts, as a closed form says.
+StageSchedule fixed_in_flight(std::vector<int> counts, bool accumulates);
+
+/// The plain walk: calls `visit` at each action with its moment and the most bytes alive in it.
+void walk(const Actions& actions, std::span<const ChunkBytes> chunks,
+          const std::function<void(const Moment&, double)>& visit);
+
+/// The most bytes alive in any action. Fills `when` if it is not null.
+double highest(const StageSchedule& schedule, std::span<const ChunkBytes> chunks, Moment* when);
+
+}  // namespace memest
