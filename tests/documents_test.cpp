@@ -1,0 +1,89 @@
+#include "readers/document.hpp"
+#include "support/support.hpp"
+
+namespace memest::test {
+namespace {
+
+std::string repeated(const std::string& text, int times) {
+  std::string result;
+  for (int turn = 0; turn < times; ++turn) result += text;
+  return result;
+}
+
+std::string as_utf16(const std::string& ascii, bool big_endian) {
+  std::string wide;
+  for (const char c : ascii) wide += big_endian ? std::string{'\0', c} : std::string{c, '\0'};
+  return wide;
+}
+
+}  // namespace
+
+TEST_CASE("encodings and line ends do not change a document", "[documents]") {
+  const std::string plain = "a: 1\nb:\n  c: two\n";
+  for (const std::string& saved : {"\xEF\xBB\xBF" + plain, "\xFF\xFE" + as_utf16(plain, false),
+                                   as_utf16(plain, true), std::string("a: 1\r\nb:\r\n  c: two\r\n"),
+                                   std::string("a: 1\rb:\r  c: two\r"), "# caf\xE9\n" + plain,
+                                   std::string("a: 1\nb:\n\xC2\xA0\xC2\xA0"
+                                               "c: two\n"),
+                                   "---\n" + plain + "...\n", plain + "---\n"}) {
+    CHECK(parse(saved) == parse(plain));
+  }
+}
+
+TEST_CASE("merge keys, aliases and repeated keys mean what they do in Python", "[documents]") {
+  Warnings warnings;
+  const Value document =
+      parse_yaml({"f", "base: &b {x: 1, y: 2}\nown: {<<: *b, y: 3}\nz: 4\nz: 5\n"}, warnings);
+  CHECK(document["own"]["x"] == "1");
+  CHECK(document["own"]["y"] == "3");
+  CHECK(document["z"] == "5");
+  CHECK(document["z"].place() == "f:4");
+  CHECK_THAT(join(warnings), Contains("f:4: 'z' is given twice"));
+}
+
+TEST_CASE("quotes and brackets inside text are only text", "[documents]") {
+  const Value document =
+      parse("a: it's [fine\nb: |\n  'open\n  \t[[\nc: 'don''t' # it's\nd: \"x\\\"\"\n");
+  CHECK(document["a"] == "it's [fine");
+  CHECK(document["c"] == "don't");
+  CHECK(document["d"] == "x\"");
+}
+
+TEST_CASE("JSON may hold comments, trailing commas and Python's constants", "[documents]") {
+  const Value document =
+      parse("{\"a\": [1, 2,], // note\n \"b\": Infinity, /* , */ \"c\": \"//,]\",\n}");
+  CHECK(document["a"].list().size() == 2);
+  CHECK(document["b"].place() == "text:2");
+  CHECK(document["c"] == "//,]");
+}
+
+TEST_CASE("malformed and oversized documents are refused with their place", "[documents]") {
+  std::string laughs = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n";
+  for (int level = 1; level < 10; ++level) {
+    laughs +=
+        fmt::format("a{0}: &a{0} [{1}]\n", level, repeated(fmt::format("*a{}, ", level - 1), 9));
+  }
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"a: 1\n---\nb: 2\n", "text:3: a second document"},
+      {"a:\n\tb: 1\n", "text:2: a tab"},
+      {"a: 1\nb: \"open\nc: 2\n", "text:2: this quote is never closed"},
+      {"a: &a [*a]\n", "alias"},
+      {",", "stray text"},
+      {"a: " + repeated("[", 100), "limit of 64"},
+      {repeated("- ", 100) + "x", "limit of 64"},
+      {"{\"a\": " + repeated("[", 100), "limit of 64"},
+      {"{\"a\": 1,\n \"b\": }", "text:2: not valid JSON"},
+      {laughs, "limit of 1000000 nodes"},
+      {std::string("abc: 1\n\0", 8), "text:2: the file holds a NUL"},
+      {std::string(kLargestFile + 1, '#'), "4 MiB"},
+  };
+  for (const auto& [text, words] : cases) CHECK_THROWS_WITH(parse(text), Contains(words));
+}
+
+TEST_CASE("a value's text reads back the same", "[documents]") {
+  const Value value =
+      Value::Map{{"a b", Value::List{"x, y", "\"q\"\\", "\x1b[0m", ""}}, {"n", Value()}};
+  CHECK(parse("k: " + to_text(value))["k"] == value);
+}
+
+}  // namespace memest::test
