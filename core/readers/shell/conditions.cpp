@@ -1,0 +1,176 @@
+// Decides [ ], test and [[ ]], or says why they cannot be decided.
+
+#include <algorithm>
+
+#include "readers/shell/interpreter.hpp"
+#include "readers/shell/pattern.hpp"
+
+namespace memest::shell {
+namespace {
+
+constexpr std::string_view kNumberComparisons = "-eq -ne -lt -le -gt -ge";
+constexpr std::string_view kOtherComparisons = "= == != =~ < > -nt -ot -ef";
+
+Status negated(Status status) { return {!status.ok, status.doubt}; }
+
+bool in_order(std::string_view sign, std::int64_t a, std::int64_t b) {
+  if (a == b) return is_listed(sign, "-eq -le -ge");
+  return is_listed(sign, a < b ? "-ne -lt -le" : "-ne -gt -ge");
+}
+
+/// The pattern for a regular expression that is only text and anchors.
+std::optional<Text> as_pattern(const Text& expression) {
+  std::string text = letters(expression);
+  const bool from_start = text.starts_with('^');
+  const bool to_end = text.ends_with('$');
+  if (to_end) text.pop_back();
+  if (from_start) text.erase(0, 1);
+  if (text.find_first_of("^$.*+?|()[]{}\\") != std::string::npos) return std::nullopt;
+  return cells((from_start ? "" : "*") + text + (to_end ? "" : "*"));
+}
+
+}  // namespace
+
+struct Interpreter::Test {
+  Arguments rest;
+  bool is_extended;
+  bool is_faulty = false;
+
+  bool take(std::string_view sign) {
+    if (rest.empty() || letters(rest[0]) != sign) return false;
+    rest = rest.subspan(1);
+    return true;
+  }
+};
+
+Status Interpreter::both(Status first, Status second) {
+  if ((!first.ok && first.doubt == 0) || (!second.ok && second.doubt == 0)) return {false};
+  return {true, context_.unite(first.doubt, second.doubt)};
+}
+
+Status Interpreter::any(Status first, Status second) {
+  return negated(both(negated(first), negated(second)));
+}
+
+Status Interpreter::is_filled(const Text& text) {
+  if (text.empty() || is_missing(text)) return {false};
+  if (std::ranges::any_of(text, [](const Cell& cell) { return cell.doubt == 0; })) return {};
+  return {true, context_.doubt_of(text)};
+}
+
+Status Interpreter::matches(const Text& text, const Text& pattern) {
+  context_.spend_bytes(text.size());
+  if (pattern.empty()) return negated(inspect("-n", text));
+  if (const Doubt doubt = context_.doubt_of(pattern); doubt != 0) {
+    return {true, context_.unite(doubt, context_.doubt_of(text))};
+  }
+  const std::string source = letters(pattern);
+  const bool is_match = Pattern(context_, source).matches(text);
+  // A star takes in a hole whatever it holds, as in [[ $OPTIONS == *--bf16* ]].
+  const bool is_sure = is_match && source.find_first_of("?[") == std::string::npos &&
+                       std::ranges::none_of(text, [](const Cell& cell) {
+                         return cell.doubt != 0 && cell.mark == Mark::letter;
+                       });
+  return {is_match, is_sure ? Doubt{0} : context_.doubt_of(text)};
+}
+
+Status Interpreter::compare(const Text& left, const std::string& sign, const Text& right,
+                            bool is_extended) {
+  if (sign == "!=") return negated(compare(left, "=", right, is_extended));
+  const Doubt doubt = context_.unite(context_.doubt_of(left), context_.doubt_of(right));
+  const std::string first = letters(left);
+  const std::string second = letters(right);
+  if (sign == "=" || sign == "==") {
+    // [ "x$A" = x ] and [ "$A" = "" ] are ways to write -z.
+    const auto is_settled = [](const Cell& cell) {
+      return cell.doubt == 0 || cell.mark == Mark::unset;
+    };
+    if (right.empty() || left.empty()) return negated(inspect("-n", left.empty() ? right : left));
+    if (first == second && std::ranges::all_of(left, is_settled) && context_.doubt_of(right) == 0 &&
+        second.find_first_of("[\\") == std::string::npos) {
+      return {};
+    }
+    return is_extended ? matches(left, right) : Status{first == second, doubt};
+  }
+  if (doubt != 0) return {true, doubt};
+  if (sign == "<" || sign == ">") return {sign == "<" ? first < second : first > second};
+  if (sign == "=~") {
+    const std::optional<Text> pattern = as_pattern(right);
+    return pattern ? matches(left, *pattern)
+                   : Status{true, context_.unsupported("a regular expression")};
+  }
+  if (!is_listed(sign, kNumberComparisons)) return {true, context_.command_status()};
+  if (is_extended) {
+    const Number a = evaluate(left);
+    const Number b = evaluate(right);
+    return {in_order(sign, a.value, b.value), context_.unite(a.doubt, b.doubt)};
+  }
+  const std::optional<std::int64_t> a = to_integer(first);
+  const std::optional<std::int64_t> b = to_integer(second);
+  return {a && b && in_order(sign, *a, *b)};
+}
+
+Status Interpreter::inspect(const std::string& option, const Text& operand) {
+  if (option == "-z") return negated(inspect("-n", operand));
+  if (option == "-n") {
+    if (is_missing(operand)) tested_ = context_.unite(tested_, context_.doubt_of(operand));
+    return is_filled(operand);
+  }
+  if (const std::string name = letters(operand); option == "-v" && is_name(name)) {
+    const std::optional<Text> value = state_.variables.get(name);
+    return {value.has_value(), value ? is_filled(*value).doubt : Doubt{0}};
+  }
+  return {true, context_.command_status()};
+}
+
+Status Interpreter::test_one(Test& test) {
+  const Context::Level level(context_, Context::Level::syntax);
+  const Arguments words = test.rest;
+  if (words.empty()) {
+    test.is_faulty = true;
+    return {false};
+  }
+  const std::string sign = words.size() > 2 ? letters(words[1]) : "";
+  if (is_listed(sign, kNumberComparisons) || is_listed(sign, kOtherComparisons)) {
+    test.rest = words.subspan(3);
+    return compare(words[0], sign, words[2], test.is_extended);
+  }
+  if (words.size() > 1 && test.take("!")) return negated(test_one(test));
+  if (words.size() > 1 && test.take("(")) {
+    const Status status = test_any(test);
+    test.is_faulty |= !test.take(")");
+    return status;
+  }
+  const std::string option = letters(words[0]);
+  const bool is_unary = words.size() > 1 && option.size() == 2 && option[0] == '-';
+  test.rest = words.subspan(is_unary ? 2 : 1);
+  return is_unary ? inspect(option, words[1]) : inspect("-n", words[0]);
+}
+
+Status Interpreter::test_any(Test& test) {
+  Status result{false};
+  do {
+    Status all = test_one(test);
+    while (test.take(test.is_extended ? "&&" : "-a")) all = both(all, test_one(test));
+    result = any(result, all);
+  } while (test.take(test.is_extended ? "||" : "-o"));
+  return result;
+}
+
+Status Interpreter::test(Arguments words, bool is_extended) {
+  Test test{words, is_extended};
+  const Status status = test_any(test);
+  if (!test.is_faulty && test.rest.empty()) return status;
+  return {false, context_.doubt_of(joined(words))};  // bash complains, and goes on
+}
+
+Status Interpreter::run_test(const Node& node) {
+  Words words;
+  for (const Word& word : node.words) {
+    const bool is_pattern = !words.empty() && is_listed(letters(words.back()), "= == !=");
+    words.push_back(expand_whole(word, is_pattern ? Fields::pattern : Fields::whole));
+  }
+  return test(words, true);
+}
+
+}  // namespace memest::shell

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Text that may be partly unknown, the reasons why, and the limits on reading one script.
+
+namespace memest::shell {
+
+/// Names a set of root causes in a Context. Zero is certainty.
+using Doubt = std::uint16_t;
+
+/// A gap parts the alternatives of a branch. The last two are holes, which stand for text.
+enum class Mark : std::uint8_t { letter, gap, unset, unknown };
+
+/// One byte or one hole. Each has its own doubt and line, so that both survive splitting and
+/// `eval`. A letter with a doubt is there only if some undecided branch is taken.
+struct Cell {
+  char c = ' ';
+  Mark mark = Mark::letter;
+  Doubt doubt = 0;
+  int line = 0;
+  bool operator==(const Cell& other) const {
+    return c == other.c && mark == other.mark && doubt == other.doubt;
+  }
+};
+
+using Text = std::vector<Cell>;
+using Words = std::vector<Text>;
+
+constexpr std::size_t kLongestName = 256;
+
+inline bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\n'; }
+inline bool is_numeral(char c) { return c >= '0' && c <= '9'; }
+inline bool is_name_letter(char c) {
+  return is_numeral(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+inline bool is_among(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
+/// Whether `word` is in a list that has a space between its items.
+bool is_listed(std::string_view word, std::string_view list);
+bool is_name(std::string_view text);
+std::optional<std::int64_t> to_integer(std::string_view text);
+
+Text cells(std::string_view text, int line = 0);
+Text hole(Doubt doubt, Mark mark = Mark::unknown);
+/// The letters alone.
+std::string letters(std::span<const Cell> text);
+/// What follows the last slash.
+std::string base_name(const Text& path);
+void append(Text& text, std::span<const Cell> more);
+Text joined(std::span<const Text> words);
+/// Whether it is nothing but unset variables.
+bool is_missing(const Text& text);
+
+class Context {
+ public:
+  explicit Context(std::string name) : name_(std::move(name)) {}
+
+  /// The line being read, for messages.
+  int line = 1;
+  [[noreturn]] void fail(std::string_view cause) const;
+
+  void spend_steps(std::size_t count = 1);
+  void spend_bytes(std::size_t count);
+
+  /// Holds one level of recursion: of syntax, or of commands that run commands.
+  class Level {
+   public:
+    enum Kind { syntax, calls };
+    Level(Context& context, Kind kind);
+    Level(const Level&) = delete;
+    Level& operator=(const Level&) = delete;
+    ~Level() { --depth_; }
+
+   private:
+    std::size_t& depth_;
+  };
+
+  /// `predicate` words the cause anew for a variable that comes to hold it; see `pinned_on`.
+  Doubt cause(const std::string& remedy, const std::string& predicate = "");
+  Doubt command_output();
+  Doubt command_status();
+  Doubt unsupported(std::string_view what);
+  /// The same doubt, with `--env variable` as the remedy for causes that had no name.
+  Doubt pinned_on(Doubt doubt, const std::string& variable);
+  Doubt unite(Doubt first, Doubt second);
+  Doubt doubt_of(std::span<const Cell> text);
+  std::vector<std::string> remedies(Doubt doubt) const;
+
+ private:
+  using Cause = std::pair<std::string, std::string>;  // remedy, predicate
+  using Causes = std::vector<Doubt>;                  // each a set of one
+  Doubt add(Causes causes);
+
+  std::string name_;
+  std::size_t steps_ = 0;
+  std::size_t bytes_ = 0;
+  std::size_t syntax_depth_ = 0;
+  std::size_t call_depth_ = 0;
+  std::vector<Causes> sets_{{}};
+  std::map<Causes, Doubt> set_ids_;
+  std::map<Doubt, Cause> causes_;
+  std::map<std::string, Doubt> cause_ids_;
+};
+
+}  // namespace memest::shell

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "readers/document.hpp"
+
+// Works out which command a bash script would start training with. The script is only read: no
+// process is started, no file is opened, and the real environment is never consulted.
+
+namespace memest {
+
+/// What the user would have given the script.
+struct ScriptInputs {
+  std::vector<std::pair<std::string, std::string>> variables;  // --env
+  std::vector<std::string> arguments;                          // after --
+};
+
+/// One word of a command, after expansion.
+struct ScriptWord {
+  /// With unknown parts left out.
+  std::string text;
+  /// Where its text was written, if known, else the command's line.
+  int line = 0;
+  /// Empty when the word is certain. Else one complete remedy per root cause, such as
+  /// "$SEQ_LEN is never set: pass --env SEQ_LEN=VALUE".
+  std::vector<std::string> unknown;
+  /// The whole word is an unset variable or missing argument, so bash would give no word or an
+  /// empty one.
+  bool is_unset = false;
+  /// Its text is known, but whether it is present hangs on a branch that could not be decided;
+  /// `unknown` says why.
+  bool is_conditional = false;
+};
+
+struct Launch {
+  /// Such as pretrain_gpt.py; empty for a plain file of flags.
+  std::string program;
+  /// The training program's own arguments, after expansion, in order.
+  std::vector<ScriptWord> arguments;
+  /// Nodes x processes per node as decimal text, or unknown with remedies; nullopt if the script
+  /// does not say.
+  std::optional<ScriptWord> devices;
+  /// Exported or prefixed variables whose values are known.
+  std::map<std::string, std::string> environment;
+  /// Assumptions made, such as which of several launches was taken.
+  std::vector<std::string> notes;
+};
+
+/// Finds the command that starts training: the last one that runs with `marker(word_text)` true for
+/// some argument, and never echo, printf, cat and the like. Text whose first word starts with `--`
+/// is a plain file of flags: newlines are spaces, comments, quotes and backslashes are bash's, and
+/// an unquoted value such as Et*2|(tt|)*5t stays one literal word.
+/// Throws InputError "name:line: cause; remedy".
+Launch read_launch(const Source& script, const ScriptInputs& inputs,
+                   const std::function<bool(std::string_view)>& marker);
+
+}  // namespace memest

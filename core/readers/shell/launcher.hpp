@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+
+#include "readers/shell/variables.hpp"
+
+// Takes a command apart into launchers, the training program and its arguments.
+
+namespace memest::shell {
+
+using Marker = std::function<bool(std::string_view)>;
+
+struct Training {
+  int line = 0;
+  std::string program;
+  Words arguments;
+  std::optional<Text> devices;
+  std::map<std::string, std::string> environment;
+  std::vector<std::string> notes;
+};
+
+/// Nothing unless `marker` accepts one of the command's arguments.
+std::optional<Training> as_training(Context& context, const Variables& variables,
+                                    const Words& command, const Marker& marker);
+/// Sets SLURM_NNODES and the like from #SBATCH lines, unless they are set already.
+void apply_directives(Context& context, Variables& variables, const Text& script);
+
+}  // namespace memest::shell

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+
+#include "readers/shell/context.hpp"
+
+namespace memest::shell {
+
+/// An index, or zero and the key of an associative array. A scalar is item {0, ""}.
+using Key = std::pair<std::int64_t, std::string>;
+
+struct Variable {
+  std::map<Key, Text> items;
+  bool is_array = false;
+  bool is_associative = false;
+  bool is_exported = false;
+  bool is_integer = false;
+  bool is_readonly = false;
+
+  Words values() const;
+  void push(Text value);
+};
+
+/// What a value is when it is `first` or `second` according to `doubt`. Shared words stay certain.
+Text either(Context& context, const Text& first, const Text& second, Doubt doubt);
+Words either(Context& context, const Words& first, const Words& second, Doubt doubt);
+
+/// A script's variables, cheap to copy at a branch. The positional arguments are the array "@".
+class Variables {
+ public:
+  using Overrides = std::map<std::string, std::string>;
+  Variables(Context& context, const Overrides& overrides)
+      : context_(&context), overrides_(&overrides) {}
+
+  /// An empty variable if it was never set. The reference lasts until the variable is changed.
+  const Variable& find(const std::string& name) const;
+  Variable copy(const std::string& name) const;
+  std::optional<Text> get(const std::string& name, const Key& key = {}) const;
+  /// The value, or a hole that says how to give one.
+  Text get_or_hole(const std::string& name, const Key& key = {}) const;
+  void put(const std::string& name, Variable variable);
+  void set(const std::string& name, Text value, const Key& key = {});
+  void set_arguments(std::span<const Text> arguments);
+  void merge(const Variables& other, Doubt doubt);
+  std::map<std::string, std::string> exported() const;
+  std::size_t size() const { return table_.size(); }
+
+ private:
+  Text settled(const std::string& name, Text value) const;
+  Variable merged(const std::string& name, const Variables& other, Doubt doubt) const;
+
+  Context* context_;
+  const Overrides* overrides_;
+  std::map<std::string, std::shared_ptr<const Variable>> table_;
+};
+
+/// A whole number, unless there is a doubt.
+struct Number {
+  std::int64_t value = 0;
+  Doubt doubt = 0;
+};
+
+Text number_text(Number number, int line);
+/// Bash's arithmetic. A faulty expression is unknown, and so an error only if it matters.
+Number calculate(Context& context, Variables& variables, const Text& expression);
+
+}  // namespace memest::shell

@@ -1,0 +1,286 @@
+#include <catch2/catch.hpp>
+
+#include "readers/shell/launch.hpp"
+
+namespace memest::test {
+namespace {
+
+Launch launch_of(const std::string& script, const ScriptInputs& inputs = {}) {
+  return read_launch({"s.sh", script}, inputs,
+                     [](std::string_view word) { return word == "--train"; });
+}
+
+/// With `go`, which starts training with its own arguments, defined on the same line.
+Launch launch_with_go(const std::string& script, const ScriptInputs& inputs = {}) {
+  return launch_of(R"(go() { python t.py --train "$@"; }; )" + script, inputs);
+}
+
+/// <certain>, [conditional], {unknown} or (unset).
+std::string drawn(const ScriptWord& word) {
+  if (word.is_unset) return "()";
+  if (word.is_conditional) return "[" + word.text + "]";
+  return word.unknown.empty() ? "<" + word.text + ">" : "{" + word.text + "}";
+}
+
+std::string drawn(const Launch& launch) {
+  std::string text;
+  for (const ScriptWord& word : launch.arguments) {
+    if (word.text != "--train") text += drawn(word);
+  }
+  return text;
+}
+
+std::string words(const std::string& script, const ScriptInputs& inputs = {}) {
+  return drawn(launch_with_go(script, inputs));
+}
+
+/// The remedies for the last argument.
+std::string remedies(const std::string& script) {
+  const Launch launch = launch_with_go(script);
+  std::string text;
+  for (const std::string& remedy : launch.arguments.back().unknown) text += remedy + ";";
+  return text;
+}
+
+std::string devices_of(const std::string& launcher, const ScriptInputs& inputs = {}) {
+  const Launch launch = launch_of(launcher + " t.py --train", inputs);
+  return launch.devices ? drawn(*launch.devices) : "none";
+}
+
+std::string times(int count, const std::string& text) {
+  std::string result;
+  for (int turn = 0; turn < count; ++turn) result += text;
+  return result;
+}
+
+}  // namespace
+
+// The expected words of the first five cases are those that bash 5.2 gives.
+
+TEST_CASE("quotes, comments and redirections are bash's", "[shell]") {
+  CHECK(words(R"sh(go a\ b 'c  $d' "e \"f\" \g" $'h\'i' "" j#k # l)sh") ==
+        R"(<a b><c  $d><e "f" \g><h'i><><j#k>)");
+  CHECK(words(R"sh(go a \
+  "b \
+c" 2>&1 | cat)sh") == "<a><b c>");
+  CHECK(words(R"sh(A="
+  --x 1 \
+  --y 2
+"; go $A; A=late)sh") == "<--x><1><--y><2>");
+  CHECK(words("cat <<-'END' >/dev/null\n\tgo it's not this\n\tEND\ngo this") == "<this>");
+  CHECK(words(R"sh(N=3; A=$(cat <<END
+--n $N "q"
+END
+); go $A)sh") == R"(<--n><3><"q">)");
+  CHECK(words("read -r -d '' A <<END\n--n 3\n--m 4\nEND\ngo $A") == "<--n><3><--m><4>");
+  CHECK(words("A=1; (A=2); { B=3; }; A=4 true; A=5 | true; go $A $B") == "<1><3>");
+}
+
+TEST_CASE("parameters expand in every common form", "[shell]") {
+  CHECK(
+      words(
+          R"sh(E=; go ${U:-a} ${E:-b} "${E-c}" ${U-d e} "${U:-f g}" ${E:+h} ${E+i} ${U:=j} $U ${U:?})sh") ==
+      "<a><b><><d><e><f g><i><j><j><j>");
+  CHECK(
+      words(
+          R"sh(P=a/b/c.tar.gz; go ${#P} ${P#*/} ${P##*/} ${P%.*} ${P%%.*} "${P#"a/"}" ${P%[[:alpha:]]})sh") ==
+      "<12><b/c.tar.gz><c.tar.gz><a/b/c.tar><a/b/c><b/c.tar.gz><a/b/c.tar.g>");
+  CHECK(words("P=a,b,a; go ${P/a/x} ${P//,/ } ${P/#a/y} ${P/%a/z} ${P//[!,]} ${P^^} ${P^}") ==
+        "<x,b,a><a><b><a><y,b,a><a,b,z><,,><A,B,A><A,b,a>");
+  CHECK(words("P=abcdef; N=P; go ${P:2} ${P:1:2} ${P: -2} ${P:1:-1} ${!N}") ==
+        "<cdef><bc><ef><bcde><abcdef>");
+  CHECK(words(R"sh(set -- 1 '2 3' 4 5 6 7 8 9 10 11; go $# ${10} $10 "${@:2:2}" "${*:1:2}")sh") ==
+        "<10><11><10><2 3><4><1 2 3>");
+  CHECK(words(R"sh(set -eo pipefail; set -- a b 'c d'; shift 2; go "$@" $*)sh") == "<c d><c><d>");
+  CHECK(
+      words(
+          R"sh(A=(a 'b c'); A+=(d); A[5]=e; go "${A[@]}" ${#A[@]} ${A[1]} $A "${!A[@]}" "${A[*]:1:2}")sh") ==
+      "<a><b c><d><e><4><b><c><a><0><1><2><5><b c d>");
+  CHECK(
+      words(
+          R"sh(A=(a b c); unset 'A[1]'; B=(); go ${A[@]} "${B[@]}" ${A[@]/c/d} ${B[@]+"${B[@]}"})sh") ==
+      "<a><c><a><d>");
+  CHECK(
+      words(
+          "declare -A L=([7B]=32 [70B]=80); S=70B; L[x]=1; go ${L[$S]} ${L[y]:-0} $((L[x] + 1))") ==
+      "<80><0><2>");
+  CHECK(
+      words(
+          R"sh(declare -i N=2*3; N+=1; export "S=a$N"; S+=b; X=1; unset X; go $N $S ${X:-none})sh") ==
+      "<7><a7b><none>");
+}
+
+TEST_CASE("arithmetic has bash's operators", "[shell]") {
+  CHECK(words("N=5; go $((1+2*3)) $((-2**2)) $((2**3**2)) $((-7/2)) $((N%3)) $[N<<2] "
+              "$((~N&15|16^1))") == "<7><4><512><-3><2><20><27>");
+  CHECK(words("go $((0x10+010+2#11+10#08)) $((1<2)) $((2<=1)) $((3!=3)) $((!0)) $((0&&1/0)) "
+              "$((0?1:2))") == "<35><1><0><0><1><0><2>");
+  CHECK(
+      words(
+          "N=1; ((N++)); let N*=5 'M = N - 1'; E=N+1; go $((--N)) $M $((E*2)) $((N>8?N-=2:0,N))") ==
+      "<9><9><20><7>");
+  CHECK(
+      words(R"sh(N=6; go $(expr $N \* 2 + 1) `echo $N` "$(echo a; echo b >&2)" $(seq 2 3 8))sh") ==
+      "<13><6><a><2><5><8>");
+}
+
+TEST_CASE("tests, branches and loops take bash's path", "[shell]") {
+  CHECK(
+      words(
+          R"sh(A=7B; E=; [ $A = 7B -a ! -n "$E" ] && R=a; test 2 -ge 3 || R+=b; [ -z $U ] && R+=c; go $R)sh") ==
+      "<abc>");
+  CHECK(
+      words(
+          R"sh(A=llama-7B; [[ $A == llama* && ( $A != *"?B" || 1 -gt 2 ) && $A =~ 7B$ ]] && go yes)sh") ==
+      "<yes>");
+  CHECK(
+      words(R"sh(E=; if [ $E = a ]; then go a; elif [ "x$U" = x ]; then go b; else go c; fi)sh") ==
+      "<b>");
+  CHECK(
+      words(
+          "case 13B in 7B) R=a ;; (1?B | x) R=b ;& y) R+=c ;;& *B) R+=d ;; *) R=e; esac; go $R") ==
+      "<bcd>");
+  CHECK(words("for i in {1..3} x; do [ $i = 2 ] && continue; R+=$i; done; go $R") == "<13x>");
+  CHECK(words("for ((i=0; i<9; i++)); do for j in a b; do ((i==2)) && break 2; R+=$i$j; done; "
+              "done; go $R") == "<0a0b1a1b>");
+  CHECK(words("for i in 1 2; do for j in a b; do R+=$i$j; continue 2; done; R+=no; done; go $R") ==
+        "<1a2a>");
+  CHECK(words("N=0; until ((N>2)); do N=$((N+1)); done; ! false; go $N $?") == "<3><0>");
+  CHECK(words("set -- -t 2 z; while [[ $# -gt 0 ]]; do case $1 in -t) T=$2; shift;; esac; shift; "
+              "done; go $T") == "<2>");
+  CHECK(words("set -- -t 2 -v; while getopts t:v o; do R+=$o${OPTARG:-}; OPTARG=; done; go $R") ==
+        "<t2v>");
+}
+
+TEST_CASE("functions, eval and inner shells are followed", "[shell]") {
+  CHECK(words("f() { local A=$1; B=$A; return 1; B=no; }; A=1; f 2 || go $A $B") == "<1><2>");
+  CHECK(words("function twice { echo $(($1 * 2)); }; go $(twice $(twice 3))") == "<12>");
+  CHECK(words(R"sh(C="go --f '([0]*3+[1]*5)'
+ --g \$N"; N=2; echo $C; eval $C)sh") == "<--f><([0]*3+[1]*5)><--g><2>");
+  CHECK(words("export N=2; bash -c 'python t.py --train $N $1' name one") == "<2><one>");
+  CHECK(words(R"sh(go a; exit 0
+fi ")sh") == "<a>");
+}
+
+TEST_CASE("an unknown value names its root cause", "[shell]") {
+  CHECK(words("go --a $U --b x$U \"$1\" ${U:?}") == "<--a>()<--b>{x}(){}");
+  CHECK(remedies("A=$U; B=$((A * 2)); eval go $B") == "$U is never set: pass --env U=VALUE;");
+  CHECK(remedies("set -- a; shift; A=$1; go $A") ==
+        "$2 is not given: pass the script's arguments after --;");
+  CHECK(remedies("N=$(nproc); M=$((N + 1)); go $M") ==
+        "$N comes from a command, which memest does not run: pass --env N=VALUE;");
+  CHECK_THAT(remedies("go $((1 / 0))"), Catch::Contains("'1 / 0' on line 1 divides by zero"));
+  CHECK_THAT(remedies("go $((2 ** 64))"), Catch::Contains("64 bits"));
+  CHECK_THAT(remedies("go $((1.5 * 2))"), Catch::Contains("not whole-number arithmetic"));
+  CHECK(words("A=($(ls)); read B; go ${A[3]:-1} $B $(echo a | wc -l) $(<f)") == "{}{}{}{}");
+  CHECK(words("go $HOME $PATH") == "()()");
+}
+
+TEST_CASE("--env replaces an unknown value but not a known one", "[shell]") {
+  const ScriptInputs inputs{{{"A", "8"}}, {"one"}};
+  CHECK(words("go $A $1", inputs) == "<8><one>");
+  CHECK(words("A=`nproc`; go $A", inputs) == "<8>");
+  CHECK(words("A=$2; go $A", inputs) == "<8>");
+  CHECK(words("if [ -f x ]; then A=1; else A=2; fi; go $A", inputs) == "<8>");
+  CHECK(words("A=4; go $A", inputs) == "<4>");
+  CHECK(words("A=\"--data $U\"; go $A", inputs) == "<--data>()");
+}
+
+TEST_CASE("the arms of an undecided branch are merged", "[shell]") {
+  CHECK(words("A='--a 1'; [ -d x ] && A+=' --b 2'; eval go $A") == "<--a><1>[--b][2]");
+  CHECK(words("A=(--a); if ls; then A+=(--b); else A+=(--c); fi; go ${A[@]}") == "<--a>[--b][--c]");
+  CHECK(words("if ls; then A=--a N=1 M=3; else A=--b N=2 M=3; fi; go \"$A\" $N $M") ==
+        "[--a][--b]{}<3>");
+  CHECK(words("A=\"--f 'a c'\"; ls && A=\"--f 'a b'\"; eval go $A") == "<--f>[a b][a c]");
+  CHECK(words("ls && A=--size=$U; go $A") == "{--size=}");
+  CHECK(words("N=1; if [ ! -f x ]; then N=2; exit 1; fi; go $N") == "<1>");
+  CHECK(words("f() { N=1; ls && return; N=2; M=3; }; M=3; f; go $N $M") == "{}<3>");
+  CHECK(words("for i in 1 2; do N=$i; ls && break; done; go $N") == "{}");
+  CHECK(words("N=0; while read x; do N=1; done <f; go $N") == "{}");
+  CHECK(words("N=0; while true; do ((N++)); ls && break; done; go $N") == "{}");
+  CHECK(words("while true; do go a; sleep 1; done") == "<a>");
+  CHECK(words("if ls; then go a --b; else go a; fi") == "<a>[--b]");
+  CHECK(words("if ls; then go a; exit; fi") == "<a>");
+  CHECK(remedies("case $1 in a) N=1;; b) N=2;; *) exit 1;; esac; go $N") ==
+        "$1 is not given: pass the script's arguments after --;");
+  CHECK_THAT(remedies("N=1; [ -f x ] && N=2; go $N"), Catch::Contains("pass --env N=VALUE"));
+}
+
+TEST_CASE("launchers give the device count", "[shell]") {
+  CHECK(devices_of("torchrun --nproc-per-node=8 --nnodes 4") == "<32>");
+  CHECK(devices_of("python3 -u -m torch.distributed.launch --nproc_per_node 8 --use_env") == "<8>");
+  CHECK(devices_of("ft_launcher --nnodes 1:3 --nproc_per_node 2 --node_rank $U") == "<6>");
+  CHECK(devices_of("msrun --local_worker_num 8 --worker_num 16") == "<16>");
+  CHECK(devices_of("deepspeed --num_nodes 2 --num_gpus 4") == "<8>");
+  CHECK(devices_of("mpirun -np 12 python") == "<12>");
+  CHECK(devices_of("srun -N2 --gres=gpu:h100:4 python") == "<8>");
+  CHECK(devices_of("python") == "none");
+  CHECK(devices_of("torchrun $U") == "{}");
+  CHECK(devices_of("torchrun --nproc_per_node gpu") == "{}");
+  const std::string batch = "#SBATCH -N 4 # nodes\n#SBATCH --ntasks-per-node=8\n##SBATCH -N 9\n";
+  CHECK(devices_of(batch + "srun python") == "<32>");
+  CHECK(devices_of(batch + "srun python", {{{"SLURM_NNODES", "2"}}, {}}) == "<16>");
+  CHECK(devices_of(batch + "srun -N 1 python") == "<8>");
+  CHECK(devices_of(batch + "srun torchrun --nnodes $SLURM_NNODES --nproc_per_node 2") == "<8>");
+  CHECK(launch_of("C='python t.py --train'; srun -l -n 6 sh -c \"$C\"").devices->text == "6");
+}
+
+TEST_CASE("the last launch is read, with its program, lines and environment", "[shell]") {
+  const Launch launch = launch_of(
+      "export A=1 B=$(date); C=2; source env.sh\n"
+      "python old.py --train\n"
+      "O='--x\n--y'\n"
+      "D=3 env E=4 torchrun $ROOT/new.py --first --train $O $U\n"
+      "echo python no.py --train\n");
+  CHECK(launch.program == "new.py");
+  CHECK(drawn(launch) == "<--first><--x><--y>()");
+  CHECK(launch.arguments[3].line == 4);
+  CHECK(launch.arguments[4].line == 5);
+  CHECK(launch.environment ==
+        std::map<std::string, std::string>{{"A", "1"}, {"D", "3"}, {"E", "4"}});
+  REQUIRE(launch.notes.size() == 2);
+  CHECK_THAT(launch.notes[0], Catch::Contains("2 times; the last, on line 5"));
+  CHECK_THAT(launch.notes[1], Catch::Contains("line 1 sources 'env.sh'"));
+  CHECK(launch_of("torchrun --nnodes 1 -m my.module --a --train").program == "my.module");
+  CHECK(drawn(launch_of("torchrun --nnodes 1 $SCRIPT --a b --train")) == "<--a><b>");
+}
+
+TEST_CASE("a plain file of flags keeps operators as text", "[shell]") {
+  const Launch launch =
+      launch_of("# it's a note\n--a Et*2|(tt|)*5t \\\n--b ([0]*3+[1]*11) # more\n--c 'd e' \\ \n");
+  CHECK(launch.program.empty());
+  CHECK(!launch.devices);
+  CHECK(drawn(launch) == "<--a><Et*2|(tt|)*5t><--b><([0]*3+[1]*11)><--c><d e>");
+  CHECK(launch.arguments[2].line == 3);
+}
+
+TEST_CASE("a script that cannot launch is refused with the likely cause", "[shell]") {
+  using Catch::Contains;
+  CHECK_THROWS_WITH(words("\nif [ -z \"$1\" ]; then\necho usage; exit 1; fi; go"),
+                    "s.sh:3: the script exits before it starts training, saying 'usage'; $1 is not "
+                    "given: pass the script's arguments after --");
+  CHECK_THROWS_WITH(words("[ $# -lt 2 ] && exit 1; go"), Contains("arguments after --"));
+  CHECK_THROWS_WITH(words("python t.py $FLAGS"), Contains("no command") && Contains("--env FLAGS"));
+  CHECK_THROWS_WITH(launch_of(""), Contains("s.sh:1: no command"));
+  CHECK_THROWS_WITH(words("\nA=\"open\n\ngo"), Contains("s.sh:2: what starts here lacks its \""));
+  CHECK_THROWS_WITH(words("\nif true; then\ngo"),
+                    Contains("s.sh:2: what starts here lacks its fi"));
+  CHECK_THROWS_WITH(words("go --f ([0]*3)"), Contains("would not accept '([0]*3)'"));
+  CHECK_THROWS_WITH(words("done"), Contains("would not accept 'done'"));
+}
+
+TEST_CASE("every way to run away ends at a named limit", "[shell]") {
+  using Catch::Contains;
+  for (const char* opener : {"( ", "$(", "${A:-", "{ ", "if ", "f() "}) {
+    CHECK_THROWS_WITH(words(times(100, opener)), Contains("limit of 64 levels"));
+  }
+  CHECK_THROWS_WITH(words("A=A; go $((A))"), Contains("limit of 64 levels"));
+  CHECK_THROWS_WITH(words("f() { f; }; f"), Contains("limit of 256 levels"));
+  CHECK_THROWS_WITH(words("A='eval $A'; eval $A"), Contains("limit of 256 levels"));
+  CHECK_THROWS_WITH(words("while :; do :; done"), Contains("limit of 10000 turns"));
+  CHECK_THROWS_WITH(words("go {1..99999999999}"), Contains("steps"));
+  CHECK_THROWS_WITH(words("A=x; " + times(40, "A=$A$A; ")), Contains("limit of 16 MiB"));
+  CHECK(words("[[ " + times(200, "a") + " == " + times(50, "*a") + "b ]] || go no") == "<no>");
+}
+
+}  // namespace memest::test
