@@ -6,9 +6,11 @@
 
 # Flags that enter the estimate.
 priced: >-
+  use-megatron-fsdp use-custom-fsdp use-torch-fsdp2
+  multi-head-latent-attention router-gating-in-fp32 shared-expert-gate fix-router
   num-layers hidden-size ffn-hidden-size num-attention-heads group-query-attention num-query-groups
   kv-channels vocab-size padded-vocab-size extra-vocab-size make-vocab-size-divisible-by
-  tokenizer-type max-position-embeddings position-embedding-type use-rotary-position-embeddings
+  max-position-embeddings position-embedding-type use-rotary-position-embeddings
   no-position-embedding untie-embeddings-and-output-weights normalization swiglu squared-relu
   quick-geglu disable-bias-linear add-qkv-bias qk-layernorm hidden-dropout attention-dropout
   multi-latent-attention q-lora-rank kv-lora-rank qk-head-dim qk-nope-head-dim qk-pos-emb-head-dim
@@ -74,6 +76,7 @@ irrelevant:
     max-padding-length is-instruction-dataset prompt-type enable-thinking variable-seq-lengths
     no-pad-to-seq-lengths pad-to-multiple-of neat-pack no-shared-storage no-shuffle no-cut-token
   tokenizer: >-
+    tokenizer-type
     tokenizer-model tokenizer-metadata tokenizer-special-tokens tokenizer-hf-*
     tokenizer-sentencepiece-legacy tokenizer-not-use-fast tokenizer-padding-side tokenizer-kwargs
     tiktoken-* legacy-tokenizer trust-remote-code patch-tokenizer-type
@@ -164,8 +167,6 @@ irrelevant:
 # with one other than 0, none or false.
 unmodelled:
   # Megatron-LM: sharding and graphs
-  use-megatron-fsdp use-custom-fsdp use-torch-fsdp2: >-
-    the buffers of this FSDP; state is priced as evenly sharded
   cuda-graph-impl enable-cuda-graph external-cuda-graph: >-
     the memory pools and static buffers of CUDA graphs
   no-use-layer-wise-param-layout: >-
@@ -176,10 +177,6 @@ unmodelled:
   hybrid-context-parallel dynamic-context-parallel: >-
     context groups that vary by sample; every sequence is priced at full length
   # Megatron-LM: layers
-  hybrid-layer-pattern hybrid-override-pattern is-hybrid-model: >-
-    Mamba and hybrid layers; they are priced as transformer layers
-  hybrid-attention-ratio hybrid-mlp-ratio mtp-hybrid-override-pattern: >-
-    Mamba and hybrid layers; they are priced as transformer layers
   experimental-attention-variant linear-attention-type linear-attention-freq: >-
     linear or sparse attention; it is priced as ordinary attention
   csa-compress-ratios enable-dsa-indexer: sparse attention's indexer and compressed keys
@@ -255,10 +252,6 @@ unmodelled:
     this variant of latent attention; Megatron's is priced
   tp-2d use-nanopipe optimize-send-recv-comm use-multiparameter-pipeline-model-parallel: >-
     this parallel layout; Megatron's is priced
-  multi-head-latent-attention: latent attention under this name; pass --multi-latent-attention
-  router-gating-in-fp32: the router's fp32 input; pass --moe-router-dtype fp32
-  shared-expert-gate: the gate under this name; pass --moe-shared-expert-gate
-  fix-router: fixed routing; pass --moe-router-force-load-balancing
   geglu glu-activation: this gated MLP; --swiglu has the same sizes
   post-norm embed-layernorm use-normhead: the extra norms and what they keep
   attn-logit-softcapping output-logit-softcapping z-loss-weight: >-
@@ -279,6 +272,9 @@ unmodelled:
 
 # Names -> why no estimate is given.
 refused:
+  hybrid-layer-pattern hybrid-override-pattern is-hybrid-model: Mamba layers are not supported
+  hybrid-attention-ratio hybrid-mlp-ratio mtp-hybrid-override-pattern: >-
+    Mamba layers are not supported
   bert-no-binary-head bert-load mask-prob short-seq-prob: BERT models are not supported
   ict-head-size ict-load biencoder-projection-dim biencoder-shared-query-context-model: >-
     BERT retrievers are not supported

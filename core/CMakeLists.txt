@@ -1,7 +1,7 @@
 # One target for each folder. USES lists all that it may include: dependencies run one way.
 function(memest_part name folder)
   cmake_parse_arguments(PARSE_ARGV 2 part "" "" "USES")
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main.cpp$")
   add_library(memest_${name} STATIC ${sources})
   target_link_libraries(memest_${name} PUBLIC ${part_USES})

@@ -58,6 +58,8 @@ std::vector<Match> match_plugins(const std::vector<Plugin>& plugins, const Job& 
                                  const std::vector<std::string>& forced, bool by_name) {
   const std::string& name = job.name().text();
   const std::string& type = job.model_type().text();
+  const bool name_is_known =
+      std::ranges::any_of(plugins, [&](const Plugin& plugin) { return claims(plugin, name); });
   std::vector<Match> matches;
   std::vector<std::string> ids;
   for (const Plugin& plugin : plugins) {
@@ -72,7 +74,9 @@ std::vector<Match> match_plugins(const std::vector<Plugin>& plugins, const Job& 
     } else if (claims(plugin, name)) {
       match.reason = "it lists the name " + in_quotes(name);
     } else if (claims(plugin, type)) {
-      match.reason = "it lists the model_type " + in_quotes(type);
+      match.applies = !name_is_known;
+      match.reason = "it lists the model_type " + in_quotes(type) +
+                     (name_is_known ? ", but another lists the name" : "");
     } else {
       match = {plugin, false,
                fmt::format("it lists neither the name {} nor the model_type {}", in_quotes(name),

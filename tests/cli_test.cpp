@@ -30,6 +30,8 @@ TEST_CASE("run leads with the verdict, and --fit sets the exit code", "[cli]") {
   CHECK(run_memest({"run", mixtral_case(), "--fit", "--margin", "70GB"}).status == 1);
   CHECK(run_memest({"run", mixtral_case(), "--fit", "--margin", "70GB", "--tolerance", "70GB"})
             .status == 0);
+  CHECK(run_memest({"run", mixtral_case(), "--fit", "--margin", "70GB"})
+            .out.starts_with("Does not fit"));
   const Finished over = run_memest({"run", mixtral_case(), "--set", "capacity=10GB"});
   CHECK(over.status == 0);
   CHECK(over.out.starts_with("Does not fit"));
@@ -83,7 +85,7 @@ TEST_CASE("bad usage exits 2, and prints only to standard error", "[cli]") {
 }
 
 TEST_CASE("users' text cannot drive the terminal", "[cli]") {
-  const Finished run = run_memest({"run", mixtral_case(), "--set", "name=\"a\\e[2Jb\""});
+  const Finished run = run_memest({"run", mixtral_case(), "--set", R"(name="a\e[2Jb")"});
   CHECK_THAT(run.out, Contains("a\\x1b[2Jb") && !Contains("\x1b"));
 }
 

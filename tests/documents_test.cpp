@@ -82,7 +82,7 @@ TEST_CASE("malformed and oversized documents are refused with their place", "[do
 
 TEST_CASE("a value's text reads back the same", "[documents]") {
   const Value value =
-      Value::Map{{"a b", Value::List{"x, y", "\"q\"\\", "\x1b[0m", ""}}, {"n", Value()}};
+      Value::Map{{"a b", Value::List{"x, y", R"("q"\)", "\x1b[0m", ""}}, {"n", Value()}};
   CHECK(parse("k: " + to_text(value))["k"] == value);
 }
 

@@ -40,9 +40,33 @@ TEST_CASE("the later source wins, and the earlier field follows", "[job]") {
   CHECK(job_with("micro_batches: 4, micro_batch: 1", "global_batch: 8")["micro_batches"] == 8);
   CHECK(job_with("global_batch: 8, micro_batches: 2", "")["micro_batch"] == 4);
   CHECK(job_with("weight_bytes: 1", "precision: fp32")["weight_bytes"] == 4);
-  CHECK(job_with("capacity: 1GB", "device: Ascend-910B")["capacity"] == 58 * kGiB);
+  CHECK(job_with("capacity: 1GB", "device: Ascend-910B")["capacity"] == 64 * kGiB);
   CHECK(job_with("full_recompute: [1]", "recompute: none")["full_recompute"].is_null());
   CHECK(job_with("recompute: full", "full_recompute: [1]")["recompute"] == "none");
+}
+
+TEST_CASE("what a saved job derived goes on following, unless it was edited", "[job]") {
+  const Value saved = estimate_toy("experts: 4, dp: 4, sharding: zero1").job;
+  Evaluator evaluator({.set = {{"ffn", 320}, {"tp", 2}, {"dp", 8}}}, saved);
+  CHECK(evaluator.get("moe_ffn") == 320);
+  CHECK(evaluator.get("etp") == 2);
+  CHECK(evaluator.get("dp_shard") == 8);
+  evaluator.set_config(merged(saved, parse("moe_ffn: 80")));
+  CHECK(evaluator.get("moe_ffn") == 80);
+}
+
+TEST_CASE("an unset field reads as what is in force", "[job]") {
+  Evaluator evaluator = toy("vocab: 1000, dp: 4, sharding: zero1");
+  CHECK(evaluator.get("os_max_shard") == 4);
+  CHECK(evaluator.get("padded_vocab") == 1024);
+}
+
+TEST_CASE("a setting without effect gets a warning", "[job]") {
+  const char* fields =
+      GENERATE("op: 8", "recompute: selective, recompute_ops: [gather]",
+               "experts: 2, tokens_per_expert: [1, 1]",
+               "census: {moe: {saved: 1, saved_tp: 0, working: 1, working_tp: 0}}");
+  CHECK(estimate_toy(fields).warnings.size() == 1);
 }
 
 TEST_CASE("a source that contradicts itself is refused", "[job]") {
@@ -114,6 +138,8 @@ TEST_CASE("bad jobs are refused with their cause", "[job]") {
       {"hidden: null, vocab: null", "lacks hidden, vocab"},
       {"hidden: 2000000000, ffn: 2000000000", "overflows"},
       {"census: {dense: {saved: 1}}", "needs saved_tp"},
+      {"mtp_layers: 1, pp: 2, mtp_per_chunk: [1, 0]", "needs layers_per_chunk"},
+      {"experts: 4, lora_rank: 4, lora_targets: [up_proj]", "names no matrix"},
       {"memest: 2", "upgrade memest"},
   }));
   CHECK_THROWS_WITH(estimate_toy(fields), Contains(words));

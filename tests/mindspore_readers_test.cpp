@@ -139,6 +139,24 @@ TEST_CASE("a HyperParallel file", "[mindspore_readers]") {
   CHECK(by_stage(interleaved, &StageEstimate::full_recompute) == std::vector{1, 0});
 }
 
+TEST_CASE("a second file changes only what it states", "[mindspore_readers]") {
+  const Folder folder;
+  const Words files = {folder.write("base.yaml", kLegacy),
+                       folder.write("over.yaml", "parallel_config: {model_parallel: 4}")};
+  Evaluator both(EvaluatorOptions{.files = files});
+  CHECK(both.estimate().peak_bytes ==
+        edited(kLegacy, "parallel_config: {model_parallel: 4}").peak_bytes);
+}
+
+TEST_CASE("a misspelt key gets a warning in any section that sets memory", "[mindspore_readers]") {
+  CHECK_THAT(join(edited(kLegacy, "parallel: {enable_parallel_optimiser: True}").warnings),
+             Contains("optimiser"));
+  CHECK_THAT(
+      join(edited(kHyperParallel, "train: {gradient_checkpointing: {activation_checkpont: full}}")
+               .warnings),
+      Contains("checkpont"));
+}
+
 TEST_CASE("formats that memest cannot read are refused by name", "[mindspore_readers]") {
   CHECK_THROWS_WITH(estimate_text("distribute_parallel_config: {a: 1}"),
                     Contains("mindformers-v2"));

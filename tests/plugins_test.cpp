@@ -33,6 +33,7 @@ TEST_CASE("the bundled plugins change their test cases", "[plugins]") {
 TEST_CASE("names match exactly, but for case and punctuation", "[plugins]") {
   CHECK(estimate_toy("name: DeepSeek-V3").hooks.size() == 1);
   CHECK(estimate_toy("model_type: mixtral").hooks.size() == 1);
+  CHECK(estimate_toy("name: deepseek3, model_type: mixtral").hooks.size() == 1);
   CHECK(estimate_toy("name: my-mixtral").hooks.empty());
   CHECK_THROWS_WITH(estimate_toy("", {.hooks = {"mixtrel"}}), Contains("did you mean 'mixtral'?"));
 }

@@ -1,4 +1,10 @@
-# The bindings that every runtime starts from. A slot that nothing binds emits nothing.
+# What every runtime starts from.
+
+# Dropless routing is never even. In Megatron-LM's functional tests, peaks lie 2 to 3% above an even
+# estimate, and drift up during a run by 11% at worst.
+expert_imbalance: [0.0, 0.03, 0.11]
+
+# A slot that nothing binds emits nothing.
 slots:
   embedding.params: embedding_params
   embedding.weights: weights

@@ -2,14 +2,14 @@
 validation: indicative only. On one DeepSeek-V3 job, 1% low on inner stages and up to 14% on the ends
 gradient_preallocation: when_accumulating
 even_rounds: false
-# max_device_memory caps the pool, so the context and communicators lie outside it.
-capacity_caps_pool: true
-# No measurement covers MindSpore's pool. A static graph plans its memory ahead, so the low and
-# likely figures are those of PyTorch's best case; the high one is PyTorch's worst dense case.
-# Both come from the 8 x B200 runs that Moore Threads published with SimuMax.
-allocator_slack: [0.0, 0.02, 0.09]
+# No measurement covers MindSpore's pool. A static graph plans its memory ahead, so the likely figure
+# is PyTorch's best case and the high one its worst, both from the 8 x B200 runs that Moore Threads
+# published with SimuMax.
+pool_slack:
+  plain: [0.0, 0.02, 0.09]
 
 defaults:
+  capacity_caps_pool: true
   precision: amp_bf16
   reshard_after_forward: false
   dense_mask: true
@@ -21,6 +21,11 @@ unpriced:
   lora_rank: the activations of LoRA adapters; frozen layers are priced as if trained
   loss: only MindFormers' own cross-entropy is priced
   moe_dispatcher: only the all-to-all dispatcher is priced
+  moe_kernel: the experts are priced as one batched matmul
+  fp8: activations are priced in the compute type
+  offload_ops: these tensors are priced as kept
+  deferred_output_grads: the deferred tensors are not counted
+  shared_expert_gate: the gate's activations are not counted
 
 slots:
   embedding.activations: mindspore_embedding

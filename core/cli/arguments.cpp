@@ -29,6 +29,7 @@ constexpr std::array kOptions = {
     Option{"global-batch", "N", "job", "Sequences per step"},
     Option{"recompute", "MODE", "job", "none, selective or full"},
     Option{"formula", "SLOT=TEXT", "job", "Binds a slot to a number, a built-in or an expression"},
+    Option{"env", "NAME=VALUE", "job", "A launch script's variable; its arguments go after --"},
     Option{"format", "NAME", "job", "The files' format, where the content does not tell it"},
     Option{"hook", "ID", "job", "Applies a plugin whatever the model's name"},
     Option{"trace", "SLOT", "job", "Prints what each call of a formula read and emitted"},
@@ -72,8 +73,12 @@ Arguments parse_arguments(std::vector<std::string> words) {
       known.add_options()(option.name, po::value<std::string>());
     }
   }
-  std::ranges::replace(words, std::string("-h"), std::string("--help"));
   Arguments arguments;
+  if (const auto dashes = std::ranges::find(words, "--"); dashes != words.end()) {
+    arguments.after_dashes.assign(dashes + 1, words.end());
+    words.erase(dashes, words.end());
+  }
+  std::ranges::replace(words, std::string("-h"), std::string("--help"));
   try {
     const int style = po::command_line_style::unix_style & ~po::command_line_style::allow_guessing;
     for (const po::option& option :

@@ -22,6 +22,8 @@ struct Arguments {
   std::vector<std::string> words;                            ///< The command and its files.
   std::vector<std::pair<std::string, std::string>> options;  ///< In the order given.
 
+  std::vector<std::string> after_dashes;
+
   bool has(std::string_view name) const { return last(name).has_value(); }
   std::optional<std::string> last(std::string_view name) const;
   std::vector<std::string> all(std::string_view name) const;

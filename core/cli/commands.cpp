@@ -13,8 +13,8 @@ namespace {
 struct Request : Arguments {
   bool colour = false;
 
-  std::pair<std::string, std::string> assignment(const std::string& option,
-                                                 const std::string& text) const {
+  static std::pair<std::string, std::string> assignment(const std::string& option,
+                                                        const std::string& text) {
     const std::size_t equals = text.find('=');
     if (equals == std::string::npos || equals == 0) {
       refuse("--{} takes NAME=VALUE, not {}", option, in_quotes(text));
@@ -25,11 +25,13 @@ struct Request : Arguments {
   Evaluator evaluator() const {
     EvaluatorOptions setup{.files = words,
                            .format = last("format").value_or(""),
+                           .script_arguments = after_dashes,
                            .hooks_dirs = all("hooks-dir"),
                            .hooks = all("hook"),
                            .no_hooks = has("no-hooks"),
                            .trace = last("trace").value_or("")};
     for (const auto& [option, text] : options) {
+      if (option == "env") setup.env.push_back(assignment(option, text));
       if (option == "formula") setup.formulas.push_back(assignment(option, text));
       if (option != "set" && !find_field(option)) continue;
       const auto [name, value] =
@@ -77,15 +79,18 @@ Response run(const Request& request) {
   const bool fails =
       request.has("fit") && !evaluator.mem_fit(estimate.required_bytes, request.size("tolerance"),
                                                request.size("margin"));
-  const auto table = [&] {
-    const bool is_adjusted = request.has("margin") || request.has("tolerance");
-    return run_table(estimate, options) +
-           (is_adjusted ? fmt::format("\nWith the margin and tolerance given, it {}.\n",
-                                      fails ? "does not fit" : "fits")
-                        : "");
+  const auto document = [&] {
+    Value::Map entries = run_document(estimate, options).map();
+    if (request.has("fit")) entries.emplace_back("fit", !fails);
+    return entries;
   };
-  return {request.print([&] { return run_document(estimate, options); }, table),
-          fails ? Exit::does_not_fit : Exit::done};
+  const auto table = [&] {
+    if (!request.has("margin") && !request.has("tolerance")) return run_table(estimate, options);
+    return fmt::format("{} with a margin of {} and a tolerance of {}. Without them:\n{}",
+                       fails ? "Does not fit" : "Fits", request.last("margin").value_or("0"),
+                       request.last("tolerance").value_or("0"), run_table(estimate, options));
+  };
+  return {request.print(document, table), fails ? Exit::does_not_fit : Exit::done};
 }
 
 Response show(const Request& request) {

@@ -1,7 +1,5 @@
 #include "estimate/engine.hpp"
 
-#include "estimate/overhead.hpp"
-
 namespace memest {
 namespace {
 
@@ -50,6 +48,7 @@ Check Engine::evaluate(const Job& stated, bool keeps_names, const Tracer* tracer
     first_layer += cell.size();
   }
   previous_blocks_.clear();
+  overhead_ = overhead_of(model_, job_);
   for (int stage = 0; stage < job_.pp(); ++stage) price_stage(stage);
   if (!(neediest().required[2] < kLargestSize)) {
     return Problem{Field::hidden, "too large",
@@ -119,7 +118,9 @@ BlockKey Engine::layer_key(const Cell& cell, int offset, int layer) const {
   for (const RecomputeRange& range : ranges_) {
     if (layer < range.first || layer >= range.first + range.count) continue;
     key.recompute = range.mode;
-    key.rebuilt_before = 0;
+    const bool is_grouped = range.mode == Recompute::full && !key.mtp;
+    key.rebuilt_before =
+        is_grouped ? std::min(offset, layer - range.first) % job_.recompute_group() : 0;
     ops = range.ops.value_or(job_.recompute_ops());
   }
   if (key.recompute == Recompute::selective) key.ops = ops;
@@ -226,7 +227,8 @@ void Engine::price_stage(int stage) {
   cost.resident = held + between_steps;
   cost.in_update = cost.resident + gradients + update_temp;
   cost.in_passes = cost.standing + highest(*cost.schedule, chunk_bytes(stage), nullptr);
-  add_overhead(model_, job_, cost);
+  cost.reserved = overhead_.reserved(cost.peak(), 1);
+  cost.required = overhead_.required(cost.peak());
 }
 
 std::size_t Engine::cell_index(int stage, int chunk) const {

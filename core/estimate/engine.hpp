@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "estimate/overhead.hpp"
 #include "estimate/pricer.hpp"
 #include "job/placement.hpp"
 #include "schedule/moments.hpp"
@@ -69,6 +70,7 @@ class Engine {
   Pricer pricer_;
   Job job_;
   HookChanges changes_;
+  Overhead overhead_{};
   std::vector<Cell> cells_;
   std::vector<RecomputeRange> ranges_;
   std::vector<PlacedRun> runs_;

@@ -54,6 +54,9 @@ void Model::apply_defaults() {
   }
   if (device_.capacity > 0 && stated_.level_of(Field::capacity) < stated_.level_of(Field::device)) {
     stated_.store(Field::capacity, device_.capacity, level::derived);
+    if (stated_.level_of(Field::capacity_caps_pool) < stated_.level_of(Field::device)) {
+      stated_.store(Field::capacity_caps_pool, 0, level::derived);
+    }
   }
 }
 

@@ -6,12 +6,16 @@
 namespace memest {
 namespace {
 
-bool has_mode(const Engine& engine, Recompute mode) {
+template <class Test>
+bool any_block(const Engine& engine, Test test) {
   return std::ranges::any_of(engine.cells(), [&](const Cell& cell) {
-    return std::ranges::any_of(engine.runs(cell.stage, cell.chunk), [&](const PlacedRun& run) {
-      return run.block->key.recompute == mode;
-    });
+    return std::ranges::any_of(engine.runs(cell.stage, cell.chunk),
+                               [&](const PlacedRun& run) { return test(*run.block); });
   });
+}
+
+bool has_mode(const Engine& engine, Recompute mode) {
+  return any_block(engine, [&](const Block& block) { return block.key.recompute == mode; });
 }
 
 /// Whether another value of this field would change this job's result.
@@ -75,6 +79,11 @@ void note_unpriced(const Engine& engine, Notes& notes) {
     add_once(notes.unmodelled,
              fmt::format("{} = {}: {}", name, to_text(job.value(field)), what.text()));
   }
+  const Bits mlp_targets =
+      target::gate_proj | target::up_proj | target::down_proj | target::all_linear;
+  if (job.lora_rank() > 0 && job.has_experts() && (job.lora_targets() & mlp_targets) != 0) {
+    add_once(notes.unmodelled, "lora_targets: adapters on routed experts are not counted");
+  }
   for (const auto& [kind, figures] : job.census().map()) {
     if (kind != "output" && figures["selective"].is_null() &&
         has_mode(engine, Recompute::selective)) {
@@ -88,6 +97,49 @@ void note_unpriced(const Engine& engine, Notes& notes) {
                            measured_at.number()));
     }
   }
+}
+
+/// Settings that this job gives no effect.
+void note_idle_settings(const Engine& engine, Notes& notes) {
+  const Job& job = engine.job();
+  const auto warn = [&](bool condition, std::string text) {
+    if (condition) notes.warnings.push_back(std::move(text));
+  };
+  warn(job.sharding() == Sharding::none && (job.shard_size() > 1 || job.shard_gradients()),
+       "shard_size and shard_gradients change nothing while sharding is none");
+  warn(has_mode(engine, Recompute::selective) &&
+           !any_block(engine,
+                      [](const Block& block) {
+                        return block.key.recompute == Recompute::selective &&
+                               std::ranges::any_of(block.terms, &Term::dropped);
+                      }),
+       "selective layers recompute nothing: this runtime keeps no tensor of recompute_ops");
+  for (const auto& [kind, figures] : job.census().map()) {
+    const bool wants_moe = kind == "moe";
+    warn((wants_moe || kind == "dense") && !any_block(engine,
+                                                      [&](const Block& block) {
+                                                        return block.key.role == Role::layer &&
+                                                               block.key.moe == wants_moe;
+                                                      }),
+         fmt::format("the census of {} changes nothing: the model has no such layer", kind));
+  }
+  for (const Setting& formula : engine.model().spec().formulas) {
+    const SlotInfo& slot = info(parse_target(formula.name, engine.model().extensions()).slot);
+    const bool is_part = slot.natural == Life::saved && slot.category >= Category::attention &&
+                         slot.category <= Category::norm;
+    warn(is_part && !job.census().is_null(),
+         fmt::format("the formula for {} changes nothing in the layers that the census prices",
+                     slot.name));
+  }
+  if (!job.has_experts() || job.tokens_per_expert().is_null()) return;
+  double listed = 0;
+  for (const Value& rows : job.tokens_per_expert().list()) listed += rows.number();
+  const double routed = balanced_expert_rows(job) / job.dropless_tok_factor() *
+                        job.number(Field::ep) * job.number(Field::cp);
+  warn(!job.dropless(), "tokens_per_expert changes no size while experts are padded to capacity");
+  warn(
+      job.dropless() && listed < routed,
+      fmt::format("tokens_per_expert adds up to {}, but the group routes {} rows", listed, routed));
 }
 
 }  // namespace
@@ -104,6 +156,7 @@ Notes gather_notes(const Engine& engine) {
   }
   note_placement(engine, notes);
   note_unpriced(engine, notes);
+  note_idle_settings(engine, notes);
   for (const std::string& id : model.spec().applied_hooks) {
     if (std::ranges::count(model.hooks(), id, &Hook::id) > 0) continue;
     notes.warnings.push_back(

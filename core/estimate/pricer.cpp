@@ -126,6 +126,16 @@ void Pricer::price_state_and_activations(PricedBlock& block, Call& call) {
   call.price(Slot::flops_shared_expert);
 }
 
+double Pricer::apportion(const std::array<double, 4>& sizes, std::array<double, 4>& shares) const {
+  try {
+    const double total = comm_expr_->apportion(sizes, shares);
+    if (!is_size(total)) refuse("{} is no size in bytes", total);
+    return total;
+  } catch (const InputError& error) {
+    model_.raise({Field::comm_expr, "", fmt::format("comm_expr: {}", error.what())});
+  }
+}
+
 /// `bounds` encloses the terms of the dp, tp, cp and ep slots in turn.
 void Pricer::combine_buffers(PricedBlock& block, const std::array<std::size_t, 5>& bounds) {
   const auto terms_of = [&](std::size_t axis) {
@@ -142,13 +152,7 @@ void Pricer::combine_buffers(PricedBlock& block, const std::array<std::size_t, 5
     const bool is_pass = time <= BufferTime::backward;
     if (sizes == std::array<double, 4>{} && (!is_pass || comm_text_.is_null())) continue;
     std::array<double, 4> shares{};
-    double left = 0;
-    try {
-      left = comm_expr_->apportion(sizes, shares);  // NOLINT(bugprone-unchecked-optional-access)
-      if (!(left >= 0 && left < kLargestSize)) refuse("{} is no size in bytes", left);
-    } catch (const InputError& error) {
-      model_.raise({Field::comm_expr, "", fmt::format("comm_expr: {}", error.what())});
-    }
+    double left = apportion(sizes, shares);
     for (std::size_t axis = 0; axis < 4; ++axis) {
       const double share = sizes[axis] > 0 ? std::clamp(shares[axis], 0.0, left) : 0;
       left -= share;

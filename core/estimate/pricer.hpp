@@ -40,6 +40,7 @@ class Pricer {
   PricedBlock& fresh(const BlockKey& key, const Position& position);
   void price_state_and_activations(PricedBlock& block, Call& call);
   void combine_buffers(PricedBlock& block, const std::array<std::size_t, 5>& bounds);
+  double apportion(const std::array<double, 4>& sizes, std::array<double, 4>& shares) const;
   void fold(PricedBlock& block) const;
 
   const Model& model_;

@@ -39,6 +39,11 @@ void count_parameters(const Engine& engine, Estimate& estimate) {
   }
   if (total >= kLargestSize)
     refuse("the parameter count overflows the limit of 2^53; check the sizes");
+  if (job.lora_rank() > 0 && trainable == 0) {
+    engine.model().raise(
+        {Field::lora_targets, "",
+         "lora_targets names no matrix that takes an adapter; routed experts take none"});
+  }
   estimate.parameters = whole(total);
   estimate.trainable_parameters = whole(trainable);
   estimate.active_parameters = whole(active);
@@ -172,7 +177,11 @@ Value job_document(const Engine& engine, const std::vector<std::string>& unmodel
   const Job& job = engine.job();
   const Model& model = engine.model();
   Value::Map document = {{"memest", 1}};
+  Value::List derived;
   for (const Field field : all_fields()) {
+    const bool follows =
+        job.level_of(field) == level::derived || (field == Field::vpp && !job.is_stated(field));
+    if (follows && info(field).group != Group::device) derived.emplace_back(info(field).name);
     Value value = job.value(field);
     if (field == Field::layers_per_chunk) value = to_grid(job, engine.cells(), &Cell::layers);
     if (field == Field::mtp_per_chunk) value = to_grid(job, engine.cells(), &Cell::mtp_layers);
@@ -193,6 +202,7 @@ Value job_document(const Engine& engine, const std::vector<std::string>& unmodel
     if (!hook.beats_input) add_once(hooks, hook.id);
   }
   document.emplace_back("formulas", formulas);
+  document.emplace_back("derived", derived);
   document.emplace_back("applied_hooks", Value::list_of(hooks));
   document.emplace_back("unmodelled", Value::list_of(unmodelled));
   return document;

@@ -24,7 +24,7 @@ Session::Session(EvaluatorOptions options, Value document)
 
 void Session::read(Inputs& inputs) {
   const EvaluatorOptions& options = inputs.options;
-  const ReadOptions reading{options.format};
+  const ReadOptions reading{options.format, {options.env, options.script_arguments}};
   Spec spec;
   for (const std::string& file : options.files) read_file(file, reading, spec);
   if (!inputs.document.is_null()) read_document(inputs.document, "the config", reading, spec);

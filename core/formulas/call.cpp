@@ -6,6 +6,7 @@ namespace memest {
 namespace {
 
 constexpr int kDeepestCall = 32;
+constexpr const char* kCountsTwice = "reads micro_factor and also emits SAVED, which counts twice";
 
 /// An error that already names its formula, so that callers further out leave it alone.
 class LocatedError : public InputError {
@@ -35,7 +36,7 @@ bool is_in_total(const Term& term, Life natural) {
 
 int Call::at(Where where) {
   if (where == Where::micro_factor) {
-    if (frame_.emitted_saved) fail("reads micro_factor and also emits SAVED, which counts twice");
+    if (frame_.emitted_saved) fail(kCountsTwice);
     frame_.read_micro_factor = true;
     // A recomputed part is rebuilt for one micro-batch at a time.
     if (frame_.dropped) return 1;
@@ -68,39 +69,44 @@ void Call::reach(std::size_t point) {
   std::erase_if(postponed_, [&](const auto& entry) { return entry.first <= point; });
 }
 
-void Call::emit_foreign(std::string_view name, std::optional<Life> stated, double size) {
+void Call::count_foreign(const char* name, Life split, double count) {
+  double ranks = key().role == Role::layer ? job_.number(Field::tp) : memest::vocab_ranks(job_);
+  if (split == Life::replicated) ranks = 1;
+  if (split == Life::routed) ranks = job_.number(Field::ep) * job_.number(Field::etp);
+  parameter({name, count, count / ranks, split});
+}
+
+Life Call::life_of_foreign(std::string_view name, std::optional<Life> stated) {
   const Life natural = info(frame_.binding->slot).natural;
-  const char* kept_name = slot_name();
-  if (environment_.names != nullptr) kept_name = environment_.names->emplace(name).first->c_str();
-  if (!(size >= 0 && size < kLargestSize)) fail_size(std::string(name).c_str(), size);
-  Life life = stated.value_or(natural);
+  const Life life = stated.value_or(natural);
   if (counts_parameters(life) != counts_parameters(natural) ||
       (life == Life::flops) != (natural == Life::flops)) {
     fail(fmt::format("{} has a class that does not belong in this slot", in_quotes(name)));
   }
-  if (counts_parameters(life)) {
-    double ranks = job_.number(Field::tp);
-    if (key().role != Role::layer) ranks = memest::vocab_ranks(job_);
-    if (life == Life::replicated) ranks = 1;
-    if (life == Life::routed) ranks = job_.number(Field::ep) * job_.number(Field::etp);
-    return parameter({kept_name, size, size / ranks, life});
-  }
   if (key().role == Role::rank && life != Life::held && life != Life::update_temp) {
     fail(fmt::format("{} must be HELD or STEP_TEMP in a rank slot", in_quotes(name)));
   }
-  if (frame_.read_micro_factor) {
-    if (stated == Life::saved) fail("reads micro_factor and also emits SAVED, which counts twice");
-    // The formula has multiplied already, so the host must not.
-    if (life == Life::saved || (life == Life::held && natural == Life::saved)) {
-      life = frame_.dropped ? Life::saved : Life::during_passes;
-    }
-  } else if (life == Life::saved) {
-    frame_.emitted_saved = true;
+  if (!frame_.read_micro_factor) {
+    frame_.emitted_saved = frame_.emitted_saved || life == Life::saved;
+    return life;
   }
+  if (stated == Life::saved) fail(kCountsTwice);
+  // The formula has multiplied already, so the host must not.
+  const bool is_activation = life == Life::saved || (life == Life::held && natural == Life::saved);
+  if (!is_activation) return life;
+  return frame_.dropped ? Life::saved : Life::during_passes;
+}
+
+void Call::emit_foreign(std::string_view name, std::optional<Life> stated, double size) {
+  const char* kept_name = slot_name();
+  if (environment_.names != nullptr) kept_name = environment_.names->emplace(name).first->c_str();
+  if (!is_size(size)) fail_size(std::string(name).c_str(), size);
+  Life life = life_of_foreign(name, stated);
+  if (counts_parameters(life)) return count_foreign(kept_name, life, size);
   const bool is_temp = life == Life::forward_temp || life == Life::backward_temp;
   const bool joins =
       is_temp && frame_.operation_open && !block_.terms.empty() && block_.terms.back().life == life;
-  if (is_temp && natural == Life::buffer) {
+  if (is_temp && info(frame_.binding->slot).natural == Life::buffer) {
     life = life == Life::forward_temp ? Life::forward_buffer : Life::backward_buffer;
   }
   emit(kept_name, life, size, frame_.category, joins);
@@ -123,7 +129,7 @@ double Call::call_overridden(double scale) {
 }
 
 double Call::measure(Slot slot, std::size_t below, double scale) {
-  if (!(scale >= 0 && scale < kLargestSize)) fail_size("the scale", scale);
+  if (!is_size(scale)) fail_size("the scale", scale);
   const Life natural = info(slot).natural;
   if (scale != 0 &&
       counts_parameters(natural) != counts_parameters(info(frame_.binding->slot).natural)) {
@@ -176,7 +182,8 @@ bool Call::run(Slot slot, std::size_t below) {
               .scale = caller.scale,
               .depth = caller.depth + 1,
               .category = info(slot).category,
-              .dropped = caller.dropped};
+              .dropped = caller.dropped,
+              .offloaded = caller.offloaded};
     try {
       outcome = traces ? run_traced(binding, start) : binding.formula(*this);
     } catch (const InputError& error) {
@@ -212,7 +219,7 @@ Outcome Call::run_traced(const Binding& binding, const Mark& start) {
   return outcome;
 }
 
-void Call::note_read(std::string_view name, const Value& value) {
+void Call::note_read(std::string_view name, const Value& value) const {
   const std::string entry = fmt::format(" {}={}", name, to_text(value));
   if ((*frame_.reads + " ").find(entry + " ") == std::string::npos) *frame_.reads += entry;
 }

@@ -96,7 +96,9 @@ class Call {
   void emit(const char* name, Life life, double size, Category category, bool joins = false) {
     size = checked(name, size * frame_.scale);
     if (size == 0) return;
-    block_.terms.push_back({name, size, frame_.binding, life, category, joins, frame_.dropped});
+    const bool offloaded = frame_.offloaded && !frame_.dropped && life == Life::saved;
+    block_.terms.push_back({name, size, frame_.binding, life, category, joins,
+                            frame_.dropped || offloaded, offloaded});
   }
   /// Kept for backward, unless this layer recomputes one of `unless`.
   void saved(const char* name, double bytes, Bits unless = 0) {
@@ -113,13 +115,14 @@ class Call {
   void dropped_if(bool condition, Body body) {
     with(frame_.dropped, frame_.dropped || condition, body);
   }
+  /// What `body` saves, and does not recompute, waits on the host.
+  template <class Body>
+  void offloaded_if(bool condition, Body body) {
+    with(frame_.offloaded, frame_.offloaded || condition, body);
+  }
   template <class Body>
   void scaled(double factor, Body body) {
     with(frame_.scale, frame_.scale * factor, body);
-  }
-  template <class Body>
-  void booked_to(Category category, Body body) {
-    with(frame_.category, category, body);
   }
   /// Emits `body` at a later point of the layer, where `reach(point)` is called. It lets one slot
   /// price all of a layer's norms, though attention and the MLP lie between them.
@@ -137,7 +140,7 @@ class Call {
 
   /// A term with one of the public lifetimes; without one, with the lifetime natural to the slot.
   /// Temporaries in a row belong to one operation until `end_operation`.
-  void emit_foreign(std::string_view name, std::optional<Life> life, double size);
+  void emit_foreign(std::string_view name, std::optional<Life> stated, double size);
   void end_operation() { frame_.operation_open = false; }
   void result(double size) { emit_foreign(slot_name(), std::nullopt, size); }
 
@@ -151,7 +154,7 @@ class Call {
 
   const char* slot_name() const { return info(frame_.binding->slot).name; }
   bool is_traced() const { return frame_.reads != nullptr; }
-  void note_read(std::string_view name, const Value& value);
+  void note_read(std::string_view name, const Value& value) const;
   /// Throws an error that names the formula's origin, the slot and the layer.
   [[noreturn]] void fail(std::string_view cause) const;
   [[noreturn]] void reject(std::string_view reason) const;
@@ -165,6 +168,7 @@ class Call {
     int depth = 0;
     Category category = Category::layer;
     bool dropped = false;
+    bool offloaded = false;
     bool read_micro_factor = false;
     bool emitted_saved = false;
     bool operation_open = false;
@@ -186,10 +190,12 @@ class Call {
     return value;
   }
   double checked(const char* name, double size) const {
-    if (!(size >= 0 && size < kLargestSize)) [[unlikely]] {
+    if (!is_size(size)) [[unlikely]] {
       fail_size(name, size);
     }
-    return static_cast<double>(static_cast<Count>(size + 0.5));
+    // Not negative, so this rounds; std::round would be a library call on the hottest path.
+    return static_cast<double>(
+        static_cast<Count>(size + 0.5));  // NOLINT(bugprone-incorrect-roundings)
   }
   void operation(Life life, std::initializer_list<Temp> temps) {
     const std::size_t first = block_.terms.size();
@@ -199,6 +205,8 @@ class Call {
   }
   [[noreturn]] void fail_size(const char* name, double size) const;
   std::string describe_block() const;
+  void count_foreign(const char* name, Life split, double count);
+  Life life_of_foreign(std::string_view name, std::optional<Life> stated);
   void postpone(std::size_t first, std::size_t point);
   bool run(Slot slot, std::size_t below);
   Outcome run_traced(const Binding& binding, const Mark& start);

@@ -29,23 +29,27 @@ void fully_recomputed(Call& c, Parts parts) {
          earlier * rebuilt + (earlier - 1) * stream(c), Category::checkpoints);
 }
 
-/// What the layer keeps waits on the host. The copy overlaps the neighbouring layer's pass.
-void offload(Call& c, std::size_t first) {
+/// A copy to or from the host overlaps the neighbouring layer's pass.
+void offload_in_transit(Call& c, std::size_t first) {
   double moved = 0;
-  for (Term& term : std::span(c.terms()).subspan(first)) {
-    if (term.life != Life::saved || term.dropped) continue;
-    term.dropped = term.offloaded = true;
-    moved += term.size;
-  }
+  for (const Term& term : std::span(c.terms()).subspan(first))
+    moved += term.offloaded ? term.size : 0;
   c.emit("activations on their way to or from the host", Life::buffer, moved,
          Category::checkpoints);
+  // The last layer's backward comes at once, so its tensors stay through the loss.
+  if (moved > 0 && c.is(Where::is_last_layer)) {
+    c.emit("the last layer's activations, not offloaded", Life::during_passes, moved,
+           Category::checkpoints);
+  }
 }
 
 template <class Parts>
 void priced_as_layer(Call& c, Parts parts) {
   const std::size_t first = c.terms().size();
-  c.key().recompute == Recompute::full ? fully_recomputed(c, parts) : parts();
-  if (c.offload_activations()) offload(c, first);
+  c.offloaded_if(c.offload_activations(), [&] {
+    c.key().recompute == Recompute::full ? fully_recomputed(c, parts) : parts();
+  });
+  if (c.offload_activations() || c.offload_ops() != 0) offload_in_transit(c, first);
 }
 
 /// A piece of a sequence attends to the pieces before it.

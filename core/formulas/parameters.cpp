@@ -88,15 +88,15 @@ void grouped_attention(Call& c, const AttentionWidths& width) {
 void latent_attention(Call& c, const AttentionWidths& width) {
   const double hidden = c.hidden();
   const double query_latent = c.q_lora_rank();
+  const Cut down = c.transformer_engine() ? Cut::none : Cut::outputs;
   if (query_latent > 0) {
-    linear(c, {"query down projection", hidden, query_latent, Cut::none, target::q_proj,
-               c.qkv_bias()});
+    linear(c, {"query down projection", hidden, query_latent, down, target::q_proj, c.qkv_bias()});
     if (c.latent_norm()) norm_vectors(c, "query latent norm", query_latent);
   }
   linear(c, {"query projection", query_latent > 0 ? query_latent : hidden, width.query,
              Cut::outputs, target::q_proj});
-  linear(c, {"key-value down projection", hidden, c.kv_lora_rank() + c.qk_rope_head_dim(),
-             Cut::none, target::k_proj, c.qkv_bias()});
+  linear(c, {"key-value down projection", hidden, c.kv_lora_rank() + c.qk_rope_head_dim(), down,
+             target::k_proj, c.qkv_bias()});
   if (c.latent_norm()) norm_vectors(c, "key-value latent norm", c.kv_lora_rank());
   linear(c, {"key-value up projection", c.kv_lora_rank(),
              c.heads() * c.qk_nope_head_dim() + width.value, Cut::outputs, target::v_proj});
@@ -125,7 +125,9 @@ void expert_params(Call& c) {
 }
 
 void shared_expert_params(Call& c) {
-  if (shared_ffn(c) > 0) mlp_matrices(c, shared_ffn(c), Life::shared);
+  if (shared_ffn(c) == 0) return;
+  mlp_matrices(c, shared_ffn(c), Life::shared);
+  if (c.shared_expert_gate()) whole_vector(c, "shared expert gate", c.hidden());
 }
 
 void mtp_params(Call& c) {
@@ -136,6 +138,7 @@ void mtp_params(Call& c) {
 }
 
 void layer_params(Call& c) {
+  if (c.key().mtp && c.mtp_shares_weights() && c.at(Where::layer) > c.layers()) return;
   if (c.key().mtp) c.include(Slot::mtp_params);
   c.include(Slot::norm_params);
   c.include(Slot::attn_params);

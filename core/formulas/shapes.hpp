@@ -29,6 +29,17 @@ inline double split_output(Call& c, double width) {
 /// Logits, as a count.
 inline double logits(Call& c) { return c.tokens() * c.vocab_rows() / c.vocab_ranks(); }
 
+/// Bytes per element of an FP8 tensor, with its share of the scales.
+inline double fp8_bytes(Call& c) {
+  if (c.fp8() == Fp8::blockwise) return 1 + kFp32 / 128;
+  return c.fp8() == Fp8::mxfp8 ? 1 + 1.0 / 32 : 1;
+}
+
+inline double blas_workspace(Call& c) {
+  return c.job().is_set(Field::blas_workspace) ? c.blas_workspace() : c.device().blas_workspace;
+}
+
+inline bool trains_all_weights(Call& c) { return !c.freeze() && c.lora_rank() == 0; }
 inline bool is_latent(Call& c) { return c.kv_lora_rank() > 0; }
 inline double mlp_inputs(Call& c) { return c.gated_mlp() ? 2 : 1; }
 inline double shared_ffn(Call& c) { return std::round(c.shared_experts() * c.moe_ffn()); }

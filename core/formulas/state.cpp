@@ -1,16 +1,12 @@
 // Weights, gradients and optimizer state, from what a block's params slot gave.
 
+#include "formulas/state.hpp"
+
 #include "formulas/builtins.hpp"
 #include "formulas/shapes.hpp"
 
 namespace memest {
 namespace {
-
-/// Elements on one device, of the dense weights and of the routed experts.
-struct Elements {
-  double dense;
-  double experts;
-};
 
 Elements elements(Call& c, double ParameterGroup::*which, bool sharded) {
   const auto [dense, experts] = parameter_groups(c, c.parameters());
@@ -18,10 +14,43 @@ Elements elements(Call& c, double ParameterGroup::*which, bool sharded) {
           std::ceil(experts.*which / (sharded ? experts.shard : 1))};
 }
 
+/// Bytes per element of a weight in FP8: one copy for forward, one transposed for backward where
+/// the device or the recipe needs it, and their scales.
+double fp8_weight_bytes(Call& c) {
+  const bool per_tensor = c.fp8() == Fp8::delayed || c.fp8() == Fp8::tensorwise;
+  if (per_tensor) return c.device().fp8_needs_transpose ? 2 : 1;
+  return c.fp8() == Fp8::mxfp8 ? 2 * fp8_bytes(c) : 2;
+}
+
+/// Elements on one device of the parameters that `chosen` picks, sharded or not.
+template <class Chosen>
+double elements_if(Call& c, bool sharded, Chosen chosen) {
+  double count = 0;
+  for (const Parameter& parameter : c.parameters()) {
+    const double shard = parameter.split == Life::routed ? c.expert_shard() : c.dense_shard();
+    if (chosen(parameter)) count += parameter.local / (sharded ? shard : 1);
+  }
+  return count;
+}
+
+bool is_matrix(const Parameter& parameter) { return parameter.kind == Parameter::Kind::matrix; }
+
+/// Muon takes every trained matrix but the two of the vocabulary.
+bool is_muon_matrix(const Parameter& parameter) {
+  return parameter.trainable && parameter.kind != Parameter::Kind::table &&
+         parameter.kind != Parameter::Kind::vector;
+}
+
 void weights(Call& c) {
-  const auto [dense, experts] =
-      elements(c, &ParameterGroup::local, c.sharding() >= Sharding::zero3);
+  const bool sharded = c.sharding() >= Sharding::zero3;
+  auto [dense, experts] = elements(c, &ParameterGroup::local, sharded);
   const Life life = c.offload_params() ? Life::on_host : Life::held;
+  if (c.fp8() != Fp8::none) {
+    const double matrices = elements_if(c, sharded, is_matrix);
+    c.emit("weights in FP8", life, matrices * fp8_weight_bytes(c));
+    if (c.fp8_weights())
+      return c.emit("weights", life, std::max(0.0, dense + experts - matrices) * c.weight_bytes());
+  }
   c.emit("weights", life, dense * c.weight_bytes());
   c.emit("expert weights", life, experts * c.weight_bytes());
 }
@@ -35,26 +64,57 @@ void gradients(Call& c) {
 
 void optimizer_state(Call& c) {
   const auto [dense, experts] = elements(c, &ParameterGroup::trainable, true);
-  const Life life = c.offload_optimizer() ? Life::on_host : Life::held;
-  c.emit("master weights", life, (dense + experts) * c.master_bytes());
-  if (c.optimizer() == Optimizer::sgd) {
-    c.emit("momentum", life, (dense + experts) * c.moment_bytes());
-  } else {
-    c.emit("Adam moments", life, 2 * (dense + experts) * c.moment_bytes());
-  }
+  const double updated = dense + experts;
+  double one_moment = c.optimizer() == Optimizer::sgd ? updated : 0;
+  if (c.optimizer() == Optimizer::muon)
+    one_moment = std::min(updated, elements_if(c, true, is_muon_matrix));
+  const double moved = c.offload_optimizer() ? c.offload_fraction() : 0;
+  const auto state = [&](const char* name, double bytes) {
+    c.emit(name, Life::held, bytes * (1 - moved));
+    c.emit(name, Life::on_host, bytes * moved);
+  };
+  state("master weights", updated * c.master_bytes());
+  state("momentum", one_moment * c.moment_bytes());
+  state("Adam moments", 2 * (updated - one_moment) * c.moment_bytes());
+  c.emit("gradients in fp32, for the update", Life::between_steps,
+         updated * (1 - moved) * c.gradient_copy_bytes(), Category::gradients);
 }
 
-void optimizer_temporaries(Call& c) {
-  if (c.optimizer() != Optimizer::adamw_foreach || c.offload_optimizer()) return;
-  double updated = 0;
-  for (const auto& [block, count] : c.stage()) {
-    const auto [dense, experts] = parameter_groups(c, block->parameters);
-    updated += count * (dense.trainable / dense.shard + experts.trainable / experts.shard);
+/// Muon works on one whole matrix at a time, and deals whole matrices to the ranks.
+void muon_buffers(Call& c) {
+  double largest = 0;
+  for (const BlockRun& run : c.stage()) {
+    for (const Parameter& parameter : run.block->parameters) {
+      if (is_muon_matrix(parameter))
+        largest = std::max(largest, parameter.inputs * parameter.outputs);
+    }
   }
-  c.emit("square roots of the second moments", Life::update_temp, updated * c.moment_bytes());
+  c.emit("Newton-Schulz: the normalised matrix, the result and two scaled copies",
+         Life::update_temp, 4 * largest * c.tp() * kFp32);
+  if (c.dense_shard() == 1) return;
+  c.emit("Muon: the busiest rank's extra matrix", Life::held,
+         largest * (c.master_bytes() + c.moment_bytes()), Category::optimizer);
 }
 
 }  // namespace
+
+Elements updated_on_stage(Call& c) {
+  Elements updated{};
+  for (const auto& [block, count] : c.stage()) {
+    const auto [dense, experts] = parameter_groups(c, block->parameters);
+    updated.dense += count * dense.trainable / dense.shard;
+    updated.experts += count * experts.trainable / experts.shard;
+  }
+  return updated;
+}
+
+void optimizer_temporaries(Call& c) {
+  if (c.optimizer() == Optimizer::muon) return muon_buffers(c);
+  if (c.optimizer() != Optimizer::adamw_foreach || c.offload_optimizer()) return;
+  const auto [dense, experts] = updated_on_stage(c);
+  c.emit("square roots of the second moments", Life::update_temp,
+         (dense + experts) * c.moment_bytes());
+}
 
 std::span<const Builtin> state_builtins() {
   static constexpr std::array builtins = {

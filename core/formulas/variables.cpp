@@ -39,6 +39,17 @@ constexpr std::array kBlockVariables = {
                   "The part of that on one device, before data-parallel sharding"},
 };
 
+/// A few fields stay unset unless stated. A formula reads what is in force instead.
+double effective(const Job& job, Field field) {
+  if (job.is_set(field)) return job.number(field);
+  switch (field) {
+    case Field::padded_vocab: return vocab_rows(job);
+    case Field::shard_size: return dense_shard(job);
+    case Field::micro_batch_group: return job.number(Field::pp);
+    default: return 0;
+  }
+}
+
 constexpr int kFirstQuantity = kFieldCount;
 int first_block_variable() { return kFirstQuantity + static_cast<int>(all_quantities().size()); }
 int first_plugin_field() {
@@ -105,22 +116,27 @@ std::optional<std::size_t> plugin_field_index(int id) {
 }
 
 double read_variable(const Job& job, int id) {
-  if (id < kFirstQuantity) return job.number(static_cast<Field>(id));
+  if (id < kFirstQuantity) return effective(job, static_cast<Field>(id));
   if (id < first_block_variable()) return all_quantities()[id - kFirstQuantity].read(job);
   if (id >= first_plugin_field()) return job.plugin_fields[id - first_plugin_field()];
   refuse("{} belongs to a layer, so only a formula can read it", variable_name(id, {}));
 }
 
 Value variable_value(const Job& job, int id) {
-  return id < kFirstQuantity ? job.value(static_cast<Field>(id)) : read_variable(job, id);
+  const auto field = static_cast<Field>(id);
+  if (id < kFirstQuantity && (job.is_set(field) || effective(job, field) == 0))
+    return job.value(field);
+  return read_variable(job, id);
 }
 
 double read_variable(Call& call, int id) {
-  if (id < kFirstQuantity) return call.read(static_cast<Field>(id));
   const bool of_block = id >= first_block_variable() && id < first_plugin_field();
   const double value = of_block ? kBlockVariables[id - first_block_variable()].read(call)
                                 : read_variable(call.job(), id);
-  if (call.is_traced()) call.note_read(variable_name(id, call.extensions()), value);
+  if (call.is_traced()) {
+    call.note_read(variable_name(id, call.extensions()),
+                   of_block ? value : variable_value(call.job(), id));
+  }
   return value;
 }
 

@@ -45,14 +45,17 @@ constexpr std::string_view kRuntimes = "megatron mindspore";
 enum class Attention : std::uint8_t { flash, sdpa, eager };
 constexpr std::string_view kAttentions = "flash|flash_attention_2 sdpa eager|unfused";
 
-enum class Optimizer : std::uint8_t { adamw, adamw_foreach, sgd };
-constexpr std::string_view kOptimizers = "adamw|adam adamw_foreach sgd";
+enum class Optimizer : std::uint8_t { adamw, adamw_foreach, sgd, muon };
+constexpr std::string_view kOptimizers = "adamw|adam adamw_foreach sgd muon";
 
 enum class Precision : std::uint8_t { fp32, bf16, amp_bf16, mixed_bf16, mixed_fp16 };
 constexpr std::string_view kPrecisions = "fp32 bf16 amp_bf16 mixed_bf16 mixed_fp16";
 
 enum class Loss : std::uint8_t { unfused, compiled, in_place };
 constexpr std::string_view kLosses = "unfused compiled in_place";
+
+enum class Fp8 : std::uint8_t { none, delayed, tensorwise, blockwise, mxfp8 };
+constexpr std::string_view kFp8Recipes = "none|false delayed tensorwise|true blockwise mxfp8";
 
 /// A set of choices, one bit each.
 using Bits = std::uint32_t;
@@ -79,6 +82,21 @@ enum : Bits {
 constexpr std::string_view kRecomputeOps =
     "attn_inputs|attbmm softmax score_cast|headcast dropout norm_input|normop ffn_act|ffact gather "
     "mla_up_proj|attup core_attn norm_output|layernorm mlp moe moe_act shared_experts";
+
+/// The parts of a layer whose kept tensors can wait on the host.
+namespace offload {
+enum : Bits {
+  attn_norm = 1U << 0U,
+  qkv_linear = 1U << 1U,
+  core_attn = 1U << 2U,
+  attn_proj = 1U << 3U,
+  mlp_norm = 1U << 4U,
+  expert_fc1 = 1U << 5U,
+  moe_act = 1U << 6U,
+};
+}  // namespace offload
+constexpr std::string_view kOffloadOps =
+    "attn_norm qkv_linear core_attn attn_proj mlp_norm expert_fc1 moe_act";
 
 /// The matrices that can take a LoRA adapter.
 namespace target {

@@ -129,6 +129,9 @@ void derive_bytes(Job& job) {
   follow(job, Field::gradient_bytes, Field::precision, widths.gradient);
   follow(job, Field::master_bytes, Field::precision, widths.master);
   follow(job, Field::moment_bytes, Field::precision, widths.moment);
+  const bool copies = job.master_bytes() == 4 && job.gradient_bytes() < 4;
+  follow(job, Field::gradient_copy_bytes, latest(job, {Field::precision, Field::gradient_bytes}),
+         copies ? 4 : 0);
   follow(job, Field::compute_bytes, Field::precision, widths.compute);
   for (const Field field : {Field::stream_bytes, Field::softmax_bytes, Field::norm_bytes}) {
     if (job.number(field) < job.compute_bytes() &&

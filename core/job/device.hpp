@@ -1,15 +1,28 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace memest {
 
+/// A low, a likely and a high figure.
+using Spread = std::array<double, 3>;
+
+enum class CudnnAttention : std::uint8_t { always, unless_deterministic, never };
+constexpr std::string_view kCudnnAttentions = "always unless_deterministic never";
+
 /// An accelerator: its memory, and what its libraries take of it. Sizes are bytes.
 struct Device {
-  std::string name;
   double capacity = 0;
   double blas_workspace = 0;  ///< Each thread that multiplies matrices has one.
   double gemm_workspace = 0;  ///< Transformer Engine's.
+  Spread context{};
+  Spread communicator{};
+  bool has_pool = true;             ///< A caching allocator holds more than the live tensors.
+  bool fp8_needs_transpose = true;  ///< Its FP8 matmul takes one layout only.
+  CudnnAttention cudnn_attention = CudnnAttention::always;
 };
 
 }  // namespace memest

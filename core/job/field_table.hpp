@@ -51,6 +51,7 @@
   X(learned_positions, Count, model, count(0).or_else(0), "",                                      \
     "Rows of a learned position table; 0 for rotary")                                              \
   X(mtp_layers, Count, model, count(0, 64).or_else(0), "n_mtp", "Multi-token-prediction layers")   \
+  X(mtp_shares_weights, bool, model, flag(false), "", "All MTP depths use one layer's weights")    \
   X(kv_lora_rank, Count, model, count(0).or_else(0), "dc_kv",                                      \
     "Size of the key-value latent; above 0 attention is latent (MLA)")                             \
   X(q_lora_rank, Count, model, count(0).or_else(0), "dc_q", "MLA: the query latent; 0 for none")   \
@@ -84,6 +85,7 @@
   X(moe_ffn, Count, experts, count(1).assumed(), "hff_exp", "Width of one expert; else ffn")       \
   X(shared_experts, double, experts, real(0, 4096).or_else(0), "n_shared_exp",                     \
     "Width of the always-on MLP, in units of moe_ffn")                                             \
+  X(shared_expert_gate, bool, experts, flag(false), "", "A learned gate scales the shared MLP")    \
   X(dense_layers, Count, experts, count(0, kMostLayers).or_else(0), "k_1st_dense",                 \
     "Leading layers without experts")                                                              \
   X(capacity_factor, double, experts, real(0, 4096).or_else(0), "cap_fact",                        \
@@ -92,6 +94,8 @@
     "Experts hold exactly the routed rows; follows capacity_factor")                               \
   X(dropless_tok_factor, double, experts, real(0.01, 4096).or_else(1).assumed(), "",               \
     "Dropless: the busiest rank's rows over the mean")                                             \
+  X(balanced_routing, bool, experts, flag(false), "",                                              \
+    "Routing is forced to be even, so the range allows for no imbalance")                          \
   X(moe_kernel, MoeKernel, experts, choice(kMoeKernels), "", "One grouped matmul, or a loop")      \
   X(moe_dispatcher, Dispatcher, experts, choice(kDispatchers), "", "How rows reach the experts")   \
   X(router_fp32, bool, experts, flag(false), "", "The router's matmul runs in fp32")               \
@@ -125,6 +129,8 @@
     "Data-parallel ranks in one sharding group, which also spans cp; else dp")                     \
   X(shard_size, Count, parallel, count(1).fixed(), "os_max_shard op_weight_shard op",              \
     "A cap on the ranks that any weight's state is sharded over")                                  \
+  X(shard_replicas, Count, parallel, count(1).or_else(1), "",                                      \
+    "Copies of the sharded state: the sharding groups are this many times smaller")                \
   X(shard_gradients, bool, parallel, flag(), "has_grad_shard",                                     \
     "Gradients are kept sharded; follows sharding")                                                \
   X(reshard_after_forward, bool, parallel, flag(true), "",                                         \
@@ -137,11 +143,15 @@
   X(seq_split, Count, pipeline, count(1, 1024).or_else(1), "n_s_split",                            \
     "Pieces per sequence, under the seq schedules")                                                \
   X(vpp_less_mem, bool, pipeline, flag(false), "", "Interleaving with the shorter warm-up")        \
+  X(overlap_ep, bool, pipeline, flag(false), "",                                                   \
+    "A forward overlaps a backward to hide the experts' exchange, which takes one more in flight") \
+  X(deferred_output_grads, Count, pipeline, count(0, kMostMicroBatches).or_else(0), "",            \
+    "Micro-batches whose output-layer weight gradient waits for the pipeline's flush")             \
   X(in_flight_rule, InFlightRule, pipeline, choice(kInFlightRules), "",                            \
     "Count micro-batches in flight from the schedule's actions, or by MemEst's closed forms")      \
                                                                                                    \
   X(recompute, Recompute, recompute, choice(kRecomputeModes).assumed(), "",                        \
-    "The mode of every layer that no count or range covers")                                       \
+    "The mode of all layers; a count for that mode limits it")                                     \
   X(recompute_ops, Bits, recompute, set_of(kRecomputeOps).assumed(), "rec_op",                     \
     "What selective layers recompute: a list, or a map where 0 recomputes and 1 keeps")            \
   X(recompute_group, Count, recompute, count(1, kMostLayers).or_else(1), "",                       \
@@ -166,13 +176,32 @@
     set_of(kLoraTargets).or_else(target::q_proj | target::v_proj).assumed(), "",                   \
     "The matrices that take an adapter")                                                           \
   X(offload_optimizer, bool, training, flag(false), "swap_os", "Optimizer state is on the host")   \
+  X(offload_fraction, double, training, real(0, 1).or_else(1), "",                                 \
+    "The part of the optimizer's state that offload_optimizer moves")                              \
   X(offload_params, bool, training, flag(false), "", "Weights and gradients are on the host")      \
   X(offload_activations, bool, training, flag(false), "",                                          \
     "What layers keep for backward waits on the host")                                             \
+  X(offload_ops, Bits, training, set_of(kOffloadOps), "", "The same for these parts only")         \
+  X(fp8, Fp8, training, choice(kFp8Recipes), "", "The layers' matmuls run in FP8, by this recipe") \
+  X(fp8_weights, bool, training, flag(false), "", "Their weights are stored in FP8 only")          \
                                                                                                    \
+  X(transformer_engine, bool, kernels, flag(true), "", "Layers are Transformer Engine's")          \
+  X(fused_wgrad, bool, kernels, flag(true), "",                                                    \
+    "Weight gradients are added straight into their buffer")                                       \
+  X(fused_activation, bool, kernels, flag(true), "", "A gated activation is one kernel")           \
+  X(fused_expert_activation, bool, kernels, flag(false), "",                                       \
+    "An ungated expert's activation and routing weight are one kernel")                            \
+  X(fused_permute, bool, kernels, flag(true), "", "Rows are sorted to the experts by one kernel")  \
+  X(deterministic, bool, kernels, flag(false), "", "Only deterministic kernels run")               \
+  X(flash_attn_library, bool, kernels, flag(false), "",                                            \
+    "Attention is FlashAttention's even where the device would get cuDNN's")                       \
+  X(overlap_tp, bool, kernels, flag(false), "", "Tensor-parallel collectives overlap the matmuls") \
+  X(blas_workspace, double, kernels, size(), "", "One cuBLAS workspace; else the device's")        \
   X(weight_bytes, double, bytes, real(0, 16), "bytes_p", "Per weight; follows precision")          \
   X(gradient_bytes, double, bytes, real(0, 16), "bytes_grad", "Per gradient; follows precision")   \
   X(master_bytes, double, bytes, real(0, 16), "", "Per master weight; follows precision")          \
+  X(gradient_copy_bytes, double, bytes, real(0, 16), "",                                           \
+    "Per gradient copied for the update: 4 where the master is fp32 and the gradient is not")      \
   X(moment_bytes, double, bytes, real(0, 16), "bytes_os", "Per Adam moment; follows precision")    \
   X(compute_bytes, double, bytes, real(0, 16), "bytes_compute",                                    \
     "Per activation; follows precision")                                                           \
@@ -183,6 +212,8 @@
   X(norm_bytes, double, bytes, real(0, 16), "bytes_norm", "Per norm input; else compute_bytes")    \
   X(mask_bytes, double, bytes, real(0, 16).or_else(1), "bytes_dropout", "Per dropout mask entry")  \
                                                                                                    \
+  X(capacity_caps_pool, bool, device, flag(false), "",                                             \
+    "capacity limits the allocator's pool, so the context and communicators lie outside it")       \
   X(capacity, double, device, size(), "device_capacity",                                           \
     "Memory of one device: bytes, or a size like 58GB in powers of 1024; else the device's")
 // clang-format on

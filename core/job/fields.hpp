@@ -45,12 +45,13 @@ enum class Group : std::uint8_t {
   pipeline,
   recompute,
   training,
+  kernels,
   bytes,
   formulas,
   device
 };
 constexpr std::string_view kGroups =
-    "model experts batch parallel pipeline recompute training bytes formulas device";
+    "model experts batch parallel pipeline recompute training kernels bytes formulas device";
 
 /// What a field accepts.
 struct FieldType {

@@ -95,6 +95,10 @@ Check count_layers(const Job& job, std::vector<Cell>& cells) {
     }
     return {};
   }
+  if (job.is_set(Field::mtp_per_chunk)) {
+    return Problem{Field::mtp_per_chunk, "a placement is incomplete",
+                   "mtp_per_chunk needs layers_per_chunk beside it; state both"};
+  }
   for (int index = 0; index < chunks; ++index) {
     Cell& cell = cells[index];
     cell.layers = job.is_set(Field::offset) ? slots / chunks + entry(job.offset(), cell)
@@ -135,8 +139,9 @@ void void_outdated_placement(Job& job) {
       job.voided.set(index_of(field));
     }
   }
-  if (job.level_of(Field::mtp_per_chunk) < job.level_of(Field::layers_per_chunk) ||
-      !job.is_set(Field::layers_per_chunk)) {
+  if (job.level_of(Field::mtp_per_chunk) <
+          job.level_of(latest(job, {Field::layers_per_chunk, Field::offset})) ||
+      job.voided[index_of(Field::layers_per_chunk)]) {
     job.reset(Field::mtp_per_chunk);
   }
 }

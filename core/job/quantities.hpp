@@ -51,7 +51,8 @@ inline double expert_dp(const Job& job) {
 inline double shard_ranks(const Job& job, double replicas) {
   if (job.sharding() == Sharding::none) return 1;
   const double ranks =
-      std::max(1.0, replicas * job.number(Field::dp_shard) / job.number(Field::dp));
+      std::max(1.0, replicas * job.number(Field::dp_shard) /
+                        (job.number(Field::dp) * job.number(Field::shard_replicas)));
   return job.is_set(Field::shard_size) ? std::min(ranks, job.number(Field::shard_size)) : ranks;
 }
 inline double dense_shard(const Job& job) {

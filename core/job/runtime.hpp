@@ -1,14 +1,21 @@
 #pragma once
 
-#include <array>
 #include <string>
 
+#include "job/device.hpp"
 #include "memest/value.hpp"
 
 namespace memest {
 
-/// A low, a likely and a high figure.
-using Spread = std::array<double, 3>;
+/// The allocator's pool over the peak, less one. Of those that apply to a job, the widest counts.
+struct PoolSlack {
+  Spread plain;
+  Spread unfused_loss;
+  Spread experts;
+  Spread dropless_exchange;  ///< Dropless experts with ep above 1, whose shapes change each step.
+  Spread context;
+  Spread ring;
+};
 
 enum class Preallocation : std::uint8_t { never, when_accumulating, always };
 constexpr std::string_view kPreallocations = "never when_accumulating always";
@@ -18,12 +25,12 @@ struct RuntimeProfile {
   std::string validation;
   /// Gradients that are not preallocated appear in the first backward.
   Preallocation gradient_preallocation = Preallocation::never;
-  bool even_rounds = false;         ///< How interleaving groups the micro-batches.
-  bool capacity_caps_pool = false;  ///< The context and communicators lie outside capacity.
-  Spread allocator_slack{};         ///< The pool over the peak, less one.
-  Value defaults;                   ///< Field to value.
-  Value unpriced;                   ///< Field to what is left out when it is set.
-  Value::Map slots;                 ///< Slot to built-in; later entries win.
+  bool even_rounds = false;  ///< How interleaving groups the micro-batches.
+  PoolSlack slack{};
+  Spread expert_imbalance{};  ///< What uneven routing adds to the peak, as a part of it.
+  Value defaults;             ///< Field to value.
+  Value unpriced;             ///< Field to what is left out when it is set.
+  Value::Map slots;           ///< Slot to built-in; later entries win.
 };
 
 }  // namespace memest

@@ -19,6 +19,11 @@ void Spec::set(Field field, const Value& value, const std::string& place) {
   set_at(level_, field, value, place);
 }
 
+void Spec::imply(Field field, const Value& value, const std::string& place) {
+  const Level level = job_.level_of(field);
+  if (level < level::first_file || level == level_) set(field, value, place);
+}
+
 void Spec::set_format_default(Field field, const Value& value, const std::string& place) {
   set_at(level::format, field, value, place);
 }

@@ -31,6 +31,8 @@ class Spec {
   void begin_options() { level_ = std::max(level_ + 1, level::first_option); }
 
   void set(Field field, const Value& value, const std::string& place);
+  /// The same for what a file only implies: an earlier file's word stands.
+  void imply(Field field, const Value& value, const std::string& place);
   /// States what the input's framework does when its file is silent.
   void set_format_default(Field field, const Value& value, const std::string& place);
   /// Takes any key of a job file: a field, an alias, `formulas`, or a plugin's field.

@@ -19,6 +19,9 @@ constexpr double kGiB = 1024.0 * kMiB;
 /// Sizes are whole numbers held in doubles, whose sums are exact up to here.
 constexpr double kLargestSize = 9007199254740992.0;
 
+/// False for NaN too.
+constexpr bool is_size(double bytes) { return bytes >= 0 && bytes < kLargestSize; }
+
 template <class... Args>
 [[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
   throw InputError(fmt::format(format, std::forward<Args>(args)...));

@@ -53,36 +53,17 @@ RuntimeProfile load_runtime(Runtime runtime) {
   const Value data =
       merged(load_config("runtimes/common.yaml"),
              load_config(fmt::format("runtimes/{}.yaml", choice_name(kRuntimes, runtime))));
-  const auto flag = [&](const char* key) { return to_flag(data[key]).value_or(false); };
+  const auto slack = [&](const char* key) { return spread_of(data["pool_slack"][key]); };
   return {.validation = data["validation"].text(),
           .gradient_preallocation = static_cast<Preallocation>(
               find_choice(kPreallocations, data["gradient_preallocation"].text()).value_or(0)),
-          .even_rounds = flag("even_rounds"),
-          .capacity_caps_pool = flag("capacity_caps_pool"),
-          .allocator_slack = spread_of(data["allocator_slack"]),
+          .even_rounds = to_flag(data["even_rounds"]).value_or(false),
+          .slack = {slack("plain"), slack("unfused_loss"), slack("experts"),
+                    slack("dropless_exchange"), slack("context"), slack("ring")},
+          .expert_imbalance = spread_of(data["expert_imbalance"]),
           .defaults = data["defaults"],
           .unpriced = data["unpriced"],
           .slots = data["slots"].map()};
-}
-
-Device load_device(const Spec& spec) {
-  const Value presets = load_config("devices.yaml");
-  const std::string& name = spec.job().device().text();
-  Value data = presets["generic"];
-  std::vector<std::string> names;
-  for (const auto& [preset, figures] : presets.map()) {
-    if (preset != "generic") names.push_back(preset);
-    if (fold_name(preset) == fold_name(name)) data = merged(data, figures);
-  }
-  const auto is_named = [&](const std::string& preset) {
-    return fold_name(preset) == fold_name(name);
-  };
-  if (!name.empty() && std::ranges::none_of(names, is_named)) {
-    refuse("{}: unknown device {}{}", spec.origin(Field::device), in_quotes(name),
-           suggestion_and_list(name, names));
-  }
-  const auto size = [&](const char* key) { return parse_size(data[key].text()).value_or(0); };
-  return {name, size("capacity"), size("blas_workspace"), size("gemm_workspace")};
 }
 
 std::optional<Family> find_family(std::string_view model_type) {

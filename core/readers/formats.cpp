@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "readers/section.hpp"
+#include "readers/megatron.hpp"
 
 namespace memest {
 namespace {
@@ -11,12 +11,13 @@ struct Format {
   const char* name;
   /// A file is of this format if it has all the keys of any one group.
   std::string_view marks;
-  void (*read)(const Value&, const std::string&, Spec&);
+  void (*read)(const Input&, Spec&);
 };
 
 /// In the order in which they are tried. One without a reader is only refused by name.
 constexpr std::array kFormats = {
     Format{"memest", "memest", read_job_file},
+    Format{"megatron-model-args", "MODEL_ARGS", read_model_args},
     Format{"mindformers-v2", "distribute_parallel_config", nullptr},
     Format{"mindformers", "model.model_config parallel_config base_config", read_mindformers},
     Format{"hyperparallel", "model.config_overrides train.accelerator accelerator+model",
@@ -24,6 +25,29 @@ constexpr std::array kFormats = {
     Format{"mindformers-pynative", "parallelism+training+model", nullptr},
     Format{"megatron-yaml", "language_model+model_parallel", nullptr},
 };
+
+constexpr std::string_view kScriptFormat = "megatron";
+
+/// A launch script or a plain file of flags, which no document parser should see.
+bool is_script(std::string_view text) {
+  if (text.starts_with("#!")) return true;
+  if (trim(text).starts_with('{')) return false;
+  bool has_flags = false;
+  for (const std::string& line : split(text, "\n")) {
+    if (trim(line).starts_with('#')) continue;
+    const std::string key = fold_name(line.substr(0, line.find(':')));
+    if (line.find(':') != std::string::npos && (key == "modelargs" || key == "memest"))
+      return false;
+    has_flags = has_flags || std::ranges::any_of(split(line, " \t\"'("), is_training_flag);
+  }
+  return has_flags;
+}
+
+void begin_input(const Value& document, const std::string& name, Spec& spec) {
+  spec.begin_file();
+  spec.files.push_back(name);
+  spec.documents.push_back(document);
+}
 
 bool has_marks(const Value& document, const Format& format) {
   return std::ranges::any_of(split(format.marks), [&](const std::string& group) {
@@ -53,7 +77,7 @@ const Format& choose_format(const Value& document, const std::string& name,
 }  // namespace
 
 std::vector<std::string> format_names() {
-  std::vector<std::string> names;
+  std::vector<std::string> names = {std::string(kScriptFormat)};
   for (const Format& format : kFormats) {
     if (format.read != nullptr) names.emplace_back(format.name);
   }
@@ -71,13 +95,15 @@ void read_document(const Value& document, const std::string& name, const ReadOpt
     refuse("{}: this is a {} file, which memest cannot read yet; write its sizes as a job file",
            name, format.name);
   }
-  spec.begin_file();
-  spec.files.push_back(name);
-  spec.documents.push_back(document);
-  format.read(document, name, spec);
+  begin_input(document, name, spec);
+  format.read({document, name, options}, spec);
 }
 
 void read_text(const Source& source, const ReadOptions& options, Spec& spec) {
+  if (options.format.empty() ? is_script(source.text) : options.format == kScriptFormat) {
+    begin_input({}, source.name, spec);
+    return read_launch_script(source, options, spec);
+  }
   read_document(parse_document(source, spec.notes.warnings), source.name, options, spec);
 }
 

@@ -5,11 +5,13 @@
 
 #include "job/spec.hpp"
 #include "readers/document.hpp"
+#include "readers/shell/launch.hpp"
 
 namespace memest {
 
 struct ReadOptions {
   std::string format;  ///< Forces the format; empty tells it from the content.
+  ScriptInputs script;
 };
 
 /// Adds one input to `spec`, over all before it. A folder stands for its config.json.
@@ -20,9 +22,18 @@ void read_document(const Value& document, const std::string& name, const ReadOpt
 
 std::vector<std::string> format_names();
 
-// One reader for each format. `path` is the file that the document came from.
-void read_job_file(const Value& document, const std::string& path, Spec& spec);
-void read_mindformers(const Value& document, const std::string& path, Spec& spec);
-void read_hyperparallel(const Value& document, const std::string& path, Spec& spec);
+/// A parsed file, on its way to its reader.
+struct Input {
+  const Value& document;
+  const std::string& path;
+  const ReadOptions& options;
+};
+
+// One reader for each format.
+void read_job_file(const Input& input, Spec& spec);
+void read_mindformers(const Input& input, Spec& spec);
+void read_hyperparallel(const Input& input, Spec& spec);
+void read_model_args(const Input& input, Spec& spec);
+void read_launch_script(const Source& source, const ReadOptions& options, Spec& spec);
 
 }  // namespace memest

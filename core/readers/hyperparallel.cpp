@@ -141,9 +141,22 @@ void read_checkpointing(const Section& root, const Section& model, Spec& spec) {
   root.read(Field::split_checkpoints, {"train.gradient_checkpointing.recompute_slice_activation"});
 }
 
+void warn_of_unknown_sections(const Section& root) {
+  root.section("model").warn_of_unknown_keys("name config_overrides *_type *_dtype *_path");
+  root.section("train").warn_of_unknown_keys(
+      "accelerator optimizer mixed_precision gradient_checkpointing *_batch_size micro_batch_num "
+      "max_steps *_epochs seed backend init_device checkpoint logging debug eval* profil*");
+  root.section("train.gradient_checkpointing")
+      .warn_of_unknown_keys("activation_checkpoint recompute_slice_activation");
+  root.section("train.optimizer")
+      .warn_of_unknown_keys("type lr* betas eps max_grad_norm weight_decay loss_*");
+}
+
 }  // namespace
 
-void read_hyperparallel(const Value& document, const std::string& path, Spec& spec) {
+void read_hyperparallel(const Input& input, Spec& spec) {
+  const Value& document = input.document;
+  const std::string& path = input.path;
   const Section root(spec, document);
   const Section model = root.section("model.config_overrides");
   spec.set(Field::runtime, "mindspore", path);
@@ -154,8 +167,12 @@ void read_hyperparallel(const Value& document, const std::string& path, Spec& sp
       !fallback_seq) {
     spec.set_format_default(Field::seq, 4096, "the default of data.max_seq_len");
   }
-  read_dtypes(root, root.find({"model.param_init_type", "model_init_dtype"}),
-              root.find({"model.compute_dtype", "fsdp_config.mix_precision.param_dtype"}));
+  const Entry mixed = root["train.mixed_precision.enabled"];
+  const Entry weights = root.find({"model.param_init_type", "model_init_dtype"});
+  const Entry compute = root.find({"model.compute_dtype", "train.mixed_precision.param_dtype",
+                                   "fsdp_config.mix_precision.param_dtype"});
+  read_dtypes(root, weights,
+              mixed.flag(true) ? compute : Entry{weights.text("float32"), mixed.place()});
   const Entry softmax = root["model.softmax_compute_type"];
   root.set(Field::softmax_bytes, softmax.dtype_bytes(4), softmax);
   spec.set_format_default(Field::norm_bytes, 4, path);
@@ -174,6 +191,7 @@ void read_hyperparallel(const Value& document, const std::string& path, Spec& sp
   if (!root.read(Field::capacity, {"context.max_device_memory"})) {
     spec.set_format_default(Field::capacity, "64GB", "the default of context.max_device_memory");
   }
+  warn_of_unknown_sections(root);
   model.warn_of_unknown_keys(
       "multiple_of ffn_dim_multiplier *eps *theta *_token_id rope_* use_cache");
 }

@@ -1,24 +1,44 @@
 // memest's own format: a mapping of fields.
 
-#include "job/quantities.hpp"
 #include "readers/formats.hpp"
 #include "readers/section.hpp"
 
 namespace memest {
+namespace {
 
-void read_job_file(const Value& document, const std::string& path, Spec& spec) {
-  const Value& version = look_up(document, "memest");
+/// A saved job spells out the fields that it derived. Those that still follow from the rest are
+/// taken back, so that they go on following; one that was edited stands.
+void take_back_derived(const Value& names, const std::string& path, Spec& spec) {
+  std::vector<Field> fields;
+  Job bare = spec.job();
+  for (const Value& name : names.list()) {
+    const std::optional<Field> field = find_field(name.text());
+    if (!field)
+      refuse("{}: derived names {}, which is no field", name.place(), in_quotes(name.text()));
+    fields.push_back(*field);
+    bare.reset(*field);
+  }
+  if (derive(bare)) return;
+  for (const Field field : fields) {
+    if (bare.value(field) == spec.job().value(field)) spec.set(field, {}, path);
+  }
+}
+
+}  // namespace
+
+void read_job_file(const Input& input, Spec& spec) {
+  const Value& version = look_up(input.document, "memest");
   if (!version.is_null() && to_number(version) != 1) {
     refuse("{}: this file says `memest: {}`, but this memest reads version 1; upgrade memest",
            version.place(), to_text(version));
   }
   std::map<Field, std::string> keys;
-  for (const auto& [key, value] : document.map()) {
+  for (const auto& [key, value] : input.document.map()) {
     const std::optional<Field> field = find_field(key);
-    const std::string place = value.place().empty() ? path : value.place();
+    const std::string place = value.place().empty() ? input.path : value.place();
     const bool is_unstated =
-        field && info(*field).type.choices.empty() ? is_unset(value) : value.is_null();
-    if (fold_key(key) == "memest" || (is_unstated && field)) continue;
+        field && (info(*field).type.choices.empty() ? is_unset(value) : value.is_null());
+    if (is_unstated || matches_any("memest derived", fold_key(key))) continue;
     const Value before = field ? spec.job().value(*field) : Value();
     spec.set(key, value, place);
     if (field && !keys.emplace(*field, key).second && before != spec.job().value(*field)) {
@@ -26,11 +46,7 @@ void read_job_file(const Value& document, const std::string& path, Spec& spec) {
              in_quotes(keys[*field]), in_quotes(key));
     }
   }
-  // A saved job spells out that it shards over all of dp. That should hold for another dp too.
-  if (keys.contains(Field::dp) && keys.contains(Field::dp_shard) &&
-      spec.job().dp() == spec.job().dp_shard()) {
-    spec.set(Field::dp_shard, {}, path);
-  }
+  take_back_derived(look_up(input.document, "derived"), input.path, spec);
 }
 
 }  // namespace memest

@@ -13,6 +13,17 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+/// A string, one of Python's constants, or else one character.
+std::string_view first_token(std::string_view text) {
+  for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+    if (text.starts_with(word)) return word;
+  }
+  if (text[0] != '"') return text.substr(0, 1);
+  std::size_t end = 1;
+  while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
+  return text.substr(0, end + 1);
+}
+
 /// Rewrites what people and Python leave in JSON: comments, trailing commas, NaN and Infinity.
 /// Lines keep their numbers.
 std::string relaxed(std::string_view text) {
@@ -30,19 +41,10 @@ std::string relaxed(std::string_view text) {
     if ((rest[0] == '}' || rest[0] == ']') && comma != std::string::npos) strict[comma] = ' ';
     if (!trim(rest.substr(0, 1)).empty())
       comma = rest[0] == ',' ? strict.size() : std::string::npos;
-    std::size_t length = 1;
-    if (rest[0] == '"') {
-      while (length < rest.size() && rest[length] != '"') length += rest[length] == '\\' ? 2 : 1;
-      ++length;
-    }
-    std::string piece(rest.substr(0, length));
-    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-      if (!rest.starts_with(word)) continue;
-      piece = fmt::format("\"{}\"", word);
-      length = word.size();
-    }
-    strict += piece;
-    at += length - 1;
+    const std::string_view token = first_token(rest);
+    const bool is_constant = token.size() > 1 && token[0] != '"';
+    strict += is_constant ? fmt::format("\"{}\"", token) : std::string(token);
+    at += token.size() - 1;
   }
   return strict;
 }

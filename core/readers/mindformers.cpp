@@ -97,6 +97,7 @@ void read_schedule(const MindFormersFile& file, const Section& degrees) {
   const Entry scheduler = pipeline["pipeline_scheduler"];
   pipeline.set(Field::schedule, file.spec.job().pp() > 1 ? scheduler.text("1f1b") : "1f1b",
                scheduler);
+  pipeline.warn_of_unknown_keys("");
   const Entry chunks = file.model["pp_interleave_num"];
   pipeline.set(Field::vpp, interleaves ? chunks.number(1) : 1, chunks);
   if (interleaves && pieces) degrees.set(Field::seq_split, pieces.value, pieces);
@@ -112,7 +113,7 @@ Value by_stage(const Job& job, const Value& grid) {
 void read_placement(const MindFormersFile& file) {
   const Job& job = file.spec.job();
   const Entry entry = file.model["offset"];
-  if (job.pp() == 1 || job.pp() * job.vpp() > kMostLayers) return;
+  if (file.model.is_empty() || job.pp() == 1 || job.pp() * job.vpp() > kMostLayers) return;
   Value offset = entry ? entry.value : 0;
   if (!offset.is_list()) offset = Value::List(job.pp(), offset);
   if (offset.list().empty() || !offset.list().front().is_list())
@@ -129,7 +130,7 @@ void read_placement(const MindFormersFile& file) {
     rows.emplace_back(counts);
   }
   file.model.set(Field::offset, {}, entry);
-  file.model.set(Field::layers_per_chunk, rows, entry);
+  file.model.set(Field::layers_per_chunk, rows, {entry.value, "offset, added to an even share"});
 }
 
 /// What recomputing the operators that a pattern names saves; nothing for an unknown one.
@@ -215,7 +216,9 @@ void read_optimizer(const MindFormersFile& file, const Section& degrees) {
 
 }  // namespace
 
-void read_mindformers(const Value& document, const std::string& path, Spec& spec) {
+void read_mindformers(const Input& input, Spec& spec) {
+  const Value& document = input.document;
+  const std::string& path = input.path;
   Includes includes{spec.notes.warnings};
   spec.documents.back() = with_bases(document, path, includes);
   const Section root(spec, spec.documents.back());
@@ -237,6 +240,11 @@ void read_mindformers(const Value& document, const std::string& path, Spec& spec
   read_placement(file);
   read_recompute(file);
   read_optimizer(file, degrees);
+  root.section("parallel")
+      .warn_of_unknown_keys(
+          "parallel_mode enable_parallel_optimizer *_config gradients_mean enable_alltoall "
+          "full_batch "
+          "search_mode strategy_* dataset_strategy loss_repeated_mean device_num");
   degrees.warn_of_unknown_keys("gradient_aggregation_group ulysses_degree_in_cp");
 
   // The default, 1024GB, means no cap.

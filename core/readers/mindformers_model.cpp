@@ -215,6 +215,7 @@ void read_adapters(const MindFormersFile& file) {
       pet.unmodelled(modules, fmt::format("adapters on {} are not counted", in_quotes(name)));
     }
   }
+  if (targets.empty()) targets.emplace_back("all_linear");  // such as `.*`
   if (modules) pet.set(Field::lora_targets, targets, modules);
 }
 

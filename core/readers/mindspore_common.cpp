@@ -68,7 +68,8 @@ void read_parallel_optimizer(const Section& section, const Entry& enabled, bool 
                              const Entry& shard_size, const Entry& shards_gradients) {
   const bool shards = enabled.flag(by_default);
   section.set(Field::sharding, shards ? "zero3" : "none", enabled);
-  section.set(Field::shard_gradients, shards && shards_gradients.flag(false), shards_gradients);
+  section.set(Field::shard_gradients, shards && shards_gradients.flag(false),
+              enabled ? enabled : shards_gradients);
   if (shards && shard_size.number(0) > 0)
     section.set(Field::shard_size, shard_size.value, shard_size);
 }
@@ -83,6 +84,7 @@ void read_optimizer_type(const Section& section, const Entry& type) {
 void state_recompute(Spec& spec, const Entry& full, const std::vector<SelectiveRule>& rules) {
   const std::optional<bool> every_layer = to_flag(full.value);
   const bool has_counts = full && (!every_layer || (to_number(full.value) == 1));
+  if (!full && rules.empty()) return spec.imply(Field::recompute, "none", full.place());
   spec.set(Field::recompute, !has_counts && every_layer.value_or(false) ? "full" : "none",
            full.place());
   if (has_counts) spec.set(Field::full_recompute, full.value, full.place());

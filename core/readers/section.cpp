@@ -52,9 +52,10 @@ const Value& look_up(const Value& root, std::string_view path) {
 
 bool matches_any(std::string_view patterns, std::string_view name) {
   for (std::size_t start = 0; start < patterns.size();) {
-    const std::size_t end = std::min(patterns.find(' ', start), patterns.size());
+    const std::size_t end = std::min(patterns.find_first_of(" \n", start), patterns.size());
     std::string_view pattern = patterns.substr(start, end - start);
     start = end + 1;
+    if (pattern.empty()) continue;
     const bool any_start = pattern.starts_with('*');
     const bool any_end = pattern.ends_with('*');
     pattern =
@@ -69,12 +70,12 @@ bool matches_any(std::string_view patterns, std::string_view name) {
 }
 
 Entry Section::find(Keys keys) const {
-  Entry found{{}, std::string(*keys.begin())};
+  Entry found{{}, prefix_ + std::string(*keys.begin())};
   for (const std::string_view key : keys) {
     asked_.insert(fold_key(key.substr(0, key.find('.'))));
     if (found) continue;
     const Value& value = look_up(map_, key);
-    if (!is_unset(value)) found = {value, std::string(key)};
+    if (!is_unset(value)) found = {value, prefix_ + std::string(key)};
   }
   return found;
 }
@@ -93,8 +94,15 @@ Entry Section::read(Field field, Keys keys) const {
   return entry;
 }
 
+Entry Section::read_or(Field field, std::string_view key, const Value& fallback) const {
+  Entry entry = (*this)[key];
+  set(field, entry ? entry.value : fallback, entry);
+  return entry;
+}
+
 void Section::set(Field field, const Value& value, const Entry& from) const {
-  spec_->set(field, value, from ? from.place() : fmt::format("the default of {}", from.key));
+  if (from) return spec_->set(field, value, from.place());
+  spec_->imply(field, value, fmt::format("the default of {}", from.key));
 }
 
 void Section::unmodelled(const Entry& entry, std::string_view what) const {

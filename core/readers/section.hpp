@@ -31,7 +31,9 @@ using Keys = std::initializer_list<std::string_view>;
 /// be reported.
 class Section {
  public:
-  Section(Spec& spec, Value map) : spec_(&spec), map_(std::move(map)) {}
+  /// Messages write `prefix` before each key.
+  Section(Spec& spec, Value map, const char* prefix = "")
+      : spec_(&spec), map_(std::move(map)), prefix_(prefix) {}
 
   /// The first of these keys that is set. A key may be a dotted path, and its case is ignored.
   Entry find(Keys keys) const;
@@ -42,6 +44,8 @@ class Section {
 
   /// States a field from the first of these keys that is set, and returns that key.
   Entry read(Field field, Keys keys) const;
+  /// The same, with what the framework takes for an absent key.
+  Entry read_or(Field field, std::string_view key, const Value& fallback) const;
   void set(Field field, const Value& value, const Entry& from) const;
   /// Lists a key under `unmodelled`.
   void unmodelled(const Entry& entry, std::string_view what) const;
@@ -52,6 +56,7 @@ class Section {
  private:
   Spec* spec_;
   Value map_;
+  const char* prefix_;
   mutable std::set<std::string> asked_;
 };
 

@@ -78,7 +78,8 @@ class Screen {
     const bool separates = (c == ',' && depth_ > 0) ||
                            (c == ':' && (before_space || (depth_ > 0 && scalar_may_start))) ||
                            ((c == '-' || c == '?') && before_space && scalar_may_start);
-    if (separates && (nodes_ += c == ':' && depth_ == 0 ? 2 : 1) > kMostNodes) {
+    if (separates) nodes_ += c == ':' && depth_ == 0 ? 2 : 1;
+    if (nodes_ > kMostNodes) {
       builder_.fail(line_, fmt::format("more than the limit of {} nodes", kMostNodes));
     }
     return separates;

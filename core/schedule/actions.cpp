@@ -177,6 +177,7 @@ std::optional<ScheduleShape> shape_of(const Job& job, bool even_rounds) {
                       .chunks = static_cast<int>(job.vpp()),
                       .micro_batches = static_cast<int>(job.micro_batches()),
                       .pieces = static_cast<int>(seq_chunks(job))};
+  shape.extra_warmup = job.overlap_ep() ? 1 : 0;
   if (shape.chunks == 1 || job.is_v_shaped()) return shape;
   const int rounds = std::max(1, shape.micro_batches / shape.stages);
   shape.group = even_rounds ? shape.micro_batches / rounds : shape.stages;

@@ -69,6 +69,8 @@ std::string random_fields(std::mt19937& random) {
       "optimizer: " + pick(join(choice_names(kOptimizers), "|")),
       "sharding: " + pick(join(choice_names(kShardings), "|")),
       "cp_algorithm: " + pick(join(choice_names(kCpAlgorithms), "|")),
+      "fp8: " + pick("none|none|delayed|mxfp8"),
+      pick("offload_ops: []|offload_ops: [core_attn, moe_act, attn_norm]|fused_wgrad: false"),
       "attention: " + pick("flash|eager"),
       "schedule: " + schedule,
       "vpp: " + (schedule.ends_with("_v") ? "2" : pick("1|2|3")),

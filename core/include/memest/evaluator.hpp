@@ -81,8 +81,11 @@ using SlotFormula = std::variant<double, std::string, Callback>;
 using Keywords = std::vector<std::pair<std::string, SlotFormula>>;
 
 struct EvaluatorOptions {
-  std::vector<std::string> files;                             ///< Merged left to right.
-  std::string format;                                         ///< Forces the files' format.
+  std::vector<std::string> files;  ///< Merged left to right.
+  std::string format;              ///< Forces the files' format.
+  /// A launch script's variables and its own arguments. The real environment is never read.
+  std::vector<std::pair<std::string, std::string>> env;
+  std::vector<std::string> script_arguments;
   Value::Map set;                                             ///< Fields that beat every file.
   std::vector<std::pair<std::string, std::string>> formulas;  ///< Slot and text.
   std::vector<std::string> hooks_dirs;

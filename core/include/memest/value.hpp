@@ -51,6 +51,7 @@ class Value {
 
   /// "file:line" for a value that was read from a file, else empty.
   std::string place() const;
+  int line() const { return line_; }
   Value located(std::shared_ptr<const std::string> file, int line) const;
 
   /// Compares contents, not places.

@@ -1,0 +1,165 @@
+#include "readers/megatron.hpp"
+
+#include "support/support.hpp"
+
+namespace memest::test {
+namespace {
+
+constexpr const char* kSmall =
+    "--num-layers 8 --hidden-size 512 --num-attention-heads 8 --seq-length 256 --vocab-size 1000 "
+    "--micro-batch-size 2 --bf16 ";
+
+Estimate with_flags(const std::string& flags, const std::string& set = "devices: 8") {
+  return estimate_text(kSmall + flags, set);
+}
+
+std::string placement(const std::string& flags) {
+  return to_text(with_flags("--pipeline-model-parallel-size 2 " + flags).job["layers_per_chunk"]);
+}
+
+}  // namespace
+
+TEST_CASE("Megatron's defaults apply", "[megatron]") {
+  const Estimate estimate = with_flags("--num-query-groups 2");
+  const Value& job = estimate.job;
+  CHECK(job["kv_heads"] == 8);
+  CHECK(job["ffn"] == 2048);
+  CHECK(job["tie_embeddings"] == true);
+  CHECK(job["hidden_dropout"] == 0.1);
+  CHECK(job["micro_batches"] == 1);
+  CHECK(with_flags("--swiglu").job["ffn"] == 1344);
+  // GPT-2's count: 12 h^2 + 13 h a layer, both tables, and the final norm.
+  CHECK(estimate.parameters == 8 * (12 * 512 * 512 + 13 * 512) + (1000 + 256) * 512 + 2 * 512);
+}
+
+TEST_CASE("each flag is priced, listed, refused or warned of", "[megatron]") {
+  const Estimate estimate = with_flags("--lr 1e-4 --cuda-graph-impl local --swigl");
+  CHECK_THAT(join(estimate.unmodelled), Contains("--cuda-graph-impl"));
+  REQUIRE(estimate.warnings.size() == 1);
+  CHECK_THAT(estimate.warnings[0], Contains("did you mean 'swiglu'?"));
+  CHECK(with_flags("--cuda-graph-impl none").unmodelled.empty());
+  CHECK_THROWS_WITH(with_flags("--hybrid-layer-pattern M-M-"), Contains("Mamba"));
+  CHECK_THROWS_WITH(with_flags("--swiglu false"), Contains("takes no value"));
+  CHECK_THROWS_WITH(with_flags("--kv-channels"), Contains("needs a value"));
+  CHECK_THROWS_WITH(
+      estimate_text("--num-layers 2 --hidden-size 64 --num-attention-heads 2 --seq-length 8"),
+      Contains("--devices N") && Contains("--set vocab=N"));
+}
+
+TEST_CASE("the table's priced flags are those that the reader reads", "[megatron]") {
+  std::string reader;
+  for (const char* part : {"model", "pipeline", "training"}) {
+    reader += read_text(source_path(fmt::format("core/readers/megatron_{}.cpp", part)));
+  }
+  const Value table = load_config("megatron_flags.yaml");
+  for (const std::string& flag : split(table["priced"].text(), " \n")) {
+    CAPTURE(flag);
+    CHECK(reader.find('"' + flag + '"') != std::string::npos);
+  }
+}
+
+TEST_CASE("layers are placed as Megatron places them", "[megatron]") {
+  CHECK(placement("--num-layers-per-virtual-pipeline-stage 2") == "[[2,2],[2,2]]");
+  CHECK(placement("--decoder-first-pipeline-num-layers 3") == "[[3,5]]");
+  CHECK(placement("--mtp-num-layers 1") == "[[4,4]]");
+  CHECK(placement("--num-layer-list 5,3") == "[[5,3]]");
+  CHECK(placement("--noop-layers 0,6,7") == "[[3,2]]");
+  CHECK(placement("--num-layers 6 --account-for-embedding-in-pipeline-split "
+                  "--account-for-loss-in-pipeline-split "
+                  "--num-virtual-stages-per-pipeline-rank 2") == "[[1,2],[2,1]]");
+  CHECK(placement("--pipeline-model-parallel-layout 'Et|(t*3|)*2tL'") == "[[1,3],[3,1]]");
+  CHECK_THROWS_WITH(placement("--num-layers 7"), Contains("adds up to 6"));
+  CHECK_THROWS_WITH(placement("--pipeline-model-parallel-layout 'Et|t|tL'"), Contains("3 chunks"));
+}
+
+TEST_CASE("layouts and list expressions are expanded within limits", "[megatron]") {
+  CHECK(expand_layout("E(t|)*2,t*2,m,L") == "Et|t|ttmL");
+  CHECK(expand_list("([0]*2 + [1, 0])*2") == std::vector{0, 0, 1, 0, 0, 0, 1, 0});
+  CHECK_THROWS_WITH(expand_layout("E(t|)*99999999999L"), Contains("limit"));
+  CHECK_THROWS_WITH(expand_layout("E()*99999999999L"), Contains("limit"));
+  CHECK_THROWS_WITH(expand_layout("E(tx)L"), Contains("at 'x)L'"));
+  CHECK_THROWS_WITH(expand_list("__import__('os')"), Contains("cannot read"));
+}
+
+TEST_CASE("recompute flags", "[megatron]") {
+  const std::string full =
+      "--pipeline-model-parallel-size 2 --recompute-granularity full --recompute-method ";
+  CHECK(with_flags(full + "uniform --recompute-num-layers 2").job["recompute_group"] == 2);
+  CHECK(by_stage(
+            with_flags(full +
+                       "block --recompute-num-layers 1 --num-layers-per-virtual-pipeline-stage 2"),
+            &StageEstimate::full_recompute) == std::vector{2, 2});
+  CHECK(to_text(with_flags("--recompute-activations --recompute-modules layernorm mlp")
+                    .job["recompute_ops"]) == "[norm_output,mlp]");
+}
+
+TEST_CASE("bytes per parameter follow the precision flags", "[megatron]") {
+  const auto resident = [](const std::string& flags) {
+    const StageEstimate stage =
+        with_flags("--no-gradient-accumulation-fusion " + flags, "devices: 4, device: cpu")
+            .stages[0];
+    return static_cast<double>(stage.resident_bytes) / static_cast<double>(stage.parameters);
+  };
+  CHECK(resident("") == 18);
+  CHECK(resident("--grad-reduce-in-bf16") == 20);
+  CHECK(resident("--use-distributed-optimizer") == 6 + 12.0 / 4);
+  CHECK(resident("--use-distributed-optimizer --num-distributed-optimizer-instances 2") ==
+        6 + 12.0 / 2);
+  CHECK(resident(
+            "--use-distributed-optimizer --use-precision-aware-optimizer --exp-avg-dtype bf16") ==
+        6 + 8.0 / 4);
+  CHECK(resident("--optimizer-cpu-offload --optimizer-offload-fraction 0.5") == 12);
+}
+
+TEST_CASE("the three losses, and deferred weight gradients", "[megatron]") {
+  const auto output = [](const std::string& flags) {
+    const std::string large =
+        "--vocab-size 131072 --pipeline-model-parallel-size 2 --global-batch-size 64 ";
+    return static_cast<double>(category(with_flags(large + flags).stages[1], "output")) /
+           (512.0 * 131072);
+  };
+  const std::string in_place = "--cross-entropy-loss-fusion --cross-entropy-fusion-impl te ";
+  CHECK(output("") == Approx(6).epsilon(0.01));
+  CHECK(output("--cross-entropy-loss-fusion") == Approx(10).epsilon(0.01));
+  CHECK(output(in_place) == Approx(2).epsilon(0.02));
+  CHECK(output(in_place + "--defer-embedding-wgrad-compute --wgrad-deferral-limit 3") ==
+        Approx(8).epsilon(0.02));
+}
+
+TEST_CASE("overlapping the experts' exchange takes one more in flight", "[megatron]") {
+  const std::string interleaved =
+      "--pipeline-model-parallel-size 2 --num-layers-per-virtual-pipeline-stage 2 "
+      "--global-batch-size 64 --num-experts 4 ";
+  CHECK(with_flags(interleaved + "--overlap-moe-expert-parallel-comm").stages[0].in_flight == 6);
+}
+
+TEST_CASE("a MODEL_ARGS file", "[megatron]") {
+  const Estimate estimate = estimate_text(
+      "ENV_VARS: {WIDTH: 256}\nBASE: &base {--num-layers: 2, --swiglu: true}\nMODEL_ARGS:\n  <<: "
+      "*base\n"
+      "  --swiglu: false\n  --hidden-size: ${WIDTH}\n  --num-attention-heads: 4\n  --seq-length: "
+      "64\n"
+      "  --save: ${OUT}/x\n  --recompute-modules: \"[mlp moe]\"\n",
+      "devices: 1, vocab: 100");
+  CHECK(estimate.job["ffn"] == 1024);
+  CHECK(to_text(estimate.job["recompute_ops"]) == "[mlp,moe]");
+}
+
+TEST_CASE("a script is read and never run, and says what it lacks", "[megatron]") {
+  const Folder folder;
+  const std::string script = folder.write(
+      "train.sh",
+      fmt::format(
+          "#!/bin/bash\ntouch made\nGPUS=$(touch made; echo 8)\ntorchrun --nproc_per_node $GPUS "
+          "pretrain_gpt.py {} --tensor-model-parallel-size $1 --save $DIR > made\n",
+          kSmall));
+  const Finished lacking = run_memest({"run", script}, folder.path());
+  CHECK(lacking.status == 2);
+  CHECK_THAT(lacking.err, Contains("--env GPUS=") && Contains("$1") && !Contains("DIR"));
+  const Finished given =
+      run_memest({"run", script, "--json", "--env", "GPUS=8", "--", "2"}, folder.path());
+  CHECK(parse(given.out)["job"]["dp"] == 4);
+  CHECK(!std::filesystem::exists(folder.path("made")));
+}
+
+}  // namespace memest::test
