@@ -43,4 +43,4 @@ cpu:
   gemm_workspace: 0
   context: 0
   communicator: 0
-  has_pool: false
+  is_accelerator: false

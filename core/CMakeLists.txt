@@ -16,7 +16,8 @@ target_precompile_headers(memest_job PRIVATE
   <algorithm> <cmath> <deque> <filesystem> <functional> <map> <memory> <optional> <set> <span>
   <sstream> <string> <unordered_map> <variant> <vector> <fmt/core.h>)
 
-memest_part(readers readers USES memest_job yaml-cpp nlohmann_json::nlohmann_json)
+memest_part(readers readers USES memest_job yaml-cpp nlohmann_json::nlohmann_json
+  tomlplusplus::tomlplusplus)
 memest_part(formulas formulas USES memest_job)
 memest_part(schedule schedule USES memest_job)
 memest_part(estimate estimate USES memest_readers memest_formulas memest_schedule)

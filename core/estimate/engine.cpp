@@ -106,7 +106,9 @@ void Engine::prepare_schedules() {
 }
 
 BlockKey Engine::layer_key(const Cell& cell, int offset, int layer) const {
-  BlockKey key{.moe = job_.is_moe_layer(layer), .mtp = offset >= cell.layers};
+  BlockKey key{.moe = job_.is_moe_layer(layer),
+               .windowed = job_.is_windowed_layer(layer),
+               .mtp = offset >= cell.layers};
   if (layer < std::ssize(job_.layer_kinds)) key.kind = job_.layer_kinds[layer];
   Bits ops = job_.recompute_ops();
   if (offset < cell.full) {
@@ -202,10 +204,12 @@ void Engine::price_stage(int stage) {
     Profile forward;
     Profile first_backward;
     Profile backward;
+    double saved = 0;
     double chunk_gradients = 0;
     for (const auto& [block, count, position] : placed) {
       add_standing(*block, count);
       forward.append(block->forward, count);
+      saved += count * block->saved;
       chunk_gradients += count * block->gradients;
       cost.on_host += count * block->offloaded * cost.schedule->chunk_in_flight[chunk];
       stage_blocks_.push_back({block, count});
@@ -214,7 +218,7 @@ void Engine::price_stage(int stage) {
       first_backward.append(run->block->first_backward, run->count);
       backward.append(run->block->backward, run->count);
     }
-    chunk_bytes_[stage * job_.vpp() + chunk] = {forward.net, chunk_gradients, forward.peak,
+    chunk_bytes_[stage * job_.vpp() + chunk] = {saved, chunk_gradients, forward.peak,
                                                 first_backward.peak, backward.peak};
     gradients += chunk_gradients;
   }

@@ -42,6 +42,10 @@ bool matters(const Engine& engine, Field field) {
       return !job.is_set(Field::full_recompute) && !job.is_set(Field::selective_recompute) &&
              !job.is_set(Field::recompute_ranges);
     case Field::recompute_ops: return has_mode(engine, Recompute::selective);
+    case Field::zero_reduce_bucket: return uses_deepspeed(job);
+    case Field::zero_max_live: return uses_deepspeed(job) && job.sharding() == Sharding::zero3;
+    case Field::images:
+    case Field::image_tokens: return !engine.model().spec().modules.empty();
     case Field::lora_targets: return job.lora_rank() > 0;
     case Field::loss: return engine.model().runtime().unpriced["loss"].is_null();
     default: return info(field).group != Group::experts || job.has_experts();

@@ -32,7 +32,7 @@ Overhead overhead_of(const Model& model, const Job& job) {
   const PoolSlack& measured = model.runtime().slack;
   const bool exchanges_uneven_rows = job.has_experts() && job.dropless() && job.ep() > 1;
   Spread slack = measured.plain;
-  if (job.loss() != Loss::in_place) slack = widest(slack, measured.unfused_loss);
+  if (job.loss() < Loss::in_place) slack = widest(slack, measured.unfused_loss);
   if (job.has_experts()) slack = widest(slack, measured.experts);
   if (exchanges_uneven_rows) slack = widest(slack, measured.dropless_exchange);
   if (job.cp() > 1) slack = widest(slack, measured.context);
@@ -41,7 +41,7 @@ Overhead overhead_of(const Model& model, const Job& job) {
                              job.dropless_tok_factor() == 1 && job.tokens_per_expert().is_null();
   const int communicators = count_communicators(job);
   Overhead overhead{{1, 1, 1}, {}};
-  for (std::size_t bound = 0; bound < slack.size() && device.has_pool; ++bound) {
+  for (std::size_t bound = 0; bound < slack.size() && device.is_accelerator; ++bound) {
     overhead.pool_factor[bound] =
         (1 + slack[bound]) * (1 + (may_be_uneven ? model.runtime().expert_imbalance[bound] : 0));
     if (job.capacity_caps_pool()) continue;

@@ -51,6 +51,8 @@ void run_forward(std::span<const Term> terms, bool rebuilding, Meter& meter) {
     if (term.life == Life::saved) {
       meter.take(term);
       if (term.dropped && !term.offloaded && !rebuilding) meter.give(term);
+    } else if (term.life == Life::until_forward_end) {
+      if (!rebuilding) meter.take(term);
     } else if (term.life == Life::forward_temp) {
       std::size_t end = index + 1;
       while (end < terms.size() && terms[end].joins) ++end;
@@ -83,6 +85,13 @@ inline std::size_t dropped_run_start(std::span<const Term> terms, std::size_t en
   return start;
 }
 
+template <class Meter>
+void take_gradients(std::span<const Term> terms, Meter& meter) {
+  for (const Term& term : terms) {
+    if (term.life == Life::gradient && !term.comes_last) meter.take(term);
+  }
+}
+
 /// `is_first`: the block has no gradients yet, so this pass leaves them allocated.
 template <class Meter>
 void walk_backward(std::span<const Term> terms, bool is_first, Meter& meter) {
@@ -90,7 +99,7 @@ void walk_backward(std::span<const Term> terms, bool is_first, Meter& meter) {
     return term.life == Life::new_gradient || term.life == Life::until_block_end;
   });
   take_all(terms, Life::backward_buffer, meter);
-  if (is_first && !places_gradients) take_all(terms, Life::gradient, meter);
+  if (is_first && !places_gradients) take_gradients(terms, meter);
   bool at_run_end = true;
   for (std::size_t end = terms.size(); end > 0;) {
     if (std::exchange(at_run_end, false)) {
@@ -121,7 +130,7 @@ void walk_backward(std::span<const Term> terms, bool is_first, Meter& meter) {
       meter.give(term);
     }
   }
-  if (is_first && places_gradients) take_all(terms, Life::gradient, meter);
+  if (is_first && places_gradients) take_gradients(terms, meter);
 }
 
 }  // namespace memest

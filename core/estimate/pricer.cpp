@@ -204,7 +204,11 @@ void Pricer::fold(PricedBlock& block) const {
       case Life::gradient: block.gradients += term.size; break;
       case Life::on_host: block.on_host += term.size; break;
       case Life::flops: block.flops += term.size; break;
-      default: block.offloaded += term.offloaded ? term.size : 0;
+      case Life::saved:
+        block.saved += term.dropped ? 0 : term.size;
+        block.offloaded += term.offloaded ? term.size : 0;
+        break;
+      default: break;
     }
   }
   walk_forward(block.terms, block.forward);

@@ -16,6 +16,7 @@ struct PricedBlock : Block {
   double gradients = 0;  ///< Those that appear in the first backward.
   double on_host = 0;
   double offloaded = 0;  ///< On the host, per micro-batch.
+  double saved = 0;      ///< On the device, per micro-batch.
   double flops = 0;
   Profile forward;
   Profile first_backward;

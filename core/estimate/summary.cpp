@@ -133,7 +133,7 @@ LayerEstimate describe_block(const Engine& engine, const PricedBlock& block, con
                       .layer = run.position[index_of(Where::layer)],
                       .in_flight = run.position[index_of(Where::micro_factor)],
                       .parameters = whole(local_parameters(block)),
-                      .saved_bytes = whole(block.forward.net),
+                      .saved_bytes = whole(block.saved),
                       .working_bytes = whole(block.backward.peak),
                       .flops = block.flops,
                       .breakdown = empty_breakdown()};

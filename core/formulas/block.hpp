@@ -17,6 +17,7 @@ struct BlockKey {
   Recompute recompute = Recompute::none;
   std::uint8_t kind = 0;  ///< A plugin's kind of layer: its index plus one, or 0.
   bool moe = false;
+  bool windowed = false;
   bool mtp = false;                  ///< An MTP layer, or the embedding that feeds one.
   bool shares_embedding = false;     ///< The stage already holds the embedding's matrix.
   std::uint16_t rebuilt_before = 0;  ///< Earlier layers of its recompute group.

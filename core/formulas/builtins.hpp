@@ -26,9 +26,16 @@ std::span<const Builtin> flop_builtins();
 std::span<const Builtin> megatron_layer_builtins();
 std::span<const Builtin> megatron_stage_builtins();
 std::span<const Builtin> mindspore_builtins();
+std::span<const Builtin> torch_layer_builtins();
+std::span<const Builtin> torch_stage_builtins();
+std::span<const Builtin> torch_data_parallel_builtins();
 
 const std::vector<Builtin>& all_builtins();
 const Builtin* find_builtin(std::string_view name);
+
+// Built-ins that others build on.
+void layer_activations(Call& c);
+void sharded_state_buffers(Call& c);
 
 /// Prices a block from the job's census, or passes if that has no entry for it.
 Outcome census_activations(Call& call);

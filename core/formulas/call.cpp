@@ -15,14 +15,23 @@ class LocatedError : public InputError {
 };
 
 const char* life_name(Life life) {
-  static constexpr std::array names = {"saved",           "held",
-                                       "gradient",        "during the passes",
-                                       "between steps",   "forward temp",
-                                       "backward temp",   "optimizer temp",
-                                       "buffer",          "forward buffer",
-                                       "backward buffer", "new gradient",
-                                       "backward buffer", "backward buffer",
-                                       "on the host",     "FLOPs"};
+  static constexpr std::array names = {"saved",
+                                       "held",
+                                       "gradient",
+                                       "during the passes",
+                                       "between steps",
+                                       "forward temp",
+                                       "backward temp",
+                                       "optimizer temp",
+                                       "buffer",
+                                       "forward buffer",
+                                       "backward buffer",
+                                       "new gradient",
+                                       "backward buffer",
+                                       "backward buffer",
+                                       "until forward ends",
+                                       "on the host",
+                                       "FLOPs"};
   return names[index_of(life)];
 }
 

@@ -48,8 +48,6 @@ void weight_buffers(Call& c, double element_bytes) {
   gradients_in_transit(c);
 }
 
-void sharded_state_buffers(Call& c) { weight_buffers(c, c.compute_bytes()); }
-
 /// MindSpore gathers one weight at a time in its stored type and casts it. Its gradient comes in
 /// the compute type, and is cast back before it is added up.
 void mindspore_weight_buffers(Call& c) {
@@ -108,6 +106,8 @@ void balanced_expert_buffers(Call& c) { exchange(c, c.balanced_expert_rows()); }
 void imbalanced_expert_buffers(Call& c) { exchange(c, c.expert_rows()); }
 
 }  // namespace
+
+void sharded_state_buffers(Call& c) { weight_buffers(c, c.compute_bytes()); }
 
 std::span<const Builtin> communication_builtins() {
   static constexpr std::array builtins = {MEMEST_BUILTIN(sharded_state_buffers, buffer),

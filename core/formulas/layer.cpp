@@ -29,6 +29,19 @@ void fully_recomputed(Call& c, Parts parts) {
          earlier * rebuilt + (earlier - 1) * stream(c), Category::checkpoints);
 }
 
+/// PyTorch's per-operator checkpoint, with torchtitan's policy: it keeps the attention output and
+/// every other matmul's, and rebuilds the rest.
+void matmul_outputs(Call& c) {
+  const AttentionSizes size = attention_sizes(c);
+  c.emit("queries, values and attention output", Life::saved,
+         size.query + size.value + size.output + size.rows * kFp32, Category::attention);
+  const double inner = split_output(c, c.key().moe ? shared_ffn(c) : c.ffn());
+  const double exchanged =
+      c.key().moe && c.ep() > 1 ? 2 * c.expert_rows() * c.hidden() * c.compute_bytes() : 0;
+  c.emit("the MLP's first and last output", Life::saved, inner + normed(c) + exchanged,
+         Category::ffn);
+}
+
 /// A copy to or from the host overlaps the neighbouring layer's pass.
 void offload_in_transit(Call& c, std::size_t first) {
   double moved = 0;
@@ -47,7 +60,8 @@ template <class Parts>
 void priced_as_layer(Call& c, Parts parts) {
   const std::size_t first = c.terms().size();
   c.offloaded_if(c.offload_activations(), [&] {
-    c.key().recompute == Recompute::full ? fully_recomputed(c, parts) : parts();
+    if (c.recomputes(op::all_but_matmuls)) matmul_outputs(c);
+    input_is_checkpoint(c) ? fully_recomputed(c, parts) : parts();
   });
   if (c.offload_activations() || c.offload_ops() != 0) offload_in_transit(c, first);
 }
@@ -59,21 +73,6 @@ void sequence_cache(Call& c) {
   const double cache = (size.key + size.value) * c.seq_chunks();
   c.emit("key-value cache of the split sequence", Life::held, cache, Category::attention);
   c.emit("gradient of that cache", Life::held, cache, Category::attention);
-}
-
-void layer_activations(Call& c) {
-  sequence_cache(c);
-  c.emit("gradient of the residual stream", Life::backward_buffer, stream(c));
-  priced_as_layer(c, [&] {
-    if (c.key().mtp) c.include(Slot::mtp_activations);
-    c.include(Slot::norm_activations);
-    c.include(Slot::attn_qkv);
-    c.include(Slot::attn_score);
-    c.include(Slot::attn_proj);
-    c.reach(point::after_attention);
-    c.include(c.key().moe ? Slot::ffn_moe_activations : Slot::ffn_activations);
-    c.reach(point::after_ffn);
-  });
 }
 
 void mtp_activations(Call& c) {
@@ -95,6 +94,21 @@ const Value& census_entry(Call& c) {
 }
 
 }  // namespace
+
+void layer_activations(Call& c) {
+  sequence_cache(c);
+  c.emit("gradient of the residual stream", Life::backward_buffer, stream(c));
+  priced_as_layer(c, [&] {
+    if (c.key().mtp) c.include(Slot::mtp_activations);
+    c.include(Slot::norm_activations);
+    c.include(Slot::attn_qkv);
+    c.include(Slot::attn_score);
+    c.include(Slot::attn_proj);
+    c.reach(point::after_attention);
+    c.include(c.key().moe ? Slot::ffn_moe_activations : Slot::ffn_activations);
+    c.reach(point::after_ffn);
+  });
+}
 
 Outcome census_activations(Call& c) {
   const Value& entry = census_entry(c);

@@ -29,7 +29,7 @@ void cross_entropy(Call& c) {
               {"gradient of the output layer's input", gathered(c)},
               {"its part on this rank", c.sp() > 1 ? normed(c) : 0},
               {"gradient of the output matrix", c.fused_wgrad() ? 0 : vocabulary_bytes(c)}});
-  if (c.loss() == Loss::in_place) return c.saved("logits", count * c.compute_bytes());
+  if (c.loss() >= Loss::in_place) return c.saved("logits", count * c.compute_bytes());
   c.saved("softmax of the logits, fp32", count * kFp32);
   c.forward(
       {{"logits", narrow}, {"logits in fp32", c.loss() == Loss::compiled ? count * kFp32 : 0}});

@@ -29,11 +29,6 @@ void norm_vectors(Call& c, const char* name, double size) {
   if (c.norm() == Norm::layer) whole_vector(c, "norm bias", size);
 }
 
-bool is_adapted(Call& c, Bits targets) {
-  return c.lora_rank() > 0 && targets != 0 &&
-         (c.lora_targets() & (targets | target::all_linear)) != 0;
-}
-
 void linear(Call& c, const Linear& layer, Life split = Life::dense) {
   const bool routed = split == Life::routed;
   const double ranks = routed ? c.etp() : c.tp();
@@ -47,16 +42,18 @@ void linear(Call& c, const Linear& layer, Life split = Life::dense) {
   if (layer.bias) {
     c.parameter({"bias", copies * layer.outputs, local_copies * outputs, split, Kind::vector});
   }
-  if (routed || !is_adapted(c, layer.targets)) return;
+  if (routed || !has_adapter(c, layer.targets)) return;
   const double rank = c.lora_rank();
-  c.parameter({"LoRA A", rank * layer.inputs, rank * inputs, split, Kind::adapter});
-  c.parameter({"LoRA B", rank * layer.outputs, rank * outputs, split, Kind::adapter});
+  c.parameter(
+      {"LoRA A", rank * layer.inputs, rank * inputs, split, Kind::adapter, true, 0, inputs, rank});
+  c.parameter({"LoRA B", rank * layer.outputs, rank * outputs, split, Kind::adapter, true, 0, rank,
+               outputs});
 }
 
 void mlp_matrices(Call& c, double width, Life split) {
   const double hidden = c.hidden();
   const bool bias = c.mlp_bias();
-  if (c.gated_mlp() && c.fused_gate()) {
+  if (c.gated_mlp() && (split == Life::routed ? c.fused_expert_gate() : c.fused_gate())) {
     const Bits both = target::gate_proj | target::up_proj;
     linear(c, {"gate and up projection", hidden, 2 * width, Cut::outputs, both, bias}, split);
   } else {
@@ -105,6 +102,7 @@ void latent_attention(Call& c, const AttentionWidths& width) {
 void attention_params(Call& c) {
   c.scaled(attention_scale(c), [&] {
     const AttentionWidths width = attention_widths(c);
+    if (c.attention_sinks()) whole_vector(c, "attention sinks", c.heads());
     is_latent(c) ? latent_attention(c, width) : grouped_attention(c, width);
     linear(c, {"attention output projection", width.output, c.hidden(), Cut::inputs, target::o_proj,
                c.proj_bias()});
@@ -119,7 +117,8 @@ void mlp_params(Call& c) { mlp_matrices(c, c.ffn(), Life::dense); }
 
 void expert_params(Call& c) {
   const double router = c.experts() * c.hidden();
-  c.parameter({"router", router, router, Life::replicated, Kind::router});
+  c.parameter(
+      {"router", router, router, Life::replicated, Kind::router, true, 0, c.hidden(), c.experts()});
   if (c.router_bias()) whole_vector(c, "router bias", c.experts());
   mlp_matrices(c, c.moe_ffn(), Life::routed);
 }
@@ -149,25 +148,47 @@ void layer_params(Call& c) {
 
 Parameter vocabulary_matrix(Call& c, const char* name) {
   const double rows = c.vocab_rows() / c.vocab_ranks();
-  return {name,
-          c.vocab() * c.hidden(),
-          rows * c.hidden(),
-          Life::dense,
-          Kind::table,
-          true,
-          0,
-          c.hidden(),
-          rows};
+  const double width = embedding_width(c);
+  return {name, c.vocab() * width, rows * width, Life::dense, Kind::table, true, 0, width, rows};
+}
+
+void encoder_inputs(Call& c) {
+  linear(c, {"patch embedding", c.patch_inputs(), c.hidden(), Cut::none, 0, c.patch_bias()});
+  if (!c.class_token()) return;
+  whole_vector(c, "class token", c.hidden());
+  norm_vectors(c, "norm before the layers", c.hidden());
+}
+
+void projector_params(Call& c) {
+  if (c.norms_per_layer() > 0) norm_vectors(c, "projector norm", c.hidden());
+  const double input = c.hidden() * c.merged_patches();
+  if (c.ffn() > 0)
+    linear(c, {"projector's first matrix", input, c.ffn(), Cut::none, 0, c.mlp_bias()});
+  linear(c, {"projector", c.ffn() > 0 ? c.ffn() : input, c.projected_width(), Cut::none, 0,
+             c.mlp_bias()});
 }
 
 void embedding_params(Call& c) {
-  c.parameter(vocabulary_matrix(c, "embedding"));
+  if (c.role() == ModuleRole::encoder) {
+    encoder_inputs(c);
+  } else {
+    c.parameter(vocabulary_matrix(c, "embedding"));
+  }
   const double positions = c.learned_positions() * c.hidden();
   c.parameter({"position table", positions, positions, Life::replicated, Kind::table});
+  if (embedding_width(c) != c.hidden())
+    linear(c, {"projection from the embedding", embedding_width(c), c.hidden(), Cut::none});
 }
 
 void output_params(Call& c) {
-  norm_vectors(c, "final norm", c.hidden());
+  if (c.role() == ModuleRole::projector) return projector_params(c);
+  if (c.final_norm()) norm_vectors(c, "final norm", c.hidden());
+  if (c.role() == ModuleRole::encoder) return;
+  if (embedding_width(c) != c.hidden())
+    linear(c, {"projection to the embedding", c.hidden(), embedding_width(c), Cut::none});
+  if (c.output_bias())
+    c.parameter(
+        {"output bias", c.vocab(), c.vocab_rows() / c.vocab_ranks(), Life::dense, Kind::vector});
   Parameter matrix = vocabulary_matrix(c, "output matrix");
   if (c.tie_embeddings()) {
     // Counted with the embedding; a stage without that holds a copy of its own.

@@ -39,6 +39,13 @@ inline double blas_workspace(Call& c) {
   return c.job().is_set(Field::blas_workspace) ? c.blas_workspace() : c.device().blas_workspace;
 }
 
+inline double embedding_width(Call& c) {
+  return c.embedding_width() > 0 ? c.embedding_width() : c.hidden();
+}
+inline bool has_adapter(Call& c, Bits targets) {
+  return c.lora_rank() > 0 && targets != 0 &&
+         (c.lora_targets() & (targets | target::all_linear)) != 0;
+}
 inline bool trains_all_weights(Call& c) { return !c.freeze() && c.lora_rank() == 0; }
 inline bool is_latent(Call& c) { return c.kv_lora_rank() > 0; }
 inline double mlp_inputs(Call& c) { return c.gated_mlp() ? 2 : 1; }
@@ -83,7 +90,9 @@ inline AttentionSizes attention_sizes(Call& c, bool repeat_kv = false) {
 }
 
 /// Under full recompute the layer's input is kept already, as the checkpoint.
-inline bool input_is_checkpoint(Call& c) { return c.key().recompute == Recompute::full; }
+inline bool input_is_checkpoint(Call& c) {
+  return c.key().recompute == Recompute::full || c.recomputes(op::all_but_matmuls);
+}
 
 /// Calls `norm(is_first)` for each of a layer's norms, at its place in the layer.
 template <class PriceNorm>
@@ -106,12 +115,20 @@ struct ParameterGroups {
   ParameterGroup dense;
   ParameterGroup experts;
 };
+/// FSDP cuts each tensor along its first dimension, padded to a multiple of the ranks.
+inline double padded_for_fsdp(const Parameter& parameter, double ranks) {
+  const double rows = parameter.outputs > 0 ? parameter.outputs : parameter.local;
+  return parameter.local / rows * std::ceil(rows / ranks) * ranks;
+}
+
 inline ParameterGroups parameter_groups(Call& c, const std::vector<Parameter>& parameters) {
   ParameterGroups groups{{.shard = c.dense_shard()}, {.shard = c.expert_shard()}};
   for (const Parameter& parameter : parameters) {
     ParameterGroup& group = parameter.split == Life::routed ? groups.experts : groups.dense;
-    group.local += parameter.local;
-    if (parameter.trainable) group.trainable += parameter.local;
+    const double local =
+        c.sharding() == Sharding::fsdp ? padded_for_fsdp(parameter, group.shard) : parameter.local;
+    group.local += local;
+    if (parameter.trainable) group.trainable += local;
   }
   return groups;
 }

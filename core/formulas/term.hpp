@@ -21,9 +21,10 @@ enum class Life : std::uint8_t {
   buffer,          ///< Through this layer's forward, and through its backward.
   forward_buffer,  ///< Through this layer's forward.
   backward_buffer,
-  new_gradient,     ///< Made by one operation. A first backward keeps it; a later one adds it up.
-  until_block_end,  ///< From this point of backward to the end of this layer's.
-  until_chunk_end,  ///< From this point of backward to the end of the chunk's.
+  new_gradient,       ///< Made by one operation. A first backward keeps it; a later one adds it up.
+  until_block_end,    ///< From this point of backward to the end of this layer's.
+  until_chunk_end,    ///< From this point of backward to the end of the chunk's.
+  until_forward_end,  ///< From this point of forward to the end of the chunk's.
   on_host,
   flops,
   // Counts of parameters, by what splits them.
@@ -77,9 +78,10 @@ struct Term {
   const Binding* source;
   Life life;
   Category category;
-  bool joins = false;      ///< A temporary of the same operation as the term before it.
-  bool dropped = false;    ///< Not kept on the device: it is rebuilt or fetched for backward.
-  bool offloaded = false;  ///< It waits on the host.
+  bool joins = false;       ///< A temporary of the same operation as the term before it.
+  bool dropped = false;     ///< Not kept on the device: it is rebuilt or fetched for backward.
+  bool offloaded = false;   ///< It waits on the host.
+  bool comes_last = false;  ///< A gradient that appears only when all of backward is over.
 };
 
 /// One parameter tensor, or a plain count from a formula that gives no shape.

@@ -8,13 +8,27 @@
 
 namespace memest {
 
-enum class Activation : std::uint8_t { silu, gelu, gelu_new, relu, squared_relu };
-constexpr std::string_view kActivations =
-    "silu|swish|swiglu|fusedswiglu gelu|gelu_pytorch_tanh|fast_gelu|quick_gelu|geglu "
-    "gelu_new|gelu_fast relu squared_relu|relu2";
+enum class ModuleRole : std::uint8_t { decoder, encoder, projector };
+constexpr std::string_view kModuleRoles = "decoder encoder projector";
 
-enum class Norm : std::uint8_t { rms, layer };
-constexpr std::string_view kNorms = "rms|rmsnorm layer|layernorm";
+enum class Activation : std::uint8_t {
+  silu,
+  gelu,
+  gelu_new,
+  gelu_fast,
+  quick_gelu,
+  relu,
+  squared_relu
+};
+constexpr std::string_view kActivations =
+    "silu|swish|swiglu|fusedswiglu gelu|gelu_pytorch_tanh|fast_gelu|geglu gelu_new gelu_fast "
+    "quick_gelu relu squared_relu|relu2";
+
+enum class Norm : std::uint8_t { rms, layer, rms_fp32 };
+constexpr std::string_view kNorms = "rms|rmsnorm layer|layernorm rms_fp32";
+
+enum class Quantization : std::uint8_t { none, nf4, int8 };
+constexpr std::string_view kQuantizations = "none|false nf4|4bit int8|8bit";
 
 enum class QkNorm : std::uint8_t { none, head, full };
 constexpr std::string_view kQkNorms = "none|false head|true full";
@@ -39,20 +53,22 @@ constexpr std::string_view kInFlightRules = "simulated closed_form";
 enum class Recompute : std::uint8_t { none, selective, full };
 constexpr std::string_view kRecomputeModes = "none|false selective full|true";
 
-enum class Runtime : std::uint8_t { megatron, mindspore };
-constexpr std::string_view kRuntimes = "megatron mindspore";
+enum class Runtime : std::uint8_t { megatron, mindspore, transformers, torchtitan };
+constexpr std::string_view kRuntimes = "megatron mindspore transformers torchtitan";
 
 enum class Attention : std::uint8_t { flash, sdpa, eager };
 constexpr std::string_view kAttentions = "flash|flash_attention_2 sdpa eager|unfused";
 
-enum class Optimizer : std::uint8_t { adamw, adamw_foreach, sgd, muon };
-constexpr std::string_view kOptimizers = "adamw|adam adamw_foreach sgd muon";
+enum class Optimizer : std::uint8_t { adamw, adamw_foreach, sgd, muon, adamw_8bit, adafactor };
+constexpr std::string_view kOptimizers =
+    "adamw|adam|adamw_fused|adamw_torch_fused adamw_foreach|adamw_torch sgd muon "
+    "adamw_8bit|adam_8bit|adamw_bnb_8bit adafactor";
 
 enum class Precision : std::uint8_t { fp32, bf16, amp_bf16, mixed_bf16, mixed_fp16 };
 constexpr std::string_view kPrecisions = "fp32 bf16 amp_bf16 mixed_bf16 mixed_fp16";
 
-enum class Loss : std::uint8_t { unfused, compiled, in_place };
-constexpr std::string_view kLosses = "unfused compiled in_place";
+enum class Loss : std::uint8_t { unfused, compiled, in_place, chunked };
+constexpr std::string_view kLosses = "unfused compiled in_place chunked|fused|liger";
 
 enum class Fp8 : std::uint8_t { none, delayed, tensorwise, blockwise, mxfp8 };
 constexpr std::string_view kFp8Recipes = "none|false delayed tensorwise|true blockwise mxfp8";
@@ -77,11 +93,13 @@ enum : Bits {
   moe = 1U << 11U,
   moe_act = 1U << 12U,
   shared_experts = 1U << 13U,
+  all_but_matmuls = 1U << 14U,
 };
 }  // namespace op
 constexpr std::string_view kRecomputeOps =
     "attn_inputs|attbmm softmax score_cast|headcast dropout norm_input|normop ffn_act|ffact gather "
-    "mla_up_proj|attup core_attn norm_output|layernorm mlp moe moe_act shared_experts";
+    "mla_up_proj|attup core_attn norm_output|layernorm mlp moe moe_act shared_experts "
+    "all_but_matmuls";
 
 /// The parts of a layer whose kept tensors can wait on the host.
 namespace offload {

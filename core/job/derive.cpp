@@ -108,9 +108,19 @@ void derive_shape(Job& job) {
     }
   }
   if (job.is_set(Field::ffn)) fill(job, Field::moe_ffn, job.number(Field::ffn));
+  fill(job, Field::fused_expert_gate, job.number(Field::fused_gate));
   follow(job, Field::dropless, Field::capacity_factor, job.capacity_factor() == 0 ? 1 : 0);
   if (job.level_of(Field::padded_vocab) < job.level_of(Field::vocab))
     job.reset(Field::padded_vocab);
+}
+
+/// What each way of fine-tuning with transformers commonly runs in.
+void derive_precision(Job& job) {
+  if (job.is_stated(Field::precision) || job.runtime() != Runtime::transformers) return;
+  Precision usual = job.lora_rank() > 0 && job.sharding() != Sharding::fsdp ? Precision::bf16
+                                                                            : Precision::amp_bf16;
+  if (uses_deepspeed(job)) usual = Precision::mixed_bf16;
+  job.store(Field::precision, static_cast<double>(usual), level::derived);
 }
 
 void derive_bytes(Job& job) {
@@ -124,7 +134,11 @@ void derive_bytes(Job& job) {
       {2, 4, 4, 4, 2},  // mixed_bf16: eight bits of mantissa are too few to accumulate in
       {2, 2, 4, 4, 2},  // mixed_fp16
   }};
-  const Widths& widths = by_precision[index_of(job.precision())];
+  Widths widths = by_precision[index_of(job.precision())];
+  if (uses_deepspeed(job)) widths.gradient = widths.weight;
+  if (job.lora_rank() > 0 && job.adapter_bytes() > widths.weight && widths.master == 0) {
+    widths.gradient = widths.moment = job.adapter_bytes();
+  }
   follow(job, Field::weight_bytes, Field::precision, widths.weight);
   follow(job, Field::gradient_bytes, Field::precision, widths.gradient);
   follow(job, Field::master_bytes, Field::precision, widths.master);
@@ -133,12 +147,19 @@ void derive_bytes(Job& job) {
   follow(job, Field::gradient_copy_bytes, latest(job, {Field::precision, Field::gradient_bytes}),
          copies ? 4 : 0);
   follow(job, Field::compute_bytes, Field::precision, widths.compute);
-  for (const Field field : {Field::stream_bytes, Field::softmax_bytes, Field::norm_bytes}) {
+  fill(job, Field::adapter_bytes, job.weight_bytes());
+  // Autocast narrows each matmul, but not the stream between them; FSDP narrows the whole model.
+  const bool autocasts = is_eager_pytorch(job) && job.sharding() != Sharding::fsdp;
+  for (const Field field : {Field::stream_bytes, Field::softmax_bytes, Field::norm_bytes,
+                            Field::routing_weight_bytes}) {
     if (job.number(field) < job.compute_bytes() &&
         job.level_of(field) < job.level_of(Field::precision)) {
       job.reset(field);
     }
-    fill(job, field, job.compute_bytes());
+    fill(job, field,
+         field == Field::stream_bytes && autocasts
+             ? std::max(job.weight_bytes(), job.compute_bytes())
+             : job.compute_bytes());
   }
 }
 
@@ -151,6 +172,7 @@ void derive_sharding(Job& job) {
     job.reset(Field::dp_shard);
   }
   fill(job, Field::dp_shard, job.number(Field::dp));
+  follow(job, Field::zero_overlap, Field::sharding, job.sharding() == Sharding::zero3 ? 1 : 0);
   follow(job, Field::shard_gradients, Field::sharding, job.sharding() >= Sharding::zero2 ? 1 : 0);
 }
 
@@ -177,6 +199,7 @@ Check derive(Job& job) {
   if (Check problem = solve_devices(job)) return problem;
   if (Check problem = solve_batch(job)) return problem;
   derive_shape(job);
+  derive_precision(job);
   derive_bytes(job);
   derive_sharding(job);
   derive_recompute(job);

@@ -20,7 +20,7 @@ struct Device {
   double gemm_workspace = 0;  ///< Transformer Engine's.
   Spread context{};
   Spread communicator{};
-  bool has_pool = true;             ///< A caching allocator holds more than the live tensors.
+  bool is_accelerator = true;       ///< Else only tensors count: no pool, no context.
   bool fp8_needs_transpose = true;  ///< Its FP8 matmul takes one layout only.
   CudnnAttention cudnn_attention = CudnnAttention::always;
 };

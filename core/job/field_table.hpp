@@ -9,6 +9,8 @@
 #define MEMEST_TREE_FIELDS(X)                                                                      \
   X(name, Value, model, text(), "model_name", "A label; plugins match on it first")                \
   X(model_type, Value, model, text(), "", "The model family; plugins match on it next")            \
+  X(sliding_layers, Value, model, pattern(), "",                                                   \
+    "1 for a layer that uses sliding_window, 0 for one that does not; repeats. Else all do")       \
   X(moe_layers, Value, experts, pattern(), "",                                                     \
     "1 for a layer with experts, 0 for a dense one; repeats to cover the model")                   \
   X(tokens_per_expert, Value, experts, numbers(), "",                                              \
@@ -48,6 +50,14 @@
   X(padded_vocab, Count, model, count(1), "", "The padded vocabulary, where the input fixes it")   \
   X(tie_embeddings, bool, model, flag(false).assumed(), "tie_emb_out",                             \
     "The output layer shares the embedding's matrix")                                              \
+  X(embedding_width, Count, model, count(1), "",                                                   \
+    "Width of the embedding, where matrices project it to and from hidden")                        \
+  X(output_bias, bool, model, flag(false), "", "The output layer has a bias")                      \
+  X(logit_softcap, bool, model, flag(false), "", "The logits pass through a tanh")                 \
+  X(rotary_fraction, double, model, real(0, 1).or_else(1), "", "The rotated part of a head")       \
+  X(rotary_joined, bool, model, flag(false), "",                                                   \
+    "The rotated and the plain part of each head are concatenated")                                \
+  X(rotary_tables, Count, model, count(0, 16).or_else(1), "", "Distinct tables of rotary angles")  \
   X(learned_positions, Count, model, count(0).or_else(0), "",                                      \
     "Rows of a learned position table; 0 for rotary")                                              \
   X(mtp_layers, Count, model, count(0, 64).or_else(0), "n_mtp", "Multi-token-prediction layers")   \
@@ -63,10 +73,17 @@
   X(latent_norm, bool, model, flag(true), "", "MLA: each latent has a norm")                       \
   X(gated_mlp, bool, model, flag(true).assumed(), "", "The MLP has a gate: three matrices")        \
   X(activation, Activation, model, choice(kActivations), "",                                       \
-    "The MLP's function; gelu_new is the tanh form written out in separate operations")            \
-  X(norm, Norm, model, choice(kNorms), "", "RMSNorm or LayerNorm")                                 \
+    "The MLP's function; gelu_new and gelu_fast are written out in separate operations")           \
+  X(norm, Norm, model, choice(kNorms), "", "rms_fp32 applies its weight in fp32")                  \
   X(norms_per_layer, Count, model, count(0, 16).or_else(2), "n_normop",                            \
     "Norms on the residual stream in each layer")                                                  \
+  X(post_norm, bool, model, flag(false), "", "The two norms follow attention and the MLP")         \
+  X(final_norm, bool, model, flag(true), "", "A norm follows the last layer")                      \
+  X(parallel_residual, bool, model, flag(false), "", "Attention and the MLP read the same input")  \
+  X(sliding_window, Count, model, count(0).or_else(0), "", "Tokens that a layer sees; 0 for all")  \
+  X(attention_softcap, bool, model, flag(false), "", "Attention scores pass through a tanh")       \
+  X(attention_sinks, bool, model, flag(false), "", "Each head has a learned sink")                 \
+  X(repeat_kv, bool, model, flag(false), "", "Keys and values are repeated before a fused kernel") \
   X(qk_norm, QkNorm, model, choice(kQkNorms), "",                                                  \
     "Norms on queries and keys: over one head, or over all heads")                                 \
   X(qkv_bias, bool, model, flag(false), "", "The query, key and value projections have biases")    \
@@ -98,11 +115,27 @@
     "Routing is forced to be even, so the range allows for no imbalance")                          \
   X(moe_kernel, MoeKernel, experts, choice(kMoeKernels), "", "One grouped matmul, or a loop")      \
   X(moe_dispatcher, Dispatcher, experts, choice(kDispatchers), "", "How rows reach the experts")   \
+  X(fused_expert_gate, bool, experts, flag(), "",                                                  \
+    "An expert's gate and up projection are one matrix; else as fused_gate")                       \
   X(router_fp32, bool, experts, flag(false), "", "The router's matmul runs in fp32")               \
   X(router_bias, bool, experts, flag(false), "", "The router has a trained bias")                  \
   X(normalize_top_k, bool, experts, flag(false), "",                                               \
     "The chosen experts' weights are divided by their sum")                                        \
                                                                                                    \
+  X(role, ModuleRole, images, choice(kModuleRoles).fixed(), "",                                    \
+    "What a module is. A projector has no layers: it maps hidden, through ffn if set, to the "     \
+    "language model's width")                                                                      \
+  X(image_tokens, Count, images, count(0).assumed(), "",                                           \
+    "Tokens of a sequence that stand for one image")                                               \
+  X(images, Count, images, count(0).or_else(1).assumed(), "", "Images in a sequence")              \
+  X(patches_per_token, double, images, real(0.001, 65536).or_else(1), "",                          \
+    "An encoder's tokens for each image token")                                                    \
+  X(patch_inputs, Count, images, count(0).or_else(0), "", "An encoder's input values per patch")   \
+  X(patch_bias, bool, images, flag(false), "", "Its patch embedding has a bias")                   \
+  X(class_token, bool, images, flag(false), "", "It has a class token, and a first norm")          \
+  X(merged_patches, Count, images, count(1).or_else(1), "",                                        \
+    "Patches that a projector takes side by side")                                                 \
+  X(projected_width, Count, images, count(1), "", "A projector's output; else the model's hidden") \
   X(seq, Count, batch, count(1).assumed(), "s", "Tokens in a sequence")                            \
   X(micro_batch, Count, batch, count(1).or_else(1).assumed(), "b mbs",                             \
     "Sequences per micro-batch and data-parallel rank")                                            \
@@ -175,6 +208,8 @@
   X(lora_targets, Bits, training,                                                                  \
     set_of(kLoraTargets).or_else(target::q_proj | target::v_proj).assumed(), "",                   \
     "The matrices that take an adapter")                                                           \
+  X(quantize, Quantization, training, choice(kQuantizations), "",                                  \
+    "How the layers' frozen matrices are stored; nf4 with lora_rank is QLoRA")                     \
   X(offload_optimizer, bool, training, flag(false), "swap_os", "Optimizer state is on the host")   \
   X(offload_fraction, double, training, real(0, 1).or_else(1), "",                                 \
     "The part of the optimizer's state that offload_optimizer moves")                              \
@@ -191,18 +226,38 @@
   X(fused_activation, bool, kernels, flag(true), "", "A gated activation is one kernel")           \
   X(fused_expert_activation, bool, kernels, flag(false), "",                                       \
     "An ungated expert's activation and routing weight are one kernel")                            \
+  X(fused_norm, bool, kernels, flag(false), "", "In PyTorch models, RMSNorm is one kernel")        \
   X(fused_permute, bool, kernels, flag(true), "", "Rows are sorted to the experts by one kernel")  \
   X(deterministic, bool, kernels, flag(false), "", "Only deterministic kernels run")               \
   X(flash_attn_library, bool, kernels, flag(false), "",                                            \
     "Attention is FlashAttention's even where the device would get cuDNN's")                       \
   X(overlap_tp, bool, kernels, flag(false), "", "Tensor-parallel collectives overlap the matmuls") \
   X(blas_workspace, double, kernels, size(), "", "One cuBLAS workspace; else the device's")        \
+  X(zero_reduce_bucket, Count, zero, count(1, kLargestSize).or_else(5e8).assumed(), "",            \
+    "DeepSpeed: gradient elements reduced at once")                                                \
+  X(zero_gather_bucket, Count, zero, count(1, kLargestSize).or_else(5e8), "",                      \
+    "Stages 1 and 2: weight elements gathered at once")                                            \
+  X(zero_overlap, bool, zero, flag(), "", "Reduction overlaps backward; else only in stage 3")     \
+  X(zero_contiguous, bool, zero, flag(true), "", "Gradients are copied into a contiguous bucket")  \
+  X(zero_prefetch, Count, zero, count(0, kLargestSize).or_else(5e7), "",                           \
+    "Stage 3: weight elements fetched ahead")                                                      \
+  X(zero_max_live, Count, zero, count(0, kLargestSize).or_else(1e9).assumed(), "",                 \
+    "Stage 3: a cap on the gathered elements, for fetching ahead")                                 \
+  X(zero_reuse_distance, Count, zero, count(0, kLargestSize).or_else(1e9), "",                     \
+    "Stage 3: a weight stays gathered if it is used again within this many elements")              \
+  X(zero_persistence, Count, zero, count(0, kLargestSize).or_else(1e5), "",                        \
+    "Stage 3: tensors of at most this many elements stay whole")                                   \
+  X(zero_sub_group, Count, zero, count(1, kLargestSize).or_else(1e9), "",                          \
+    "Stage 3: elements updated at once")                                                           \
   X(weight_bytes, double, bytes, real(0, 16), "bytes_p", "Per weight; follows precision")          \
   X(gradient_bytes, double, bytes, real(0, 16), "bytes_grad", "Per gradient; follows precision")   \
   X(master_bytes, double, bytes, real(0, 16), "", "Per master weight; follows precision")          \
   X(gradient_copy_bytes, double, bytes, real(0, 16), "",                                           \
     "Per gradient copied for the update: 4 where the master is fp32 and the gradient is not")      \
   X(moment_bytes, double, bytes, real(0, 16), "bytes_os", "Per Adam moment; follows precision")    \
+  X(adapter_bytes, double, bytes, real(0, 16), "", "Per LoRA weight; else weight_bytes")           \
+  X(routing_weight_bytes, double, bytes, real(0, 16), "",                                          \
+    "Per weight that scales an expert's output; else compute_bytes")                               \
   X(compute_bytes, double, bytes, real(0, 16), "bytes_compute",                                    \
     "Per activation; follows precision")                                                           \
   X(stream_bytes, double, bytes, real(0, 16), "",                                                  \

@@ -40,18 +40,21 @@ constexpr bool is_tree(Field field) { return index_of(field) < kTreeFieldCount; 
 enum class Group : std::uint8_t {
   model,
   experts,
+  images,
   batch,
   parallel,
   pipeline,
   recompute,
   training,
   kernels,
+  zero,
   bytes,
   formulas,
   device
 };
 constexpr std::string_view kGroups =
-    "model experts batch parallel pipeline recompute training kernels bytes formulas device";
+    "model experts images batch parallel pipeline recompute training kernels zero bytes formulas "
+    "device";
 
 /// What a field accepts.
 struct FieldType {

@@ -5,6 +5,15 @@
 #include "job/text.hpp"
 
 namespace memest {
+namespace {
+
+/// A pattern repeats to cover the model; without one, every layer is marked.
+bool is_marked(const Value& pattern, Count layer) {
+  if (pattern.is_null()) return true;
+  return pattern.list()[static_cast<std::size_t>(layer) % pattern.list().size()].number() != 0;
+}
+
+}  // namespace
 
 Job::Job() {
   for (std::size_t index = 0; index < kFieldCount; ++index) reset(static_cast<Field>(index));
@@ -38,13 +47,14 @@ void Job::assign(Field field, const Value& value, Level level) {
   }
 }
 
+bool Job::is_windowed_layer(Count layer) const {
+  return sliding_window() > 0 && is_marked(sliding_layers(), layer);
+}
+
 bool Job::is_moe_layer(Count layer) const {
   if (!has_experts()) return false;
   layer = std::min(layer, layers() - 1);  // an MTP layer is of the last layer's kind
-  const Value::List& pattern = moe_layers().list();
-  return layer >= dense_layers() &&
-         (pattern.empty() ||
-          pattern[static_cast<std::size_t>(layer) % pattern.size()].number() != 0);
+  return layer >= dense_layers() && is_marked(moe_layers(), layer);
 }
 
 bool Job::is_v_shaped() const {

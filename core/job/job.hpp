@@ -70,6 +70,10 @@ class Job {
   /// The second chunk runs from the last stage back to the first.
   bool is_v_shaped() const;
 
+  bool is_windowed_layer(Count layer) const;
+
+  /// An earlier module is trained, so backward must pass through this one.
+  bool input_needs_gradient = false;
   /// The values of the fields that plugins declare.
   std::vector<double> plugin_fields;
   std::vector<Level> plugin_field_levels;
@@ -83,6 +87,12 @@ class Job {
   std::array<Level, kFieldCount> levels_{};
   std::array<Value, kTreeFieldCount> trees_;
 };
+
+inline bool is_eager_pytorch(const Job& job) { return job.runtime() >= Runtime::transformers; }
+inline bool uses_deepspeed(const Job& job) {
+  return is_eager_pytorch(job) && job.sharding() != Sharding::none &&
+         job.sharding() != Sharding::fsdp;
+}
 
 /// Why a job cannot run. It is returned, not thrown, since a search meets many.
 struct Problem {

@@ -33,7 +33,19 @@ void Spec::set(std::string_view name, const Value& value, const std::string& pla
   const auto place_of = [&](const Value& item) {
     return level_ >= level::first_option || item.place().empty() ? place : item.place();
   };
-  if (key == "formulas") {
+  if (const auto [owner, rest] = owner_of(key); owner != nullptr)
+    return owner->set(rest, value, place);
+  if (key == "modules" && module_name.empty()) {
+    if (!value.is_map() && !value.is_null())
+      refuse("{}: modules must map each module's name to its fields", place);
+    for (const auto& [module_key, fields] : value.map()) {
+      if (!fields.is_map())
+        refuse("{}: module {} must be a mapping of fields", place_of(fields),
+               in_quotes(module_key));
+      for (const auto& [field, item] : fields.map())
+        module(module_key).set(field, item, place_of(item));
+    }
+  } else if (key == "formulas") {
     if (!value.is_map() && !value.is_null()) {
       refuse("{}: formulas must map slots to formulas, as in {{attn.params: 10*h*h}}", place);
     }
@@ -55,7 +67,31 @@ void Spec::set(std::string_view name, const Value& value, const std::string& pla
   }
 }
 
+Spec& Spec::module(const std::string& name) {
+  constexpr std::size_t kMostModules = 16;
+  const std::string key = fold_key(name);
+  auto found = std::ranges::find(modules, key, &Spec::module_name);
+  if (found == modules.end()) {
+    if (modules.size() == kMostModules) refuse("more than the limit of {} modules", kMostModules);
+    found = modules.emplace(modules.end());
+    found->module_name = key;
+  }
+  found->level_ = level_;
+  found->files = files;
+  return *found;
+}
+
+std::pair<Spec*, std::string> Spec::owner_of(const std::string& name) {
+  const std::size_t dot = name.find('.');
+  const std::string prefix = fold_key(name.substr(0, dot));
+  if (dot == std::string::npos || std::ranges::count(modules, prefix, &Spec::module_name) == 0)
+    return {};
+  return {&module(prefix), name.substr(dot + 1)};
+}
+
 void Spec::add_formula(std::string slot, const Value& text, const std::string& place) {
+  if (const auto [owner, rest] = owner_of(slot); owner != nullptr)
+    return owner->add_formula(rest, text, place);
   if (!text.is_text() && text.kind() != Value::Kind::number) {
     refuse("{}: the formula for {} must be a number, a built-in's name or an expression", place,
            in_quotes(slot));

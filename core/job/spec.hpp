@@ -35,13 +35,21 @@ class Spec {
   void imply(Field field, const Value& value, const std::string& place);
   /// States what the input's framework does when its file is silent.
   void set_format_default(Field field, const Value& value, const std::string& place);
-  /// Takes any key of a job file: a field, an alias, `formulas`, or a plugin's field.
+  /// Takes any key of a job file: a field, an alias, `formulas`, `modules`, `MODULE.FIELD`, or a
+  /// plugin's field.
   void set(std::string_view name, const Value& value, const std::string& place);
   void add_formula(std::string slot, const Value& text, const std::string& place);
+
+  /// The module of this name, which is added after the others if it is new. What is set on it
+  /// counts as from the current source.
+  Spec& module(const std::string& name);
 
   const Job& job() const { return job_; }
   const std::string& origin(Field field) const { return origins_[index_of(field)]; }
 
+  /// The modules that come before the language model, such as a vision encoder, in order.
+  std::vector<Spec> modules;
+  std::string module_name;
   Notes notes;
   std::vector<Setting> formulas;
   std::vector<Setting> plugin_settings;
@@ -54,6 +62,8 @@ class Spec {
   std::vector<std::string> files;
 
  private:
+  /// Splits `vision.hidden` into that module and the rest; null if it names no module.
+  std::pair<Spec*, std::string> owner_of(const std::string& name);
   void set_at(Level level, Field field, const Value& value, const std::string& place);
 
   Job job_;

@@ -110,6 +110,10 @@ Check validate(const Job& job) {
   if (Check problem = validate_attention(job)) return problem;
   if (Check problem = validate_experts(job)) return problem;
   if (Check problem = validate_pipeline(job)) return problem;
+  if (job.quantize() != Quantization::none && job.lora_rank() == 0 && !job.freeze()) {
+    return Problem{Field::quantize, "quantised weights cannot be trained",
+                   "quantised weights cannot be trained; set lora_rank, or leave out quantize"};
+  }
   if (job.is_set(Field::padded_vocab) && job.padded_vocab() < job.vocab()) {
     return Problem{Field::padded_vocab, "padded_vocab is below vocab",
                    fmt::format("padded_vocab ({}) is less than vocab ({}); raise it",

@@ -17,6 +17,12 @@ Spread spread_of(const Value& list) {
   return spread;
 }
 
+Value runtime_data(const std::string& name) {
+  Value own = load_config(fmt::format("runtimes/{}.yaml", name));
+  if (name == "common") return own;
+  return merged(runtime_data(own["base"].is_null() ? "common" : own["base"].text()), own);
+}
+
 }  // namespace
 
 Value load_config(std::string_view path) {
@@ -50,9 +56,7 @@ Value merged(const Value& base, const Value& top) {
 }
 
 RuntimeProfile load_runtime(Runtime runtime) {
-  const Value data =
-      merged(load_config("runtimes/common.yaml"),
-             load_config(fmt::format("runtimes/{}.yaml", choice_name(kRuntimes, runtime))));
+  const Value data = runtime_data(choice_name(kRuntimes, runtime));
   const auto slack = [&](const char* key) { return spread_of(data["pool_slack"][key]); };
   return {.validation = data["validation"].text(),
           .gradient_preallocation = static_cast<Preallocation>(

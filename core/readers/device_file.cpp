@@ -51,7 +51,7 @@ Value read_device_file(const std::string& path) {
   }
   const Entry base{look_up(file, "base"), "base"};
   const Value preset = preset_named(base.text("generic"), base.place());
-  std::vector<std::string> keys = {"memest_device", "base", "capacity", "has_pool"};
+  std::vector<std::string> keys = {"memest_device", "base", "capacity", "is_accelerator"};
   for (const auto& [key, value] : preset.map()) add_once(keys, key);
   Value::Map folded;
   for (const auto& [key, value] : file.map()) {
@@ -91,7 +91,7 @@ Device load_device(const Spec& spec) {
           .gemm_workspace = size_of(entry("gemm_workspace")),
           .context = spread_of_sizes(entry("context")),
           .communicator = spread_of_sizes(entry("communicator")),
-          .has_pool = entry("has_pool").flag(true),
+          .is_accelerator = entry("is_accelerator").flag(true),
           .fp8_needs_transpose = entry("fp8_needs_transpose").flag(true),
           .cudnn_attention = static_cast<CudnnAttention>(*choice)};
 }

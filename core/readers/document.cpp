@@ -95,6 +95,7 @@ Value parse_document(const Source& source, Warnings& warnings) {
   const std::string_view inside = trim(text.substr(std::min<std::size_t>(1, text.size())));
   const bool is_json = text.starts_with("//") || text.starts_with("/*") ||
                        (text.starts_with('{') && inside.find_first_of("\"}/") == 0);
+  if (!is_json && looks_like_toml(text)) return parse_toml(source, warnings);
   return is_json ? parse_json(source, warnings) : parse_yaml(source, warnings);
 }
 

@@ -29,7 +29,10 @@ Source decode_source(std::string name, std::string_view bytes);
 
 Value parse_yaml(const Source& source, Warnings& warnings);
 Value parse_json(const Source& source, Warnings& warnings);
-/// JSON or YAML, by its first characters.
+Value parse_toml(const Source& source, Warnings& warnings);
+/// Whether the first line that says anything is a TOML table or assignment.
+bool looks_like_toml(std::string_view text);
+/// JSON, TOML or YAML, by its first characters.
 Value parse_document(const Source& source, Warnings& warnings);
 /// The text after `=` in an option. Text that is not YAML stands for itself.
 Value parse_option_value(std::string_view text);

@@ -18,12 +18,18 @@ struct Format {
 constexpr std::array kFormats = {
     Format{"memest", "memest", read_job_file},
     Format{"megatron-model-args", "MODEL_ARGS", read_model_args},
+    Format{"torchtitan", "model.flavor", read_torchtitan},
     Format{"mindformers-v2", "distribute_parallel_config", nullptr},
     Format{"mindformers", "model.model_config parallel_config base_config", read_mindformers},
     Format{"hyperparallel", "model.config_overrides train.accelerator accelerator+model",
            read_hyperparallel},
     Format{"mindformers-pynative", "parallelism+training+model", nullptr},
     Format{"megatron-yaml", "language_model+model_parallel", nullptr},
+    Format{"mindspeed-mm", "text_decoder image_encoder", read_mindspeed_mm},
+    Format{"huggingface", "model_type architectures", read_hugging_face},
+    Format{"accelerate", "distributed_type compute_environment", read_accelerate},
+    Format{"deepspeed", "zero_optimization train_batch_size train_micro_batch_size_per_gpu",
+           read_deepspeed},
 };
 
 constexpr std::string_view kScriptFormat = "megatron";

@@ -34,6 +34,11 @@ void read_job_file(const Input& input, Spec& spec);
 void read_mindformers(const Input& input, Spec& spec);
 void read_hyperparallel(const Input& input, Spec& spec);
 void read_model_args(const Input& input, Spec& spec);
+void read_hugging_face(const Input& input, Spec& spec);
+void read_mindspeed_mm(const Input& input, Spec& spec);
+void read_deepspeed(const Input& input, Spec& spec);
+void read_accelerate(const Input& input, Spec& spec);
+void read_torchtitan(const Input& input, Spec& spec);
 void read_launch_script(const Source& source, const ReadOptions& options, Spec& spec);
 
 }  // namespace memest

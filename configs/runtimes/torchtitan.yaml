@@ -1,0 +1,17 @@
+# torchtitan, uncompiled. Its models are eager PyTorch too, so it starts from that runtime.
+base: transformers
+validation: indicative only; compared with the pool of two published Llama 3 8B runs
+
+# The pool over the peak, less one: 0.15 and 0.20 on the two uncompiled Llama 3 8B runs of
+# torchtitan's published benchmarks, taking memest's own figure for the peak.
+pool_slack:
+  plain: [0.05, 0.15, 0.22]
+
+defaults:
+  precision: amp_bf16
+  sharding: fsdp
+  sequence_parallel: true
+  replicate_vocab: false
+  fused_norm: true
+  fused_expert_gate: false
+  recompute_ops: [all_but_matmuls]

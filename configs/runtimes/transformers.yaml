@@ -1,0 +1,50 @@
+# Hugging Face transformers in eager PyTorch, with DDP, FSDP2 or DeepSpeed.
+validation: live tensors match PyTorch on a CPU; the GPU's pool and DeepSpeed are not measured
+gradient_preallocation: never
+even_rounds: true
+
+# The pool over the peak, less one. No measurement covers this runtime on a GPU. The likely figure
+# lies between Megatron's with an unfused loss and torchtitan's, and the high one is torchtitan's.
+pool_slack:
+  plain: [0.03, 0.10, 0.22]
+  dropless_exchange: [0.10, 0.18, 0.27]  # as Megatron's
+  ring: [0.05, 0.16, 0.28]               # as Megatron's
+
+defaults:
+  attention: sdpa
+  etp: 1
+  replicate_vocab: true
+  softmax_bytes: 4
+  adapter_bytes: 4
+  fused_expert_gate: true
+  recompute_ops: [mlp, moe]
+
+# Fields that this runtime's formulas do not price.
+unpriced:
+  fp8: activations are priced in the compute type
+  offload_ops: these tensors are priced as kept
+  deferred_output_grads: the deferred tensors are not counted
+  moe_dispatcher: only the all-to-all dispatcher is priced
+  attention_sinks: the sinks' extra column of scores, and the steps of the clamped activation
+  dense_mask: a padding mask; sequences are priced as unpadded
+
+slots:
+  embedding.activations: torch_embedding
+  embedding.grads: torch_gradients
+  embedding.comm.dp: torch_weight_buffers
+  layer.activations: torch_layer_activations
+  layer.grads: torch_gradients
+  layer.comm.dp: torch_weight_buffers
+  output.activations: torch_output
+  output.grads: torch_gradients
+  output.comm.dp: torch_weight_buffers
+  norm.activations: torch_norms
+  attn.qkv: torch_qkv
+  attn.score: torch_attention
+  attn.proj: torch_projection
+  ffn.activations: torch_mlp
+  ffn.moe_activations: torch_moe
+  pipeline.inputs: torch_inputs
+  rank.workspace: torch_workspaces
+  rank.buckets: torch_buckets
+  rank.optimizer_step: torch_optimizer_step
