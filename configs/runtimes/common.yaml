@@ -4,6 +4,9 @@
 # estimate, and drift up during a run by 11% at worst.
 expert_imbalance: [0.0, 0.03, 0.11]
 
+defaults:
+  image_tokens: 1024
+
 # A slot that nothing binds emits nothing.
 slots:
   embedding.params: embedding_params

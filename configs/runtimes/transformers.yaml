@@ -11,6 +11,7 @@ pool_slack:
   ring: [0.05, 0.16, 0.28]               # as Megatron's
 
 defaults:
+  seq: 2048
   attention: sdpa
   etp: 1
   replicate_vocab: true

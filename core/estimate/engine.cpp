@@ -3,8 +3,6 @@
 namespace memest {
 namespace {
 
-int& at(Position& position, Where where) { return position[index_of(where)]; }
-
 /// A plugin's schedule must finish each micro-batch that it starts, in an order that can run.
 void check_actions(const CustomSchedule& schedule, const Job& job, int stage,
                    const Actions& actions) {
@@ -30,23 +28,50 @@ void check_actions(const CustomSchedule& schedule, const Job& job, int stage,
 
 }  // namespace
 
+Engine::Engine(const Model& model) : model_(model), decoder_(model), job_(decoder_.job()) {
+  for (const Model& module : model.modules()) earlier_.emplace_back(module);
+}
+
+Check Engine::start_modules(const Job& stated, bool keeps_names, const Tracer* tracer) {
+  if (Check problem = decoder_.resolve(stated)) return problem;
+  std::size_t home = 0;
+  bool trains_earlier = false;
+  for (Module& module : earlier_) {
+    if (Check problem = module.resolve_before(job_, home)) {
+      problem->message =
+          fmt::format("in module {}: {}", module.model().spec().module_name, problem->message);
+      return problem;
+    }
+    module.start(home, trains_earlier, tracer, keeps_names);
+    home = module.last_cell();
+    trains_earlier = trains_earlier || !module.job().freeze();
+  }
+  decoder_.start(home, trains_earlier, tracer, keeps_names);
+  return {};
+}
+
+void Engine::price_cell(std::size_t index) {
+  const Cell& cell = cells()[index];
+  Position position{cell.stage, cell.chunk, 0,
+                    stages_[cell.stage].schedule->chunk_in_flight[cell.chunk]};
+  position[index_of(Where::is_first_chunk)] = index == 0 ? 1 : 0;
+  position[index_of(Where::is_last_chunk)] = index + 1 == cells().size() ? 1 : 0;
+  runs_.push_back(
+      {&decoder_.pricer().price({.role = Role::inputs}, position), 1, position, &decoder_});
+  bool& holds_embedding = stages_[cell.stage].holds_embedding;
+  for (Module& module : earlier_) module.add_runs(index, position, holds_embedding, runs_);
+  decoder_.add_runs(index, position, holds_embedding, runs_);
+  first_run_.push_back(runs_.size());
+}
+
 Check Engine::evaluate(const Job& stated, bool keeps_names, const Tracer* tracer) {
-  job_ = stated;
-  if (Check problem = model_.resolve(job_, changes_)) return problem;
-  if (Check problem = place_layers(job_, cells_)) return problem;
-  ranges_ = parse_ranges(job_);
-  pricer_.start(job_, tracer, keeps_names);
+  if (Check problem = start_modules(stated, keeps_names, tracer)) return problem;
   stages_.assign(job_.pp(), {});
-  holds_embedding_.assign(job_.pp(), 0);
-  chunk_bytes_.resize(cells_.size());
+  chunk_bytes_.resize(cells().size());
   runs_.clear();
   first_run_.assign(1, 0);
   prepare_schedules();
-  int first_layer = 0;
-  for (const Cell& cell : cells_) {
-    price_cell(cell, first_layer);
-    first_layer += cell.size();
-  }
+  for (std::size_t index = 0; index < cells().size(); ++index) price_cell(index);
   previous_blocks_.clear();
   overhead_ = overhead_of(model_, job_);
   for (int stage = 0; stage < job_.pp(); ++stage) price_stage(stage);
@@ -96,93 +121,13 @@ void Engine::prepare_schedules() {
     for (int chunk = 0; chunk < chunks; ++chunk) {
       const int count =
           is_fixed ? closed_form_in_flight(job_, stage, chunk) : own.chunk_in_flight[chunk];
-      const std::optional<int> formula = pricer_.micro_factor({stage, chunk, 0, count});
+      const std::optional<int> formula = decoder_.pricer().micro_factor({stage, chunk, 0, count});
       counts[chunk] = formula.value_or(count);
       overridden = overridden || formula.has_value();
     }
     if (is_fixed || overridden) own = fixed_in_flight(std::move(counts), job_.micro_batches() > 1);
     stages_[stage].schedule = &own;
   }
-}
-
-BlockKey Engine::layer_key(const Cell& cell, int offset, int layer) const {
-  BlockKey key{.moe = job_.is_moe_layer(layer),
-               .windowed = job_.is_windowed_layer(layer),
-               .mtp = offset >= cell.layers};
-  if (layer < std::ssize(job_.layer_kinds)) key.kind = job_.layer_kinds[layer];
-  Bits ops = job_.recompute_ops();
-  if (offset < cell.full) {
-    key.recompute = Recompute::full;
-    if (!key.mtp) key.rebuilt_before = static_cast<std::uint16_t>(offset % job_.recompute_group());
-  } else if (offset < cell.full + cell.selective) {
-    key.recompute = Recompute::selective;
-  }
-  for (const RecomputeRange& range : ranges_) {
-    if (layer < range.first || layer >= range.first + range.count) continue;
-    key.recompute = range.mode;
-    const bool is_grouped = range.mode == Recompute::full && !key.mtp;
-    key.rebuilt_before =
-        is_grouped ? std::min(offset, layer - range.first) % job_.recompute_group() : 0;
-    ops = range.ops.value_or(job_.recompute_ops());
-  }
-  if (key.recompute == Recompute::selective) key.ops = ops;
-  return key;
-}
-
-void Engine::add_run(const BlockKey& key, int count, Position position) {
-  const int last_layer = static_cast<int>(job_.layers()) - 1;
-  while (count > 0) {
-    const int layer = at(position, Where::layer);
-    const bool is_layer = key.role == Role::layer;
-    at(position, Where::is_first_layer) = is_layer && layer == 0 ? 1 : 0;
-    at(position, Where::is_last_layer) = is_layer && layer == last_layer ? 1 : 0;
-    const PricedBlock& block = pricer_.price(key, position);
-    const auto asks = [&](Where where) { return (block.depends_on & bit(where)) != 0; };
-    int equal = count;
-    if (asks(Where::is_last_layer) && layer < last_layer)
-      equal = std::min(count, last_layer - layer);
-    if (asks(Where::layer) || (asks(Where::is_first_layer) && layer == 0)) equal = 1;
-    runs_.push_back({&block, equal, position});
-    count -= equal;
-    at(position, Where::layer) += equal;
-  }
-}
-
-/// Adds the cell's layers from offset `from` up to `to`; `position` is that of its first layer.
-void Engine::price_layers(const Cell& cell, int from, int to, Position position) {
-  const int first_layer = at(position, Where::layer);
-  while (from < to) {
-    const BlockKey key = layer_key(cell, from, first_layer + from);
-    int end = from + 1;
-    while (end < to && layer_key(cell, end, first_layer + end) == key) ++end;
-    at(position, Where::layer) = first_layer + from;
-    add_run(key, end - from, position);
-    from = end;
-  }
-}
-
-void Engine::price_cell(const Cell& cell, int first_layer) {
-  const bool is_first = &cell == &cells_.front();
-  const bool is_last = &cell == &cells_.back();
-  Position position{cell.stage, cell.chunk, first_layer,
-                    stages_[cell.stage].schedule->chunk_in_flight[cell.chunk]};
-  at(position, Where::is_first_chunk) = is_first ? 1 : 0;
-  at(position, Where::is_last_chunk) = is_last ? 1 : 0;
-  char& holds_embedding = holds_embedding_[cell.stage];
-  const auto add_embedding = [&](bool for_mtp) {
-    add_run({.role = Role::embedding, .mtp = for_mtp, .shares_embedding = holds_embedding != 0}, 1,
-            position);
-    holds_embedding = 1;
-  };
-  add_run({.role = Role::inputs}, 1, position);
-  if (is_first) add_embedding(false);
-  price_layers(cell, 0, cell.layers, position);
-  if (cell.mtp_layers > 0) add_embedding(true);
-  price_layers(cell, cell.layers, cell.size(), position);
-  at(position, Where::layer) += cell.size();
-  if (is_last)
-    add_run({.role = Role::output, .shares_embedding = holds_embedding != 0}, 1, position);
-  first_run_.push_back(runs_.size());
 }
 
 void Engine::price_stage(int stage) {
@@ -206,7 +151,7 @@ void Engine::price_stage(int stage) {
     Profile backward;
     double saved = 0;
     double chunk_gradients = 0;
-    for (const auto& [block, count, position] : placed) {
+    for (const auto& [block, count, position, module] : placed) {
       add_standing(*block, count);
       forward.append(block->forward, count);
       saved += count * block->saved;
@@ -225,7 +170,8 @@ void Engine::price_stage(int stage) {
   const Position position{stage, 0, 0, cost.schedule->in_flight};
   const bool repeats =
       stage_blocks_ == previous_blocks_ && holds_at(*stages_[stage - 1].rank, position);
-  cost.rank = repeats ? stages_[stage - 1].rank : &pricer_.price_rank(position, stage_blocks_);
+  cost.rank =
+      repeats ? stages_[stage - 1].rank : &decoder_.pricer().price_rank(position, stage_blocks_);
   previous_blocks_.swap(stage_blocks_);
   add_standing(*cost.rank, 1);
   cost.resident = held + between_steps;
@@ -238,7 +184,7 @@ void Engine::price_stage(int stage) {
 std::size_t Engine::cell_index(int stage, int chunk) const {
   const auto stages = static_cast<std::size_t>(job_.pp());
   const std::size_t row = chunk * stages;
-  return row + (cells_[row].stage == 0 ? stage : stages - 1 - stage);
+  return row + (cells()[row].stage == 0 ? stage : stages - 1 - stage);
 }
 
 std::span<const PlacedRun> Engine::runs(int stage, int chunk) const {
@@ -253,15 +199,6 @@ std::span<const ChunkBytes> Engine::chunk_bytes(int stage) const {
 const StageCost& Engine::neediest() const {
   return *std::ranges::max_element(stages_, {},
                                    [](const StageCost& cost) { return cost.required[1]; });
-}
-
-const PricedBlock& Engine::price_as(const PlacedRun& run, Recompute mode) {
-  BlockKey key = run.block->key;
-  if (key.role != Role::layer) return pricer_.price(key, run.position);
-  if (key.recompute != mode) key.ops = mode == Recompute::selective ? job_.recompute_ops() : 0;
-  key.recompute = mode;
-  key.rebuilt_before = 0;
-  return pricer_.price(key, run.position);
 }
 
 }  // namespace memest

@@ -2,23 +2,16 @@
 
 #include <map>
 
+#include "estimate/module.hpp"
 #include "estimate/overhead.hpp"
-#include "estimate/pricer.hpp"
-#include "job/placement.hpp"
 #include "schedule/moments.hpp"
 
 namespace memest {
 
-/// Equal blocks in a row, and where the first of them stands.
-struct PlacedRun {
-  const PricedBlock* block;
-  int count;
-  Position position;
-};
-
 struct StageCost {
   const StageSchedule* schedule = nullptr;
   const PricedBlock* rank = nullptr;
+  bool holds_embedding = false;
   double standing = 0;  ///< Alive through every pass: all that is held, and once per step.
   double in_passes = 0;
   double in_update = 0;
@@ -33,7 +26,7 @@ struct StageCost {
 /// Prices one strategy after another. One thread uses one engine.
 class Engine {
  public:
-  explicit Engine(const Model& model) : model_(model), pricer_(model) {}
+  explicit Engine(const Model& model);
 
   /// Prices every stage of `stated`: the model's job, perhaps with another strategy. Names cost
   /// time, so they are kept only on request.
@@ -43,9 +36,11 @@ class Engine {
 
   const Model& model() const { return model_; }
   const Job& job() const { return job_; }
-  const HookChanges& hook_changes() const { return changes_; }
-  /// In model order.
-  const std::vector<Cell>& cells() const { return cells_; }
+  const Module& decoder() const { return decoder_; }
+  /// The modules before the language model, in order.
+  const std::deque<Module>& earlier_modules() const { return earlier_; }
+  /// The language model's, in model order.
+  const std::vector<Cell>& cells() const { return decoder_.cells(); }
   std::size_t cell_index(int stage, int chunk) const;
   std::span<const PlacedRun> runs(int stage, int chunk) const;
   std::span<const ChunkBytes> chunk_bytes(int stage) const;
@@ -55,29 +50,21 @@ class Engine {
   /// Every action of a stage, in order.
   Actions actions(int stage) const;
 
-  /// Prices a run's block as if it were recomputed another way.
-  const PricedBlock& price_as(const PlacedRun& run, Recompute mode);
-
  private:
   void prepare_schedules();
-  void price_cell(const Cell& cell, int first_layer);
-  void price_layers(const Cell& cell, int from, int to, Position position);
-  BlockKey layer_key(const Cell& cell, int offset, int layer) const;
-  void add_run(const BlockKey& key, int count, Position position);
+  Check start_modules(const Job& stated, bool keeps_names, const Tracer* tracer);
+  void price_cell(std::size_t index);
   void price_stage(int stage);
 
   const Model& model_;
-  Pricer pricer_;
-  Job job_;
-  HookChanges changes_;
+  Module decoder_;
+  const Job& job_;  // the decoder's
+  std::deque<Module> earlier_;
   Overhead overhead_{};
-  std::vector<Cell> cells_;
-  std::vector<RecomputeRange> ranges_;
   std::vector<PlacedRun> runs_;
   std::vector<std::size_t> first_run_;   // by cell, and one past the end
   std::vector<ChunkBytes> chunk_bytes_;  // by stage, then chunk
   std::vector<StageCost> stages_;
-  std::vector<char> holds_embedding_;  // by stage
   std::vector<BlockRun> stage_blocks_;
   std::vector<BlockRun> previous_blocks_;
   std::map<ScheduleShape, std::vector<StageSchedule>> schedules_;

@@ -33,13 +33,21 @@ Expression parse_comm_expr(std::string_view text) {
 }
 
 Model::Model(Spec spec, RuntimeProfile runtime, Device device, std::vector<Hook> hooks,
-             Extensions extensions)
+             Extensions extensions, std::vector<Model> modules)
     : spec_(std::move(spec)),
       runtime_(std::move(runtime)),
       device_(std::move(device)),
       hooks_(std::move(hooks)),
       extensions_(std::move(extensions)),
-      stated_(spec_.job()) {
+      stated_(spec_.job()),
+      modules_(std::move(modules)) {
+  if (spec_.module_name.empty() != (stated_.role() == ModuleRole::decoder)) {
+    raise({Field::role, "",
+           spec_.module_name.empty()
+               ? "the job's own fields are the language model's; put an encoder or a projector "
+                 "under modules"
+               : fmt::format("module {} needs a role: encoder or projector", spec_.module_name)});
+  }
   std::ranges::stable_sort(
       hooks_, {}, [](const Hook& hook) { return std::pair(hook.beats_input, hook.precedence); });
   apply_defaults();
@@ -89,7 +97,14 @@ void Model::apply_plugin_settings() {
 }
 
 void Model::bind_slots() {
-  for (const auto& [slot, name] : runtime_.slots) {
+  Value::Map slots = runtime_.slots;
+  if (stated_.role() == ModuleRole::encoder) {
+    slots.insert(slots.end(), {{"embedding.activations", "encoder_embedding"},
+                               {"output.activations", "encoder_output"}});
+  }
+  if (stated_.role() == ModuleRole::projector)
+    slots.emplace_back("output.activations", "projector_activations");
+  for (const auto& [slot, name] : slots) {
     Binding binding = parse_binding(slot, name.text(), extensions_);
     binding.origin = "built-in";
     binding.is_builtin = true;
@@ -187,6 +202,7 @@ Check Model::check_names(const Job& job) const {
 }
 
 Check Model::resolve(Job& job, HookChanges& changes) const {
+  if (!spec_.needs_plugin.empty() && hooks_.empty()) throw InputError(spec_.needs_plugin);
   Check problem = derive(job);
   changes.assign(hooks_.size(), {});
   bool customized = false;

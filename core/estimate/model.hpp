@@ -19,7 +19,7 @@ class Model {
  public:
   /// Throws on a bad formula, an unknown field, or two hooks that claim one slot.
   Model(Spec spec, RuntimeProfile runtime, Device device, std::vector<Hook> hooks,
-        Extensions extensions);
+        Extensions extensions, std::vector<Model> modules = {});
 
   /// The job as it was stated, before anything is derived.
   const Job& stated() const { return stated_; }
@@ -34,6 +34,8 @@ class Model {
   const std::vector<Hook>& hooks() const { return hooks_; }
   const Extensions& extensions() const { return extensions_; }
   const Bindings& bindings() const { return bindings_; }
+  /// The modules before the language model, each with its own fields and hooks.
+  const std::vector<Model>& modules() const { return modules_; }
   const CustomSchedule* custom_schedule(std::string_view name) const;
 
  private:
@@ -52,6 +54,7 @@ class Model {
   Extensions extensions_;
   Bindings bindings_;
   Job stated_;
+  std::vector<Model> modules_;
 };
 
 /// Parses `comm_expr`, whose names are dp, tp, cp and ep. Throws the cause.

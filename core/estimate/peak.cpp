@@ -69,6 +69,7 @@ PeakMoment run_to_peak(std::span<const PlacedRun> runs, const Moment& moment, Le
     }
     if (role == Role::inputs) peak.block = "inputs";
     if (role == Role::output) peak.block = "output";
+    if (!run.module->is_decoder()) peak.block += " of " + run.module->model().spec().module_name;
   }
   if (peak.block == "output") peak.phase = "loss";
   return peak;

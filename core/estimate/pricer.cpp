@@ -36,6 +36,17 @@ void split_buffers(std::vector<Term>& terms, std::size_t first) {
   }
 }
 
+/// Backward never reaches a frozen module that follows no trained one.
+void drop_backward(std::vector<Term>& terms) {
+  std::erase_if(terms, [](const Term& term) {
+    return is_made_in_backward(term.life) || term.life == Life::backward_buffer;
+  });
+  for (Term& term : terms) {
+    if (term.life == Life::saved)
+      term = {term.name, term.size, term.source, Life::forward_temp, term.category};
+  }
+}
+
 }  // namespace
 
 bool holds_at(const Block& block, const Position& position) {
@@ -119,8 +130,11 @@ void Pricer::price_state_and_activations(PricedBlock& block, Call& call) {
   const std::size_t first_activation = block.terms.size();
   call.price(slot_of(role, Slot::embedding_activations));
   split_buffers(block.terms, first_activation);
+  const Job& job = *environment_.job;
+  if (!block.key.in_decoder && job.freeze() && !job.input_needs_gradient)
+    drop_backward(block.terms);
   if (!block.key.moe) return;
-  const bool balanced = environment_.job->tokens_per_expert().is_null();
+  const bool balanced = job.tokens_per_expert().is_null();
   call.price(Slot::flops_router);
   call.price(balanced ? Slot::flops_expert_balanced : Slot::flops_expert_imbalanced);
   call.price(Slot::flops_shared_expert);

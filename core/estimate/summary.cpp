@@ -13,9 +13,9 @@ double local_parameters(const Block& block) {
   return count;
 }
 
-std::string kind_name(const Engine& engine, const BlockKey& key) {
+std::string kind_name(const Module& module, const BlockKey& key) {
   if (key.role != Role::layer) return key.role == Role::embedding ? "embedding" : "output";
-  if (key.kind != 0) return engine.model().extensions().kinds[key.kind - 1];
+  if (key.kind != 0) return module.model().extensions().kinds[key.kind - 1];
   if (key.mtp) return "mtp";
   return key.moe ? "moe" : "dense";
 }
@@ -57,10 +57,11 @@ ChunkEstimate describe_chunk(const Engine& engine, int stage, int chunk, StageEs
                         .saved_bytes = whole(engine.chunk_bytes(stage)[chunk].saved)};
   for (const PlacedRun& run : engine.runs(stage, chunk)) {
     if (run.block->key.role == Role::inputs) continue;
-    LayerEstimate layer = describe_block(engine, *run.block, run);
+    LayerEstimate layer = describe_block(*run.block, run);
     result.parameters += layer.parameters * run.count;
-    if (layer.type == LayerType::full_recompute) summary.full_recompute += run.count;
-    if (layer.type == LayerType::selective_recompute) summary.selective_recompute += run.count;
+    const int counted = run.module->is_decoder() ? run.count : 0;
+    if (layer.type == LayerType::full_recompute) summary.full_recompute += counted;
+    if (layer.type == LayerType::selective_recompute) summary.selective_recompute += counted;
     for (int done = 0; done < run.count; ++done, ++layer.layer) result.layer_log.push_back(layer);
   }
   return summary;
@@ -90,19 +91,44 @@ StageEstimate describe_stage(const Engine& engine, int stage) {
   return result;
 }
 
-std::vector<AppliedHook> applied_hooks(const Engine& engine) {
-  std::vector<AppliedHook> applied;
-  const std::vector<Hook>& hooks = engine.model().hooks();
+void add_applied_hooks(const Module& module, std::vector<AppliedHook>& applied) {
+  const std::vector<Hook>& hooks = module.model().hooks();
   for (std::size_t index = 0; index < hooks.size(); ++index) {
     const Hook& hook = hooks[index];
-    AppliedHook& entry = applied.emplace_back(AppliedHook{hook.id, hook.version, hook.path});
+    AppliedHook& entry = applied.emplace_back(
+        AppliedHook{hook.id, hook.version, hook.path, module.model().spec().module_name});
     for (const Binding& binding : hook.bindings) add_once(entry.slots, binding.target);
     for (const Field field : all_fields()) {
-      if (engine.hook_changes()[index][index_of(field)])
+      if (module.hook_changes()[index][index_of(field)])
         entry.fields.emplace_back(info(field).name);
     }
   }
-  return applied;
+}
+
+Value formulas_document(const Spec& spec) {
+  Value::Map formulas;
+  for (const Setting& formula : spec.formulas) {
+    std::erase_if(formulas, [&](const auto& entry) { return entry.first == formula.name; });
+    formulas.emplace_back(formula.name, formula.value);
+  }
+  return formulas;
+}
+
+/// Only what each module states: the rest follows from the language model and the hooks.
+Value modules_document(const Spec& spec) {
+  Value::Map modules;
+  for (const Spec& module : spec.modules) {
+    Value::Map fields;
+    for (const Field field : all_fields()) {
+      if (module.job().is_stated(field))
+        fields.emplace_back(info(field).name, module.job().value(field));
+    }
+    for (const Setting& setting : module.plugin_settings)
+      fields.emplace_back(setting.name, setting.value);
+    fields.emplace_back("formulas", formulas_document(module));
+    modules.emplace_back(module.module_name, fields);
+  }
+  return modules;
 }
 
 void judge(const Job& job, Estimate& estimate) {
@@ -126,9 +152,10 @@ void judge(const Job& job, Estimate& estimate) {
 
 }  // namespace
 
-LayerEstimate describe_block(const Engine& engine, const PricedBlock& block, const PlacedRun& run) {
+LayerEstimate describe_block(const PricedBlock& block, const PlacedRun& run) {
   LayerEstimate layer{.type = layer_type_of(block.key).value_or(LayerType::output),
-                      .kind = kind_name(engine, block.key),
+                      .kind = kind_name(*run.module, block.key),
+                      .module = run.module->model().spec().module_name,
                       .chunk = run.position[index_of(Where::chunk)],
                       .layer = run.position[index_of(Where::layer)],
                       .in_flight = run.position[index_of(Where::micro_factor)],
@@ -165,7 +192,8 @@ Estimate summarize(const Engine& engine) {
     estimate.stages.push_back(describe_stage(engine, stage));
   }
   judge(engine.job(), estimate);
-  estimate.hooks = applied_hooks(engine);
+  for (const Module& module : engine.earlier_modules()) add_applied_hooks(module, estimate.hooks);
+  add_applied_hooks(engine.decoder(), estimate.hooks);
   estimate.validation = engine.model().runtime().validation;
   estimate.assumptions = std::move(notes.assumptions);
   estimate.unmodelled = std::move(notes.unmodelled);
@@ -192,16 +220,12 @@ Value job_document(const Engine& engine, const std::vector<std::string>& unmodel
   for (std::size_t index = 0; index < job.plugin_fields.size(); ++index) {
     document.emplace_back(model.extensions().fields[index].name, job.plugin_fields[index]);
   }
-  Value::Map formulas;
-  for (const Setting& formula : model.spec().formulas) {
-    std::erase_if(formulas, [&](const auto& entry) { return entry.first == formula.name; });
-    formulas.emplace_back(formula.name, formula.value);
-  }
   std::vector<std::string> hooks = model.spec().applied_hooks;
   for (const Hook& hook : model.hooks()) {
     if (!hook.beats_input) add_once(hooks, hook.id);
   }
-  document.emplace_back("formulas", formulas);
+  document.emplace_back("formulas", formulas_document(model.spec()));
+  document.emplace_back("modules", modules_document(model.spec()));
   document.emplace_back("derived", derived);
   document.emplace_back("applied_hooks", Value::list_of(hooks));
   document.emplace_back("unmodelled", Value::list_of(unmodelled));

@@ -9,7 +9,7 @@ namespace memest {
 Estimate summarize(const Engine& engine);
 
 /// One block's record, were it to stand where `run` does.
-LayerEstimate describe_block(const Engine& engine, const PricedBlock& block, const PlacedRun& run);
+LayerEstimate describe_block(const PricedBlock& block, const PlacedRun& run);
 
 /// The resolved job, as a job file.
 Value job_document(const Engine& engine, const std::vector<std::string>& unmodelled);

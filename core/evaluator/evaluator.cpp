@@ -47,9 +47,9 @@ std::vector<Bytes> distinct_figures(Session& session, LayerType type, int stage,
   std::vector<Bytes> figures;
   for (int chunk = 0; chunk < engine.job().vpp(); ++chunk) {
     for (const PlacedRun& run : engine.runs(stage, chunk)) {
-      const PricedBlock& block = engine.price_as(run, mode);
+      const PricedBlock& block = run.module->price_as(run, mode);
       if (layer_type_of(block.key) != type) continue;
-      const Bytes bytes = describe_block(engine, block, run).*figure;
+      const Bytes bytes = describe_block(block, run).*figure;
       if (std::ranges::count(figures, bytes) == 0) figures.push_back(bytes);
     }
   }
@@ -107,14 +107,16 @@ std::vector<std::vector<int>> Evaluator::all_stage_micro_factors() {
 }
 
 Value Evaluator::get(std::string_view name) {
-  const Job& job = session_->engine().job();
-  return variable_value(job, variable_named(name, session_->extensions()));
+  const Engine& engine = session_->engine();
+  const Module* owner = &engine.decoder();
+  for (const Module& module : engine.earlier_modules()) {
+    if (fold_key(name).starts_with(module.model().spec().module_name + ".")) owner = &module;
+  }
+  if (!owner->is_decoder()) name.remove_prefix(name.find('.') + 1);
+  return variable_value(owner->job(), variable_named(name, owner->model().extensions()));
 }
 
-std::string Evaluator::get_model_name() {
-  const Job& job = session_->inputs().spec.job();
-  return job.name().is_null() ? job.model_type().text() : job.name().text();
-}
+std::string Evaluator::get_model_name() { return label_of(session_->inputs().spec.job()); }
 
 std::optional<Bytes> Evaluator::get_max_device_memory() {
   const Job& job = session_->engine().job();
@@ -123,8 +125,12 @@ std::optional<Bytes> Evaluator::get_max_device_memory() {
 }
 
 std::vector<int> Evaluator::get_num_layers() {
-  const Job& job = session_->engine().job();
-  return {static_cast<int>(job.layers() + job.mtp_layers())};
+  const Engine& engine = session_->engine();
+  std::vector<int> counts;
+  for (const Module& module : engine.earlier_modules())
+    counts.push_back(static_cast<int>(module.job().layers()));
+  counts.push_back(static_cast<int>(engine.job().layers() + engine.job().mtp_layers()));
+  return counts;
 }
 
 Value Evaluator::get_strategy() {

@@ -8,6 +8,7 @@ namespace {
 
 struct Description {
   Role role;
+  const Module* module;
   Count layers;
   double parameter;
   std::array<double, 3> activation;  // by recompute mode
@@ -16,13 +17,13 @@ struct Description {
 /// Rounded up, since the balancer treats these as a budget.
 double in_mib(Bytes bytes) { return std::ceil(static_cast<double>(bytes) / kMiB); }
 
-Description describe(Engine& engine, const PlacedRun& run) {
+Description describe(const PlacedRun& run) {
   PlacedRun alone = run;
   alone.position[index_of(Where::micro_factor)] = 1;
-  Description description{run.block->key.role, run.count, 0, {}};
+  Description description{run.block->key.role, run.module, run.count, 0, {}};
   for (const Recompute mode : {Recompute::none, Recompute::selective, Recompute::full}) {
-    const PricedBlock& block = engine.price_as(alone, mode);
-    const LayerEstimate layer = describe_block(engine, block, alone);
+    const PricedBlock& block = run.module->price_as(alone, mode);
+    const LayerEstimate layer = describe_block(block, alone);
     const bool is_body = description.role == Role::layer;
     const Bytes fixed = is_body ? layer.buffer_bytes : layer.dynamic_bytes + layer.working_bytes;
     description.parameter = std::max(description.parameter, in_mib(layer.static_bytes + fixed));
@@ -40,12 +41,16 @@ Value describe_layers(Engine& engine) {
   for (const Cell& cell : engine.cells()) {
     for (const PlacedRun& run : engine.runs(cell.stage, cell.chunk)) {
       if (run.block->key.role == Role::inputs) continue;
-      const Description next = describe(engine, run);
+      const Description next = describe(run);
       // The balancer keeps groups in order, so only neighbours merge.
       if (next.role == Role::embedding && run.block->key.mtp) {
         mtp_embedding = next.parameter;
+      } else if (next.role != Role::layer && !groups.empty() &&
+                 !(next.role == Role::output && next.module->is_decoder())) {
+        // The balancer knows one head and one tail, so the ends of other modules join the head.
+        groups.front().parameter += next.parameter;
       } else if (!groups.empty() && groups.back().role == next.role &&
-                 groups.back().parameter == next.parameter &&
+                 groups.back().module == next.module && groups.back().parameter == next.parameter &&
                  groups.back().activation == next.activation) {
         groups.back().layers += next.layers;
       } else {
@@ -56,17 +61,19 @@ Value describe_layers(Engine& engine) {
   groups.back().parameter += mtp_embedding;
 
   const Job& job = engine.job();
-  const std::string& model = job.name().is_null() ? job.model_type().text() : job.name().text();
+  const std::string model = label_of(job).empty() ? "model" : label_of(job);
   Value::List entries;
   for (const Description& group : groups) {
     const char* end_type = group.role == Role::embedding ? "HEAD" : "TAIL";
     const bool is_body = group.role == Role::layer;
-    Value::Map entry = {{"name", is_body ? fmt::format("BODY_{}", entries.size() - 1) : end_type},
-                        {"type", is_body ? "BODY" : end_type},
-                        {"model_name", model.empty() ? "model" : model},
-                        {"nb_layer", group.layers},
-                        {"time", 1},
-                        {"memory_parameter", group.parameter}};
+    Value::Map entry = {
+        {"name", is_body ? fmt::format("BODY_{}", entries.size() - 1) : end_type},
+        {"type", is_body ? "BODY" : end_type},
+        {"model_name",
+         group.module->is_decoder() ? model : group.module->model().spec().module_name},
+        {"nb_layer", group.layers},
+        {"time", 1},
+        {"memory_parameter", group.parameter}};
     if (is_body) {
       entry.emplace_back("memory_activation", group.activation[0]);
       entry.emplace_back("memory_select_rec", group.activation[1]);

@@ -88,24 +88,38 @@ Hook Session::compile(const ApiHook& source, const Extensions& extensions) const
   return hook;
 }
 
-const Model& Session::model() {
-  if (model_) return *model_;
-  const Spec& spec = inputs_.spec;
-  Extensions extensions{.schedules = schedule_names()};
+std::vector<Hook> Session::apply(const std::vector<Match>& matches, Extensions& extensions) const {
   std::vector<Hook> hooks;
-  for (const Match& match : matches()) {
+  for (const Match& match : matches) {
     if (!match.applies) continue;
     if (inputs_.options.log_level >= 2) {
       log(Severity::progress, fmt::format("applying {}: {}", match.plugin.path, match.reason));
     }
-    hooks.push_back(instantiate(match.plugin, extensions, spec.documents));
+    hooks.push_back(instantiate(match.plugin, extensions, inputs_.spec.documents));
   }
+  return hooks;
+}
+
+const Model& Session::model() {
+  if (model_) return *model_;
+  const Spec& spec = inputs_.spec;
+  Extensions extensions{.schedules = schedule_names()};
+  std::vector<Hook> hooks = apply(matches(), extensions);
   if (inputs_.run_loaded_hook) hooks.push_back(compile(inputs_.loaded_hook, extensions));
   if (!inputs_.edits.customizers.empty() || !inputs_.edits.formulas.empty()) {
     hooks.emplace_back(compile(inputs_.edits, extensions)).beats_input = true;
   }
-  model_ = std::make_unique<Model>(spec, load_runtime(spec.job().runtime()), load_device(spec),
-                                   std::move(hooks), std::move(extensions));
+  const RuntimeProfile runtime = load_runtime(spec.job().runtime());
+  const Device device = load_device(spec);
+  std::vector<Model> modules;
+  for (const Spec& module : spec.modules) {
+    Extensions own{.schedules = extensions.schedules};
+    std::vector<Hook> own_hooks =
+        apply(match_plugins(plugins_, module.job(), {}, !inputs_.options.no_hooks), own);
+    modules.emplace_back(module, runtime, device, std::move(own_hooks), std::move(own));
+  }
+  model_ = std::make_unique<Model>(spec, runtime, device, std::move(hooks), std::move(extensions),
+                                   std::move(modules));
   return *model_;
 }
 

@@ -47,6 +47,7 @@ class Session {
 
  private:
   void forget_results();
+  std::vector<Hook> apply(const std::vector<Match>& matches, Extensions& extensions) const;
   Hook compile(const ApiHook& source, const Extensions& extensions) const;
 
   Inputs inputs_;

@@ -8,7 +8,7 @@ const std::vector<Builtin>& all_builtins() {
     for (const std::span<const Builtin> part :
          {parameter_builtins(), state_builtins(), layer_builtins(), communication_builtins(),
           flop_builtins(), megatron_layer_builtins(), megatron_stage_builtins(),
-          mindspore_builtins(), torch_layer_builtins(), torch_stage_builtins(),
+          mindspore_builtins(), vision_builtins(), torch_layer_builtins(), torch_stage_builtins(),
           torch_data_parallel_builtins()}) {
       builtins.insert(builtins.end(), part.begin(), part.end());
     }

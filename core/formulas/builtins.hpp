@@ -26,6 +26,7 @@ std::span<const Builtin> flop_builtins();
 std::span<const Builtin> megatron_layer_builtins();
 std::span<const Builtin> megatron_stage_builtins();
 std::span<const Builtin> mindspore_builtins();
+std::span<const Builtin> vision_builtins();
 std::span<const Builtin> torch_layer_builtins();
 std::span<const Builtin> torch_stage_builtins();
 std::span<const Builtin> torch_data_parallel_builtins();

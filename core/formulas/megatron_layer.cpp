@@ -60,7 +60,8 @@ void latent_projections(Call& c) {
 
 void megatron_qkv(Call& c) {
   const AttentionSizes size = attention_sizes(c);
-  const double matrix = size.inputs() / (c.tokens() * c.compute_bytes()) * c.hidden();
+  const AttentionWidths width = attention_widths(c);
+  const double matrix = (width.query + width.key + width.value) / c.tp() * c.hidden();
   c.scaled(attention_scale(c), [&] {
     offloadable(c, offload::qkv_linear, [&] {
       c.saved("attention input", kept_input(c, normed(c)), norm_output_ops(c, true));

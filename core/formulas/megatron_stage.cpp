@@ -93,7 +93,8 @@ void megatron_placeholders(Call& c) {
   std::vector<std::pair<double, double>> shapes;
   double bytes = 0;
   for (const BlockRun& run : c.stage()) {
-    if (run.block->key.role == Role::output) bytes += vocabulary_bytes(c);
+    if (run.block->key.role == Role::output && run.block->key.in_decoder)
+      bytes += vocabulary_bytes(c);
     for (const Parameter& parameter : run.block->parameters) {
       const std::pair shape(parameter.inputs, parameter.outputs);
       if (parameter.kind != Parameter::Kind::matrix || std::ranges::count(shapes, shape) > 0)

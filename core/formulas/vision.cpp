@@ -1,7 +1,6 @@
 // The two ends of a vision encoder, and the projector that feeds the language model.
 
-#include "formulas/vision.hpp"
-
+#include "formulas/builtins.hpp"
 #include "formulas/shapes.hpp"
 
 namespace memest {
@@ -9,8 +8,6 @@ namespace {
 
 /// The projector's input: neighbouring patches, side by side.
 double joined_width(Call& c) { return c.hidden() * c.merged_patches(); }
-
-}  // namespace
 
 void encoder_embedding(Call& c) {
   const double pixels = c.tokens() * c.patch_inputs() * c.compute_bytes();
@@ -29,6 +26,15 @@ void projector_activations(Call& c) {
   c.saved("projector's inner activations", 2 * c.tokens() * c.ffn() * c.compute_bytes());
   c.backward({{"gradients in the projector",
                c.tokens() * (c.projected_width() + 2 * c.ffn()) * c.compute_bytes()}});
+}
+
+}  // namespace
+
+std::span<const Builtin> vision_builtins() {
+  static constexpr std::array builtins = {MEMEST_BUILTIN(encoder_embedding, saved),
+                                          MEMEST_BUILTIN(encoder_output, saved),
+                                          MEMEST_BUILTIN(projector_activations, saved)};
+  return builtins;
 }
 
 }  // namespace memest

@@ -108,6 +108,12 @@ void derive_shape(Job& job) {
     }
   }
   if (job.is_set(Field::ffn)) fill(job, Field::moe_ffn, job.number(Field::ffn));
+  if (job.level_of(Field::seq) == level::fallback && job.learned_positions() > 0) {
+    job.store(Field::seq,
+              static_cast<double>(
+                  std::min(job.seq(), std::max<Count>(job.learned_positions() / 128 * 128, 1))),
+              level::fallback);
+  }
   fill(job, Field::fused_expert_gate, job.number(Field::fused_gate));
   follow(job, Field::dropless, Field::capacity_factor, job.capacity_factor() == 0 ? 1 : 0);
   if (job.level_of(Field::padded_vocab) < job.level_of(Field::vocab))

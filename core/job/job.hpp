@@ -88,6 +88,10 @@ class Job {
   std::array<Value, kTreeFieldCount> trees_;
 };
 
+/// The job's name, else its model type.
+inline const std::string& label_of(const Job& job) {
+  return job.name().is_null() ? job.model_type().text() : job.name().text();
+}
 inline bool is_eager_pytorch(const Job& job) { return job.runtime() >= Runtime::transformers; }
 inline bool uses_deepspeed(const Job& job) {
   return is_eager_pytorch(job) && job.sharding() != Sharding::none &&

@@ -146,6 +146,17 @@ void void_outdated_placement(Job& job) {
   }
 }
 
+void lay_out_cells(const Job& job, std::vector<Cell>& cells) {
+  const auto stages = static_cast<int>(job.pp());
+  const bool turns_back = job.is_v_shaped();
+  cells.clear();
+  for (int chunk = 0; chunk < job.vpp(); ++chunk) {
+    for (int step = 0; step < stages; ++step) {
+      cells.push_back({chunk, turns_back && chunk == 1 ? stages - 1 - step : step});
+    }
+  }
+}
+
 Check place_layers(const Job& job, std::vector<Cell>& cells) {
   const Count slots = job.layers() + job.mtp_layers();
   const bool stated = job.is_set(Field::offset) || job.is_set(Field::layers_per_chunk);
@@ -158,14 +169,7 @@ Check place_layers(const Job& job, std::vector<Cell>& cells) {
   for (const Field field : kPlacementFields) {
     if (Check problem = check_grid(job, field)) return problem;
   }
-  const auto stages = static_cast<int>(job.pp());
-  const bool turns_back = job.is_v_shaped();
-  cells.clear();
-  for (int chunk = 0; chunk < job.vpp(); ++chunk) {
-    for (int step = 0; step < stages; ++step) {
-      cells.push_back({chunk, turns_back && chunk == 1 ? stages - 1 - step : step});
-    }
-  }
+  lay_out_cells(job, cells);
   if (Check problem = count_layers(job, cells)) return problem;
   for (Cell& cell : cells) {
     cell.full = job.recompute() == Recompute::full && !job.is_set(Field::full_recompute)

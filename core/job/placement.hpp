@@ -20,6 +20,8 @@ struct Cell {
 
 /// Fills `cells` in model order: chunk 0 on each stage, then chunk 1, which under a V schedule
 /// runs back from the last stage.
+void lay_out_cells(const Job& job, std::vector<Cell>& cells);
+/// The same, with the job's layers in them.
 Check place_layers(const Job& job, std::vector<Cell>& cells);
 
 struct RecomputeRange {

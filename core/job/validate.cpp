@@ -96,17 +96,25 @@ Check validate_pipeline(const Job& job) {
 }  // namespace
 
 std::vector<Field> missing_fields(const Job& job) {
+  const bool has_layers = job.role() != ModuleRole::projector;
   std::vector<Field> missing;
   for (const Field field : {Field::layers, Field::hidden, Field::heads, Field::vocab, Field::seq}) {
-    if (!job.is_set(field)) missing.push_back(field);
+    const bool is_needed = field == Field::vocab ? job.role() == ModuleRole::decoder
+                                                 : has_layers || field == Field::hidden;
+    if (is_needed && !job.is_set(field)) missing.push_back(field);
   }
   const bool all_experts = job.has_experts() && job.dense_layers() == 0 &&
                            job.moe_layers().is_null() && job.is_set(Field::moe_ffn);
-  if (!job.is_set(Field::ffn) && !all_experts) missing.push_back(Field::ffn);
+  if (!job.is_set(Field::ffn) && !all_experts && has_layers) missing.push_back(Field::ffn);
   return missing;
 }
 
 Check validate(const Job& job) {
+  if (job.role() == ModuleRole::projector) {
+    if (job.layers() == 0) return {};
+    return Problem{Field::layers, "a projector has layers",
+                   "a projector has no layers; leave them out"};
+  }
   if (Check problem = validate_attention(job)) return problem;
   if (Check problem = validate_experts(job)) return problem;
   if (Check problem = validate_pipeline(job)) return problem;

@@ -25,6 +25,7 @@ Value layer_document(const LayerEstimate& layer) {
       {"chunk", layer.chunk},
       {"layer", is_body ? layer.layer : Value()},
       {"kind", layer.kind},
+      {"module", layer.module.empty() ? Value() : layer.module},
       {"recompute", is_body ? choice_name(kRecomputeModes, index_of(layer.type) - 1) : "none"},
       {"in_flight", layer.in_flight},
       {"parameters", layer.parameters},
@@ -76,6 +77,7 @@ Value run_document(const Estimate& estimate, const ReportOptions& options) {
     hooks.emplace_back(Value::Map{{"id", hook.id},
                                   {"version", hook.version},
                                   {"path", hook.path},
+                                  {"module", hook.module.empty() ? Value() : hook.module},
                                   {"slots", Value::list_of(hook.slots)},
                                   {"fields", Value::list_of(hook.fields)}});
   }

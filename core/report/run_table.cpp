@@ -92,10 +92,10 @@ std::string layer_rows(const StageEstimate& stage) {
   for (const LayerEstimate& layer : stage.layer_log) {
     const bool is_body = layer.type != LayerType::embedding && layer.type != LayerType::output;
     rows.push_back({"", std::to_string(layer.chunk), is_body ? std::to_string(layer.layer) : "-",
-                    layer.kind, modes[index_of(layer.type)], unit(layer.static_bytes),
-                    unit(layer.saved_bytes), std::to_string(layer.in_flight),
-                    unit(layer.buffer_bytes), unit(layer.dynamic_bytes),
-                    unit(layer.working_bytes)});
+                    layer.module.empty() ? layer.kind : layer.module + " " + layer.kind,
+                    modes[index_of(layer.type)], unit(layer.static_bytes), unit(layer.saved_bytes),
+                    std::to_string(layer.in_flight), unit(layer.buffer_bytes),
+                    unit(layer.dynamic_bytes), unit(layer.working_bytes)});
   }
   return fmt::format("\nLayers of stage {}, in MiB:\n", stage.stage) + columns(rows, "lrrllrrrrrr");
 }
@@ -155,6 +155,7 @@ std::string notes_text(const Estimate& estimate) {
   for (const AppliedHook& hook : estimate.hooks) {
     constexpr std::size_t kMostSlots = 6;
     std::string text = hook.id + (hook.version.empty() ? "" : " " + hook.version);
+    if (!hook.module.empty()) text += " on " + hook.module;
     if (!hook.fields.empty()) text += "; sets " + join(hook.fields);
     if (!hook.slots.empty()) {
       text +=

@@ -9,11 +9,11 @@
 namespace memest {
 namespace {
 
-std::string origin_of(const Engine& engine, Field field) {
-  const Model& model = engine.model();
-  const Level level = engine.job().level_of(field);
+std::string origin_of(const Module& module, Field field) {
+  const Model& model = module.model();
+  const Level level = module.job().level_of(field);
   for (std::size_t index = model.hooks().size(); index > 0; --index) {
-    if (engine.hook_changes()[index - 1][index_of(field)])
+    if (module.hook_changes()[index - 1][index_of(field)])
       return "hook " + model.hooks()[index - 1].id;
   }
   if (level == level::fallback) return "default";
@@ -28,7 +28,7 @@ std::vector<std::tuple<std::string, Value, std::string>> described_fields(Sessio
   for (const Field field : all_fields()) {
     const Value& value = session.estimate().job[info(field).name];
     fields.emplace_back(info(field).name, value,
-                        value.is_null() ? "unset" : origin_of(engine, field));
+                        value.is_null() ? "unset" : origin_of(engine.decoder(), field));
   }
   for (const Extensions::OwnField& field : session.extensions().fields) {
     std::string origin = "a plugin";
@@ -36,6 +36,15 @@ std::vector<std::tuple<std::string, Value, std::string>> described_fields(Sessio
       if (fold_key(setting.name) == field.name) origin = setting.place;
     }
     fields.emplace_back(field.name, session.estimate().job[field.name], origin);
+  }
+  for (const Module& module : engine.earlier_modules()) {
+    for (const Field field : all_fields()) {
+      const bool is_stated = module.model().stated().is_stated(field);
+      const bool is_own = is_stated || module.job().level_of(field) > level::format;
+      if (!is_own && field != Field::seq && field != Field::freeze) continue;
+      fields.emplace_back(module.model().spec().module_name + "." + info(field).name,
+                          module.job().value(field), is_own ? origin_of(module, field) : "derived");
+    }
   }
   return fields;
 }

@@ -30,6 +30,7 @@ void add_class_defaults(Registry& registry) {
       {registry.field("mtp_layers"), 1},
       {registry.field("normalize_top_k"), 1},
       {registry.field("router_fp32"), 1},
+      {registry.field("routing_weight_bytes"), kFp32},
   };
   registry.customize([=](Call& call) {
     for (const auto& [field, value] : defaults) call.set_default(field, value);
@@ -51,7 +52,7 @@ void add_router(Registry& registry) {
     const double choices = call[rows] * call[experts];
     call.emit("biased router scores", MEMEST_FWD_TEMP, choices * kFp32);
     call.emit("scores within the chosen groups", MEMEST_FWD_TEMP, choices * kFp32);
-    call.emit("mask of the chosen groups", MEMEST_SAVED, choices);
+    call.emit("mask of the chosen groups", MEMEST_FWD_TEMP, choices);
     call.call_overridden();
     return MEMEST_OK;
   });
@@ -88,4 +89,5 @@ void setup(Registry& registry) {
 
 }  // namespace
 
-MEMEST_PLUGIN("deepseek3", "1.0", setup, "deepseek3", "deepseek_v3", "deepseek", "deepseek_r1")
+MEMEST_PLUGIN("deepseek3", "1.0", setup, "deepseek3", "deepseek_v3", "deepseek", "deepseek_r1",
+              "kimi_k2")

@@ -13,11 +13,14 @@ void add_class_defaults(Registry& registry) {
   const auto experts = registry.field("experts");
   const auto top_k = registry.field("top_k");
   const auto normalize_top_k = registry.field("normalize_top_k");
+  const auto routing_weight_bytes = registry.field("routing_weight_bytes");
   registry.customize([=](Call& call) {
     call.set_default(experts, 8);
     call.set_default(top_k, 2);
     // No config has a key for this: Mixtral always divides the chosen weights by their sum.
     call.set(normalize_top_k, 1);
+    // It also leaves them in fp32, where other families cast them back.
+    call.set_default(routing_weight_bytes, kFp32);
     return MEMEST_OK;
   });
 }
@@ -25,7 +28,13 @@ void add_class_defaults(Registry& registry) {
 void add_router(Registry& registry) {
   const auto rows = registry.field("stream_tokens");
   const auto experts = registry.field("experts");
+  const auto runtime = registry.field("runtime");
   registry.bind("ffn.moe_activations", [=](Call& call) {
+    // transformers computes this loss only when the config asks for the router's logits.
+    const char* asked = call.config_text("output_router_logits");
+    if (call.text(runtime) == "transformers" &&
+        (asked == nullptr || std::string_view(asked) != "true"))
+      return MEMEST_PASS;
     // The balancing loss multiplies each expert's mean probability by its share of the tokens.
     const double choices = call[rows] * call[experts];
     call.emit("balancing loss: probabilities of all experts", MEMEST_SAVED, choices * kFp32);

@@ -28,7 +28,8 @@ enum class LayerType : std::uint8_t {
 /// One layer, embedding or output layer on a stage.
 struct LayerEstimate {
   LayerType type = LayerType::no_recompute;
-  std::string kind;  ///< embedding, dense, moe, mtp, output, or a plugin's.
+  std::string kind;    ///< embedding, dense, moe, mtp, output, or a plugin's.
+  std::string module;  ///< Empty for the language model.
   int chunk = 0;
   int layer = 0;  ///< In model order, from 0.
   int in_flight = 0;
@@ -91,6 +92,7 @@ struct AppliedHook {
   std::string id;
   std::string version;
   std::string path;
+  std::string module;  ///< Empty for the language model.
   std::vector<std::string> slots;
   std::vector<std::string> fields;
 };

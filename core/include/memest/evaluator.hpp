@@ -136,7 +136,7 @@ class Evaluator {
 
   // The job.
 
-  /// Any field or derived quantity, resolved.
+  /// Any field or derived quantity, resolved; `vision.hidden` asks a module.
   Value get(std::string_view name);
   std::string get_model_name();
   std::optional<Bytes> get_max_device_memory();

@@ -1,0 +1,187 @@
+#include "estimate/module.hpp"
+
+namespace memest {
+namespace {
+
+int& at(Position& position, Where where) { return position[index_of(where)]; }
+
+/// Whether a module before the language model takes this field from it.
+bool is_inherited(const Job& module, Field field) {
+  switch (field) {
+    case Field::pp:
+    case Field::vpp:
+    case Field::schedule:
+    case Field::micro_batches:
+    case Field::runtime: return true;
+    case Field::recompute:
+    case Field::recompute_ops:
+    case Field::comm_expr:
+    case Field::images:
+    case Field::image_tokens: return !module.is_stated(field);
+    case Field::seq:
+    case Field::global_batch:
+    case Field::dp:
+    case Field::dp_shard:
+    case Field::freeze:
+    case Field::lora_rank:
+    case Field::quantize: return false;
+    default: break;
+  }
+  const Group group = info(field).group;
+  return !is_tree(field) && !module.is_stated(field) && group >= Group::batch &&
+         group != Group::recompute;
+}
+
+}  // namespace
+
+Check Module::resolve(const Job& stated) {
+  job_ = stated;
+  if (Check problem = model_.resolve(job_, changes_)) return problem;
+  if (Check problem = place_layers(job_, cells_)) return problem;
+  first_cell_ = 0;
+  last_cell_ = cells_.size() - 1;
+  return {};
+}
+
+void Module::inherit(const Job& decoder) {
+  job_ = model_.stated();
+  for (const Field field : all_fields()) {
+    if (!decoder.is_set(field) || !is_inherited(job_, field)) continue;
+    if (is_tree(field)) {
+      job_.store_tree(field, decoder.get<Value>(field), level::format);
+    } else {
+      job_.store(field, decoder.number(field), level::format);
+    }
+  }
+  const auto fall_back = [&](Field field, double value) {
+    if (!job_.is_stated(field)) job_.store(field, value, level::format);
+  };
+  if (job_.tp() == decoder.tp() && job_.cp() == decoder.cp())
+    fall_back(Field::dp_shard, decoder.number(Field::dp_shard));
+  // Adapters on the language model leave all else frozen.
+  if (decoder.lora_rank() > 0 && job_.lora_rank() == 0) fall_back(Field::freeze, 1);
+  fall_back(Field::projected_width, decoder.number(Field::hidden));
+  const double cp = job_.number(Field::cp);
+  fall_back(
+      Field::seq,
+      std::ceil(std::round(job_.number(Field::image_tokens) * job_.patches_per_token()) / cp) * cp);
+  // Each image is a sequence of its own.
+  job_.store(Field::micro_batch, job_.number(Field::micro_batch) * job_.number(Field::images),
+             level::format);
+}
+
+Check Module::resolve_before(const Job& decoder, std::size_t home) {
+  inherit(decoder);
+  if (Check problem = model_.resolve(job_, changes_)) return problem;
+  if (!job_.is_set(Field::layers_per_chunk) && !job_.is_set(Field::offset)) {
+    lay_out_cells(job_, cells_);
+    cells_[home].layers = static_cast<int>(job_.layers());
+    job_.store_tree(Field::layers_per_chunk, to_grid(job_, cells_, &Cell::layers), level::format);
+  }
+  if (Check problem = place_layers(job_, cells_)) return problem;
+  first_cell_ = last_cell_ = home;
+  for (std::size_t index = cells_.size(), used = 0; index > 0; --index) {
+    if (cells_[index - 1].size() == 0) continue;
+    first_cell_ = index - 1;
+    if (used++ == 0) last_cell_ = first_cell_;
+  }
+  return {};
+}
+
+void Module::start(std::size_t first_cell, bool input_needs_gradient, const Tracer* tracer,
+                   bool keeps_names) {
+  // The language model's embedding meets the images where they are ready, or at its first layer.
+  while (is_decoder() && first_cell_ < first_cell && cells_[first_cell_].size() == 0) ++first_cell_;
+  job_.input_needs_gradient = input_needs_gradient;
+  ranges_ = parse_ranges(job_);
+  next_layer_ = 0;
+  pricer_.start(job_, tracer, keeps_names);
+}
+
+BlockKey Module::layer_key(const Cell& cell, int offset, int layer) const {
+  BlockKey key{.moe = job_.is_moe_layer(layer),
+               .windowed = job_.is_windowed_layer(layer),
+               .mtp = offset >= cell.layers};
+  if (layer < std::ssize(job_.layer_kinds)) key.kind = job_.layer_kinds[layer];
+  Bits ops = job_.recompute_ops();
+  if (offset < cell.full) {
+    key.recompute = Recompute::full;
+    if (!key.mtp) key.rebuilt_before = static_cast<std::uint16_t>(offset % job_.recompute_group());
+  } else if (offset < cell.full + cell.selective) {
+    key.recompute = Recompute::selective;
+  }
+  for (const RecomputeRange& range : ranges_) {
+    if (layer < range.first || layer >= range.first + range.count) continue;
+    key.recompute = range.mode;
+    const bool is_grouped = range.mode == Recompute::full && !key.mtp;
+    key.rebuilt_before =
+        is_grouped ? std::min(offset, layer - range.first) % job_.recompute_group() : 0;
+    ops = range.ops.value_or(job_.recompute_ops());
+  }
+  if (key.recompute == Recompute::selective) key.ops = ops;
+  return key;
+}
+
+void Module::add_run(BlockKey key, int count, Position position, std::vector<PlacedRun>& runs) {
+  key.in_decoder = is_decoder();
+  const int last_layer = static_cast<int>(job_.layers()) - 1;
+  while (count > 0) {
+    const int layer = at(position, Where::layer);
+    const bool is_layer = key.role == Role::layer;
+    at(position, Where::is_first_layer) = is_layer && layer == 0 ? 1 : 0;
+    at(position, Where::is_last_layer) = is_layer && layer == last_layer ? 1 : 0;
+    const PricedBlock& block = pricer_.price(key, position);
+    const auto asks = [&](Where where) { return (block.depends_on & bit(where)) != 0; };
+    int equal = count;
+    if (asks(Where::is_last_layer) && layer < last_layer)
+      equal = std::min(count, last_layer - layer);
+    if (asks(Where::layer) || (asks(Where::is_first_layer) && layer == 0)) equal = 1;
+    runs.push_back({&block, equal, position, this});
+    count -= equal;
+    at(position, Where::layer) += equal;
+  }
+}
+
+/// Adds the cell's layers from offset `from` up to `to`; `position` is that of its first layer.
+void Module::add_layers(const Cell& cell, int from, int to, Position position,
+                        std::vector<PlacedRun>& runs) {
+  const int first_layer = at(position, Where::layer);
+  while (from < to) {
+    const BlockKey key = layer_key(cell, from, first_layer + from);
+    int end = from + 1;
+    while (end < to && layer_key(cell, end, first_layer + end) == key) ++end;
+    at(position, Where::layer) = first_layer + from;
+    add_run(key, end - from, position, runs);
+    from = end;
+  }
+}
+
+void Module::add_runs(std::size_t cell_index, Position position, bool& holds_embedding,
+                      std::vector<PlacedRun>& runs) {
+  const Cell& cell = cells_[cell_index];
+  at(position, Where::layer) = next_layer_;
+  const auto add_embedding = [&](bool for_mtp) {
+    add_run({.role = Role::embedding, .mtp = for_mtp, .shares_embedding = holds_embedding}, 1,
+            position, runs);
+    holds_embedding = holds_embedding || is_decoder();
+  };
+  if (cell_index == first_cell_ && job_.role() != ModuleRole::projector) add_embedding(false);
+  add_layers(cell, 0, cell.layers, position, runs);
+  if (cell.mtp_layers > 0) add_embedding(true);
+  add_layers(cell, cell.layers, cell.size(), position, runs);
+  next_layer_ += cell.size();
+  at(position, Where::layer) = next_layer_;
+  if (cell_index == last_cell_)
+    add_run({.role = Role::output, .shares_embedding = holds_embedding}, 1, position, runs);
+}
+
+const PricedBlock& Module::price_as(const PlacedRun& run, Recompute mode) {
+  BlockKey key = run.block->key;
+  if (key.role != Role::layer) return pricer_.price(key, run.position);
+  if (key.recompute != mode) key.ops = mode == Recompute::selective ? job_.recompute_ops() : 0;
+  key.recompute = mode;
+  key.rebuilt_before = 0;
+  return pricer_.price(key, run.position);
+}
+
+}  // namespace memest

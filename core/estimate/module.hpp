@@ -1,0 +1,67 @@
+#pragma once
+
+#include "estimate/pricer.hpp"
+#include "job/placement.hpp"
+
+namespace memest {
+
+class Module;
+
+/// Equal blocks in a row, and where the first of them stands.
+struct PlacedRun {
+  const PricedBlock* block;
+  int count;
+  Position position;
+  Module* module;
+};
+
+/// One module of a job under one strategy: its fields, where its layers go, and their prices.
+class Module {
+ public:
+  explicit Module(const Model& model) : model_(model), pricer_(model) {}
+
+  /// Resolves the language model from `stated`, and places its layers.
+  Check resolve(const Job& stated);
+  /// The same for a module before it, which takes the strategy from `decoder`. Without a
+  /// placement it goes whole into cell `home`.
+  Check resolve_before(const Job& decoder, std::size_t home);
+  /// Says what comes before this module, and makes ready to price it.
+  void start(std::size_t first_cell, bool input_needs_gradient, const Tracer* tracer,
+             bool keeps_names);
+
+  /// Appends this module's blocks in one cell. Call it for each cell in turn.
+  void add_runs(std::size_t cell_index, Position position, bool& holds_embedding,
+                std::vector<PlacedRun>& runs);
+  /// Prices a run's block as if it were recomputed another way.
+  const PricedBlock& price_as(const PlacedRun& run, Recompute mode);
+
+  const Model& model() const { return model_; }
+  const Job& job() const { return job_; }
+  const HookChanges& hook_changes() const { return changes_; }
+  /// In model order.
+  const std::vector<Cell>& cells() const { return cells_; }
+  Pricer& pricer() { return pricer_; }
+  /// The cells that hold its two ends.
+  std::size_t first_cell() const { return first_cell_; }
+  std::size_t last_cell() const { return last_cell_; }
+  bool is_decoder() const { return job_.role() == ModuleRole::decoder; }
+
+ private:
+  void inherit(const Job& decoder);
+  BlockKey layer_key(const Cell& cell, int offset, int layer) const;
+  void add_run(BlockKey key, int count, Position position, std::vector<PlacedRun>& runs);
+  void add_layers(const Cell& cell, int from, int to, Position position,
+                  std::vector<PlacedRun>& runs);
+
+  const Model& model_;
+  Pricer pricer_;
+  Job job_;
+  HookChanges changes_;
+  std::vector<Cell> cells_;
+  std::vector<RecomputeRange> ranges_;
+  std::size_t first_cell_ = 0;
+  std::size_t last_cell_ = 0;
+  int next_layer_ = 0;
+};
+
+}  // namespace memest
