@@ -2,10 +2,11 @@
 base: transformers
 validation: indicative only; compared with the pool of two published Llama 3 8B runs
 
-# The pool over the peak, less one: 0.15 and 0.20 on the two uncompiled Llama 3 8B runs of
-# torchtitan's published benchmarks, taking memest's own figure for the peak.
+# The pool over the peak, less one: 0.20 on 8 GPUs and 0.16 on 128, in the two uncompiled Llama 3 8B
+# runs of torchtitan's published benchmarks, taking memest's own figure for the peak. The likely
+# figure is their mean, so those runs are no independent check of it.
 pool_slack:
-  plain: [0.05, 0.15, 0.22]
+  plain: [0.05, 0.18, 0.22]
 
 defaults:
   precision: amp_bf16

@@ -1,10 +1,366 @@
-#include "job/text.hpp"
+// torchtitan's TOML. In 2024 the degrees were under [training] and [experimental]; since then they
+// have been under [parallelism].
+
+#include <cmath>
+#include <utility>
+
+#include "readers/catalog.hpp"
 #include "readers/formats.hpp"
+#include "readers/section.hpp"
 
 namespace memest {
+namespace {
 
-void read_torchtitan(const Input& input, Spec& /*spec*/) {
-  refuse("{}: memest cannot read this format yet", input.path);
+struct TitanFile {
+  Spec& spec;
+  Section root;
+  Section model = root.section("model");
+  Section training = root.section("training");
+  Section parallelism = root.section("parallelism");
+  Section experimental = root.section("experimental");
+
+  /// A setting of the parallelism, in whichever table holds it.
+  Entry parallel(Keys keys) const {
+    const std::array found = {parallelism.find(keys), training.find(keys), experimental.find(keys)};
+    const auto* set = std::ranges::find_if(found, &Entry::operator bool);
+    return set == found.end() ? found[0] : *set;
+  }
+  bool is_from_2024() const {
+    const auto holds_degree = [](const Section& table) {
+      return std::ranges::any_of(
+          table.value().map(), [](const auto& entry) { return entry.first.ends_with("_degree"); });
+    };
+    return parallelism.is_empty() && (model["norm_type"] || training["batch_size"] ||
+                                      holds_degree(training) || holds_degree(experimental));
+  }
+  void list_if_on(const Entry& entry, std::string_view what) const {
+    if (entry.flag(false)) root.unmodelled(entry, what);
+  }
+};
+
+Count titan_count(const Entry& entry, Count fallback, Count least = 1) {
+  const double number = entry.number(static_cast<double>(fallback));
+  if (number < static_cast<double>(least) || number > 1e9 || number != std::floor(number)) {
+    refuse("{}: must be a whole number from {} to 1000000000, not {}", entry.place(), least,
+           to_text(entry.value));
+  }
+  return static_cast<Count>(number);
+}
+
+/// The entry's word out of `words`, of which the first is the default.
+std::string titan_word(const Entry& entry, std::string_view words) {
+  const std::vector<std::string> known = split(words);
+  for (const std::string& word : known) {
+    if (fold_name(word) == fold_name(entry.text(known[0]))) return word;
+  }
+  refuse("{}: cannot be {}{}", entry.place(), in_quotes(entry.text()),
+         suggestion_and_list(entry.text(), known));
+}
+
+/// torchtitan takes a list either as one or as text with commas.
+std::vector<std::string> titan_names(const Value& value) {
+  std::vector<std::string> names = split(value.text(), ", ");
+  for (const Value& item : value.list()) names.push_back(item.text());
+  return names;
+}
+
+/// The row that the entry names, or null where an earlier file describes the model.
+Value find_titan_row(const Value& table, const Entry& entry, const Job& job) {
+  std::vector<std::string> names;
+  for (const auto& [name, row] : table.map()) {
+    if (fold_key(name) == fold_key(entry.text())) return row;
+    names.push_back(name);
+  }
+  if (job.is_stated(Field::layers)) return {};
+  refuse(
+      "{}: memest does not know {}{}\n  For a model of your own, pass its config.json or a job "
+      "file before this file",
+      entry.place(), in_quotes(entry.text()), suggestion_and_list(entry.text(), names));
+}
+
+void read_titan_model(const TitanFile& file) {
+  const Value table = load_config("torchtitan_flavours.yaml");
+  const Entry name = file.model["name"] ? file.model["name"] : Entry{"llama3", "model.name"};
+  const Entry flavour = file.model["flavor"];
+  const Value model = find_titan_row(table["models"], name, file.spec.job());
+  const Value sizes = find_titan_row(model["flavours"], flavour, file.spec.job());
+  file.spec.imply(Field::name, name.text(), name.place());
+  if (sizes.is_null()) {
+    file.spec.notes.assumptions.push_back(
+        fmt::format("the model is the earlier file's, as memest does not know {} {}",
+                    in_quotes(name.text()), in_quotes(flavour.text())));
+  } else {
+    const Value fields = merged(merged(table["common"], model["fields"]), sizes);
+    for (const auto& [field, value] : fields.map())
+      file.spec.set(*find_field(field), value, flavour.place());
+    file.spec.needs[Field::vocab] = "this model takes it from the tokenizer; pass --set vocab=N";
+  }
+  if (!file.is_from_2024()) return;
+  const Entry type = file.model["norm_type"];
+  const std::string norm =
+      titan_word(type, "rmsnorm fused_rmsnorm compiled_rmsnorm layernorm np_layernorm");
+  file.model.set(Field::fused_norm, norm.ends_with("_rmsnorm"), type);
+  if (norm.ends_with("layernorm")) file.model.set(Field::norm, "layer", type);
+  file.spec.set_format_default(Field::repeat_kv, true, "torchtitan in 2024");
+}
+
+void read_titan_degrees(const TitanFile& file) {
+  const Section& root = file.root;
+  const Job& job = file.spec.job();
+  const auto degree = [&](Field field, std::string_view key) {
+    Entry entry = file.parallel({key});
+    root.set(field, entry.number(1), entry);
+    return entry;
+  };
+  degree(Field::tp, "tensor_parallel_degree");
+  degree(Field::pp, "pipeline_parallel_degree");
+  degree(Field::cp, "context_parallel_degree");
+  degree(Field::ep, "expert_parallel_degree");
+  const Entry etp = degree(Field::etp, "expert_tensor_parallel_degree");
+  if (job.ep() == 1) {
+    // Without expert parallelism the experts are split like any other MLP.
+    root.set(Field::etp, job.tp(), etp);
+  } else if (job.etp() != 1 && job.etp() != job.tp()) {
+    refuse("{}: must be 1 or tensor_parallel_degree ({})", etp.place(), job.tp());
+  }
+  // Its alltoall passes blocks of keys and values round a ring; it does not exchange heads.
+  const Entry rotate = file.parallel({"context_parallel_rotate_method"});
+  const bool gathers = titan_word(rotate, "allgather alltoall") == "allgather";
+  root.set(Field::cp_algorithm, gathers ? "all_gather" : "ring", rotate);
+  const Entry whole_loss = file.parallel({"disable_loss_parallel"});
+  if (whole_loss.flag(false) && job.tp() > 1) {
+    root.set(Field::replicate_vocab, true, whole_loss);
+    root.unmodelled(whole_loss, "the logits are whole, as priced, but the two matrices stay split");
+  }
+  const Entry backend = file.parallel({"expert_parallel_comm_backend"});
+  if (backend.text("standard") != "standard") root.set(Field::moe_dispatcher, "fused", backend);
+}
+
+void read_titan_sharding(const TitanFile& file) {
+  const Section& root = file.root;
+  const Job& job = file.spec.job();
+  const Entry replicas = file.parallel({"data_parallel_replicate_degree"});
+  const Entry shards = file.parallel({"data_parallel_shard_degree", "data_parallel_degree"});
+  const bool takes_the_rest = shards.number(-1) == -1;
+  if (takes_the_rest) {
+    file.spec.needs[Field::devices] = "a torchtitan file does not hold it; pass --devices N";
+    root.set(Field::shard_replicas, titan_count(replicas, 1), replicas);
+  } else {
+    root.set(Field::dp, titan_count(replicas, 1) * titan_count(shards, 1), shards);
+    root.set(Field::dp_shard, shards.value, shards);
+  }
+  const bool uses_fsdp = takes_the_rest || job.dp_shard() * job.cp() > 1;
+  root.set(Field::sharding, uses_fsdp ? "fsdp" : "none", shards);
+  const Entry reshard = file.parallel({"fsdp_reshard_after_forward"});
+  const std::string policy = titan_word(reshard, "default always never");
+  root.set(Field::reshard_after_forward, policy == "default" ? job.pp() == 1 : policy == "always",
+           reshard);
+  if (const Entry offload = file.training["enable_cpu_offload"]; offload.flag(false) && uses_fsdp) {
+    root.set(Field::offload_params, true, offload);
+    root.set(Field::offload_optimizer, true, offload);
+  }
+}
+
+void read_titan_precision(const TitanFile& file) {
+  const Section& training = file.training;
+  const Job& job = file.spec.job();
+  const Entry stored = training["dtype"];
+  const Entry mixed = training["mixed_precision_param"];
+  const Entry reduced = training["mixed_precision_reduce"];
+  const double weight = titan_word(stored, "float32 bfloat16") == "float32" ? 4 : 2;
+  const double wanted = titan_word(mixed, "bfloat16 float32") == "float32" ? 4 : 2;
+  const bool uses_fsdp = job.sharding() == Sharding::fsdp;
+  // Without FSDP torchtitan falls back on autocast, but not under tp or pp.
+  const double compute = uses_fsdp || job.tp() * job.pp() == 1 ? wanted : weight;
+  const char* wide = compute == 2 ? "amp_bf16" : "fp32";
+  training.set(Field::precision, weight == 2 ? "bf16" : wide, stored ? stored : mixed);
+  if (compute > weight) training.set(Field::compute_bytes, compute, mixed);
+  if (uses_fsdp && reduced.dtype_bytes(4) != weight) {
+    training.unmodelled({reduced.text("float32"), reduced.key},
+                        "the reduce-scatter's buffers are priced in the weights' type");
+  }
+}
+
+void read_titan_batch(const TitanFile& file) {
+  const Section& training = file.training;
+  const Job& job = file.spec.job();
+  training.read_or(Field::seq, "seq_len", 2048);
+  const Entry local = training.find({"local_batch_size", "batch_size"});
+  const Entry global = training["global_batch_size"];
+  const Entry size = file.parallel({"pipeline_parallel_microbatch_size"});
+  const Entry count = file.parallel({"pipeline_parallel_microbatches"});
+  const Count sequences = titan_count(local, 8);
+  const bool accumulates = global.number(-1) >= 0;
+  if (job.pp() == 1) {
+    training.set(Field::micro_batch, sequences, local);
+    return accumulates ? training.set(Field::global_batch, global.value, global)
+                       : training.set(Field::micro_batches, 1, global);
+  }
+  // Older versions state how many micro-batches there are, and newer ones how large.
+  const bool by_count = !size && (count || file.is_from_2024());
+  const Count divisor = by_count ? titan_count(count, job.pp()) : titan_count(size, 1);
+  if (sequences % divisor != 0) {
+    refuse("{}: {} is not a multiple of {} ({}); change one of them", local.place(), sequences,
+           (by_count ? count : size).key, divisor);
+  }
+  const Count micro_batch = by_count ? sequences / divisor : divisor;
+  training.set(Field::micro_batch, micro_batch, size ? size : local);
+  training.set(Field::micro_batches, sequences / micro_batch, local);
+  // The pipeline drains after each local batch, so more of them put no more in flight.
+  if (accumulates && global.number(0) != static_cast<double>(sequences * job.dp()))
+    training.unmodelled(global, "one local batch is priced, without the gradients of earlier ones");
+}
+
+/// The layers of each chunk in model order, where the file spells them out.
+std::vector<Count> titan_stated_split(const Entry& parts, const Entry& points, Count layers) {
+  std::vector<Count> sizes;
+  for (const Value& part : parts.value.list()) {
+    sizes.push_back(std::ranges::count_if(
+        titan_names(part), [](const std::string& name) { return name.starts_with("layers."); }));
+  }
+  const std::vector<std::string> names = titan_names(points.value);
+  if (!sizes.empty() || names.empty()) return sizes;
+  Count first = 0;
+  for (const std::string& name : names) {
+    const Count next = titan_count({name.substr(name.find('.') + 1), points.place()}, 0, first);
+    sizes.push_back(next - std::exchange(first, next));
+  }
+  sizes.push_back(layers - first);
+  return sizes;
+}
+
+void read_titan_pipeline(const TitanFile& file) {
+  const Job& job = file.spec.job();
+  const Entry schedule = file.parallel({"pipeline_parallel_schedule"});
+  const Entry table = file.parallel({"pipeline_parallel_schedule_csv"});
+  const Entry per_chunk = file.parallel({"pipeline_parallel_layers_per_stage"});
+  const Entry first = file.parallel({"pipeline_parallel_first_stage_less_layers"});
+  const Entry last = file.parallel({"pipeline_parallel_last_stage_less_layers"});
+  const Entry parts = file.parallel({"module_fqns_per_model_part"});
+  const Entry points = file.parallel({"pipeline_parallel_split_points"});
+  if (job.pp() == 1) return;
+  const Value schedules = load_config("torchtitan_flavours.yaml")["schedules"];
+  std::string names;
+  for (const auto& [name, row] : schedules.map()) names += name + " ";
+  const bool has_table = !table.text().empty();
+  const std::string name = has_table ? "Interleaved1F1B" : titan_word(schedule, names);
+  if (has_table) file.root.unmodelled(table, "priced as Interleaved1F1B");
+  const bool loops = to_flag(schedules[name]["loops"]).value_or(false);
+  file.root.set(Field::schedule, schedules[name]["schedule"], schedule);
+
+  const Count embedding = titan_count(first, 1, 0);
+  const Count output = titan_count(last, 1, 0);
+  const Count slots = job.layers() + embedding + output;
+  std::vector<Count> sizes = titan_stated_split(parts, points, job.layers());
+  const Entry& stated = parts.value.list().empty() ? points : parts;
+  const Entry& implied = per_chunk ? per_chunk : schedule;
+  const Entry& from = sizes.empty() ? implied : stated;
+  Count chunks = job.pp() * (loops ? 2 : 1);
+  if (per_chunk) chunks = (slots - 1) / titan_count(per_chunk, 1) + 1;
+  if (!sizes.empty()) chunks = std::ssize(sizes);
+  const Count vpp = chunks / job.pp();
+  if (chunks % job.pp() != 0 || (vpp > 1 && !loops) || chunks > kMostLayers) {
+    refuse("{}: gives {} chunks, but {} on {} stages needs {}; change the split or the schedule",
+           from.place(), chunks, name, job.pp(), loops ? "as many on each" : "one on each");
+  }
+  file.root.set(Field::vpp, vpp, from);
+  if (sizes.empty()) {
+    for (Count at = 0; at < chunks; ++at) sizes.push_back((slots + chunks - 1 - at) / chunks);
+    sizes.front() -= embedding;
+    sizes.back() -= output;
+  }
+  if (chunks > slots || std::ranges::min(sizes) < 0) {
+    refuse("{}: {} layers cannot fill {} chunks in this way; use fewer stages, or another split",
+           from.place(), job.layers(), chunks);
+  }
+  std::vector<Value::List> rows(vpp);
+  for (Count at = 0; at < chunks; ++at) rows[at / job.pp()].emplace_back(sizes[at]);
+  if (job.is_v_shaped()) std::ranges::reverse(rows.back());
+  file.root.set(Field::layers_per_chunk, Value::list_of(rows), from);
+}
+
+void read_titan_checkpointing(const Section& table, const Job& job) {
+  const Entry mode = table["mode"];
+  const Entry option = table["selective_ac_option"];
+  const std::string name = titan_word(mode, "selective full none memory_budget");
+  if (name == "memory_budget") table.unmodelled(mode, "priced without recompute");
+  if (name != "selective") return table.set(Field::recompute, name == "full" ? name : "none", mode);
+  if (option.text() == "op") {
+    table.set(Field::recompute_ops, Value::List{"all_but_matmuls"}, option);
+    return table.set(Field::recompute, "selective", option);
+  }
+  if (option && !to_number(option.value))
+    refuse("{}: must be \"op\" or a number, not {}", option.place(), in_quotes(option.text()));
+  const Count period = titan_count(option, 2, 0);
+  table.set(Field::recompute, period <= 1 ? "full" : "none", option);
+  Value::List ranges;
+  for (Count layer = period - 1; period > 1 && layer < job.layers(); layer += period)
+    ranges.emplace_back(Value::Map{{"first", layer}, {"count", 1}, {"mode", "full"}});
+  if (!ranges.empty()) table.set(Field::recompute_ranges, ranges, option);
+}
+
+void read_titan_optimizer(const TitanFile& file) {
+  const Section table = file.root.section("optimizer");
+  const Entry kind = table["implementation"];
+  const Entry fused = table["fused"];
+  titan_word(table["name"], "AdamW Adam");  // both keep the same state
+  const std::string kernel = titan_word(kind, "fused foreach for-loop");
+  const bool is_foreach = kind ? kernel == "foreach" : !fused.flag(!file.is_from_2024());
+  table.set(Field::optimizer, is_foreach ? "adamw_foreach" : "adamw", fused ? fused : kind);
+  if (kernel == "for-loop") table.unmodelled(kind, "the temporaries of one tensor's update");
+  file.list_if_on(table["early_step_in_backward"], "gradients are priced as kept to the update");
+  table.warn_of_unknown_keys("lr beta* eps weight_decay");
+}
+
+void read_titan_kernels(const TitanFile& file) {
+  const Section compile = file.root.section("compile");
+  const Entry enabled = compile["enable"] ? file.root["compile.enable"] : file.training["compile"];
+  const Entry components = compile["components"];
+  const std::vector<std::string> compiled =
+      titan_names(components ? components.value : "model,loss");
+  if (enabled.flag(false) && contains(compiled, "loss") && !file.is_from_2024())
+    compile.set(Field::loss, "compiled", enabled);
+  if (contains(compiled, "model"))
+    file.list_if_on(enabled, "torch.compile fuses kernels; the layers are priced uncompiled");
+  compile.warn_of_unknown_keys("backend");
+  constexpr std::string_view kUnconverted =
+      "the layers are priced unconverted, in the compute type";
+  if (const Entry converters = file.model["converters"]; !titan_names(converters.value).empty())
+    file.root.unmodelled(converters, kUnconverted);
+  file.list_if_on(file.root["float8.enable_float8_linear"], kUnconverted);
+  file.list_if_on(file.parallel({"enable_async_tensor_parallel"}), "its symmetric memory");
+  file.list_if_on(file.parallel({"enable_compiled_autograd"}), "backward is priced uncompiled");
+  file.list_if_on(file.root.find({"validation.enable", "validation.enabled"}),
+                  "only a training step is priced");
+  file.list_if_on(file.root["fault_tolerance.enable"], "torchft's copies and buffers");
+  file.root.read(Field::balanced_routing,
+                 {"debug.moe_force_load_balance", "training.debug_moe_force_load_balance"});
+}
+
+}  // namespace
+
+void read_torchtitan(const Input& input, Spec& spec) {
+  const TitanFile file{spec, Section(spec, input.document)};
+  const Section checkpointing = file.root.section("activation_checkpoint");
+  spec.set(Field::runtime, "torchtitan", input.path);
+  read_titan_model(file);
+  read_titan_degrees(file);
+  read_titan_sharding(file);
+  read_titan_precision(file);
+  read_titan_batch(file);
+  read_titan_pipeline(file);
+  read_titan_checkpointing(checkpointing, spec.job());
+  read_titan_optimizer(file);
+  read_titan_kernels(file);
+  file.model.warn_of_unknown_keys("*_path print_after_conversion");
+  file.training.warn_of_unknown_keys(
+      "dataset* dataloader *steps max_norm gc_* seed deterministic debug_moe_force_load_balance");
+  file.parallelism.warn_of_unknown_keys("context_parallel_load_balancer");
+  file.experimental.warn_of_unknown_keys("custom_args_module");
+  checkpointing.warn_of_unknown_keys(
+      "memory_budget visualize_* early_stop preserve_rng_state determinism_check debug");
+  file.root.warn_of_unknown_keys(
+      "job profiling metrics lr_scheduler checkpoint comm memory_estimation quantize mx");
 }
 
 }  // namespace memest
