@@ -201,6 +201,7 @@ unmodelled:
   flextron: Flextron's routers and masks; the full model is priced
   export-kd-teacher-load export-kd-cfg: the teacher model
   perform-rl-step: rollouts, their KV cache and the reference model
+  eval-micro-batch-size: evaluation, which counts towards the peak too
   skip-train: an evaluation-only run; a training step is priced
   # Megatron-LM: precision, offload and scheduling
   fp4-format fp4-param-gather: fp4 tensors; they are priced unquantized
@@ -266,6 +267,7 @@ unmodelled:
     Pai's own expert layers; pass Megatron's MoE flags
   n-head-kv attention-head-type: >-
     key-value heads under this name; pass --group-query-attention and --num-query-groups
+  use-multi-token-prediction num-mtp-predictor: MTP under this name; pass --mtp-num-layers
   intermediate-size: the MLP width under this name; pass --ffn-hidden-size
   optimizer-offload-policy: Pai's optimizer offload; pass --optimizer-cpu-offload
   disable-parallel-output: logits gathered from all tensor-parallel ranks

@@ -40,6 +40,8 @@ TEST_CASE("each flag is priced, listed, refused or warned of", "[megatron]") {
   CHECK(with_flags("--cuda-graph-impl none").unmodelled.empty());
   CHECK_THROWS_WITH(with_flags("--hybrid-layer-pattern M-M-"), Contains("Mamba"));
   CHECK_THROWS_WITH(with_flags("--swiglu false"), Contains("takes no value"));
+  CHECK_THROWS_WITH(with_flags("--attention-backend unfsed"), Contains("did you mean 'unfused'?"));
+  CHECK(with_flags("--num-experts 4 --first-k-dense-replace -1").job["dense_layers"] == 0);
   CHECK_THROWS_WITH(with_flags("--kv-channels"), Contains("needs a value"));
   CHECK_THROWS_WITH(
       estimate_text("--num-layers 2 --hidden-size 64 --num-attention-heads 2 --seq-length 8"),
@@ -68,8 +70,35 @@ TEST_CASE("layers are placed as Megatron places them", "[megatron]") {
                   "--account-for-loss-in-pipeline-split "
                   "--num-virtual-stages-per-pipeline-rank 2") == "[[1,2],[2,1]]");
   CHECK(placement("--pipeline-model-parallel-layout 'Et|(t*3|)*2tL'") == "[[1,3],[3,1]]");
-  CHECK_THROWS_WITH(placement("--num-layers 7"), Contains("adds up to 6"));
+  CHECK_THAT(join(with_flags("--num-layers 7 --pipeline-model-parallel-size 2").warnings),
+             Contains("Megatron refuses"));
   CHECK_THROWS_WITH(placement("--pipeline-model-parallel-layout 'Et|t|tL'"), Contains("3 chunks"));
+}
+
+TEST_CASE("an option gives what the same change in the flags would", "[megatron]") {
+  const std::string rest =
+      GENERATE("--num-layers-per-virtual-pipeline-stage 1",
+               "--num-virtual-stages-per-pipeline-rank 2", "--mtp-num-layers 1",
+               "--num-layers 6 --account-for-embedding-in-pipeline-split "
+               "--account-for-loss-in-pipeline-split",
+               "--num-layers-per-virtual-pipeline-stage 1 --recompute-granularity full "
+               "--recompute-method block",
+               "--transformer-impl local --attention-softmax-in-fp32");
+  const Estimate by_option =
+      with_flags(rest + " --pipeline-model-parallel-size 2", "devices: 8, pp: 4, seq: 8192");
+  const Estimate by_flag = with_flags(
+      rest + " --pipeline-model-parallel-size 4 --seq-length 8192 --max-position-embeddings 256");
+  CHECK(by_stage(by_option, &StageEstimate::peak_bytes) ==
+        by_stage(by_flag, &StageEstimate::peak_bytes));
+}
+
+TEST_CASE("a second file of flags changes only what it states", "[megatron]") {
+  const Folder folder;
+  Evaluator both(EvaluatorOptions{.files = {folder.write("a", std::string(kSmall) + "--swiglu"),
+                                            folder.write("b", "--num-layers 4")},
+                                  .set = {{"devices", 1}}});
+  CHECK(both.get("layers") == 4);
+  CHECK(both.get("gated_mlp") == true);
 }
 
 TEST_CASE("layouts and list expressions are expanded within limits", "[megatron]") {

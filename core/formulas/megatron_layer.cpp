@@ -78,11 +78,13 @@ void megatron_qkv(Call& c) {
 
 void score_matrices(Call& c, const AttentionSizes& size) {
   const double scores = size.scores * c.compute_bytes();
+  const double softmax_bytes =
+      c.seq() <= c.fused_softmax_seq() ? c.compute_bytes() : c.softmax_bytes();
   const Bits core = op::core_attn;
-  c.saved("attention probabilities", size.scores * c.softmax_bytes(), core | op::softmax);
+  c.saved("attention probabilities", size.scores * softmax_bytes, core | op::softmax);
   c.forward({{"attention scores", scores}});
   c.backward({{"gradients of the probabilities and the scores", 2 * scores}});
-  if (c.softmax_bytes() != c.compute_bytes() && c.attention_dropout() == 0) {
+  if (softmax_bytes != c.compute_bytes() && c.attention_dropout() == 0) {
     c.saved("probabilities in the compute type", scores, core | op::score_cast);
   }
   if (c.attention_dropout() > 0) {

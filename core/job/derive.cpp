@@ -97,6 +97,17 @@ Check solve_batch(Job& job) {
   return {};
 }
 
+void derive_chunks(Job& job) {
+  if (job.is_set(Field::chunk_size) && job.level_of(Field::vpp) < job.level_of(Field::chunk_size)) {
+    const Count chunks = job.pp() > 1 ? spread_slots(job) / (job.pp() * job.chunk_size()) : 1;
+    job.store(Field::vpp, static_cast<double>(std::max<Count>(chunks, 1)), level::derived);
+  } else if (job.is_set(Field::chunk_size) &&
+             job.level_of(Field::vpp) > job.level_of(Field::chunk_size)) {
+    job.reset(Field::chunk_size);
+  }
+  if (!job.is_stated(Field::vpp) && job.is_v_shaped()) job.store(Field::vpp, 2, level::derived);
+}
+
 void derive_shape(Job& job) {
   if (job.is_set(Field::heads)) {
     fill(job, Field::kv_heads, job.number(Field::heads));
@@ -201,7 +212,7 @@ void derive_recompute(Job& job) {
 }  // namespace
 
 Check derive(Job& job) {
-  if (!job.is_stated(Field::vpp) && job.is_v_shaped()) job.store(Field::vpp, 2, level::derived);
+  derive_chunks(job);
   if (Check problem = solve_devices(job)) return problem;
   if (Check problem = solve_batch(job)) return problem;
   derive_shape(job);

@@ -26,7 +26,7 @@
     "MTP layers, as [chunk][stage], beside layers_per_chunk; else they go with the output")        \
   X(full_recompute, Value, recompute, counts(), "full_rec",                                        \
     "How many of the first layers are fully recomputed: [stage], [chunk][stage], one count for "   \
-    "each stage, or true")                                                                         \
+    "each stage, [[one count]] for each chunk, or true")                                           \
   X(selective_recompute, Value, recompute, counts(), "sel_rec",                                    \
     "How many of the layers after those are selectively recomputed, in the same forms")            \
   X(recompute_ranges, Value, recompute, ranges(), "",                                              \
@@ -171,6 +171,12 @@
   X(replicate_vocab, bool, parallel, flag(false), "vocab_emb_dp",                                  \
     "The embedding and the output layer are whole on every tensor-parallel rank")                  \
                                                                                                    \
+  X(chunk_size, Count, pipeline, count(1, kMostLayers), "", "Layers in a chunk; vpp then follows") \
+  X(embedding_takes_slot, bool, pipeline, flag(false), "",                                         \
+    "When layers are spread, the embedding counts as one")                                         \
+  X(output_takes_slot, bool, pipeline, flag(false), "", "The same for the output layer")           \
+  X(mtp_takes_slots, bool, pipeline, flag(true), "",                                               \
+    "The same for MTP layers; else they go with the output")                                       \
   X(micro_batch_group, Count, pipeline, count(1, kMostMicroBatches), "",                           \
     "Interleaving: micro-batches that pass one chunk before the next; else the runtime's rule")    \
   X(seq_split, Count, pipeline, count(1, 1024).or_else(1), "n_s_split",                            \
@@ -227,6 +233,8 @@
   X(fused_expert_activation, bool, kernels, flag(false), "",                                       \
     "An ungated expert's activation and routing weight are one kernel")                            \
   X(fused_norm, bool, kernels, flag(false), "", "In PyTorch models, RMSNorm is one kernel")        \
+  X(fused_softmax_seq, Count, kernels, count(0).or_else(0), "",                                    \
+    "Up to this seq, Megatron's softmax is one kernel that keeps only compute_bytes")              \
   X(fused_permute, bool, kernels, flag(true), "", "Rows are sorted to the experts by one kernel")  \
   X(deterministic, bool, kernels, flag(false), "", "Only deterministic kernels run")               \
   X(flash_attn_library, bool, kernels, flag(false), "",                                            \

@@ -9,6 +9,11 @@ namespace {
 
 bool is_matrix(const Value& grid) { return grid.is_list() && grid.list().front().is_list(); }
 
+/// [[n]] stands for n in every chunk.
+bool is_per_chunk(const Value& grid) {
+  return grid.list().size() == 1 && grid.list()[0].list().size() == 1;
+}
+
 bool is_recompute_count(Field field) {
   return field == Field::full_recompute || field == Field::selective_recompute;
 }
@@ -16,13 +21,14 @@ bool is_recompute_count(Field field) {
 bool has_pipeline_shape(const Job& job, Field field) {
   const Value& grid = job.get<Value>(field);
   const auto per_stage = [&](const Value& row) { return std::ssize(row.list()) == job.pp(); };
-  if (!grid.is_list()) return true;
+  if (!grid.is_list() || (is_per_chunk(grid) && is_recompute_count(field))) return true;
   if (!is_matrix(grid)) return per_stage(grid) && (job.vpp() == 1 || is_recompute_count(field));
   return std::ssize(grid.list()) == job.vpp() && std::ranges::all_of(grid.list(), per_stage);
 }
 
 int entry(const Value& grid, const Cell& cell) {
   if (!grid.is_list()) return static_cast<int>(grid.number());
+  if (is_per_chunk(grid)) return static_cast<int>(grid.list()[0].list()[0].number());
   const Value& row = is_matrix(grid) ? grid.list()[cell.chunk] : grid;
   return static_cast<int>(row.list()[cell.stage].number());
 }
@@ -76,6 +82,16 @@ void take_mtp_from_the_end(const Job& job, std::vector<Cell>& cells) {
   }
 }
 
+void spread_layers(const Job& job, std::vector<Cell>& cells) {
+  const auto chunks = static_cast<int>(cells.size());
+  for (int index = 0; index < chunks; ++index)
+    cells[index].layers = deal(static_cast<int>(spread_slots(job)), chunks, index);
+  if (chunks > 1 && job.embedding_takes_slot()) --cells.front().layers;
+  if (chunks > 1 && job.output_takes_slot()) --cells.back().layers;
+  if (job.mtp_takes_slots()) return take_mtp_from_the_end(job, cells);
+  cells.back().mtp_layers = static_cast<int>(job.mtp_layers());
+}
+
 Check count_layers(const Job& job, std::vector<Cell>& cells) {
   const auto slots = static_cast<int>(job.layers() + job.mtp_layers());
   const auto chunks = static_cast<int>(cells.size());
@@ -99,10 +115,12 @@ Check count_layers(const Job& job, std::vector<Cell>& cells) {
     return Problem{Field::mtp_per_chunk, "a placement is incomplete",
                    "mtp_per_chunk needs layers_per_chunk beside it; state both"};
   }
-  for (int index = 0; index < chunks; ++index) {
-    Cell& cell = cells[index];
-    cell.layers = job.is_set(Field::offset) ? slots / chunks + entry(job.offset(), cell)
-                                            : deal(slots, chunks, index);
+  if (!job.is_set(Field::offset)) {
+    spread_layers(job, cells);
+    return {};
+  }
+  for (Cell& cell : cells) {
+    cell.layers = slots / chunks + entry(job.offset(), cell);
     if (cell.layers < 0) {
       return Problem{Field::offset, "a placement does not add up",
                      fmt::format("offset leaves stage {} with {} layers; no entry may be below {}",
@@ -120,6 +138,12 @@ int recompute_count(const Job& job, const Value& counts, const Cell& cell) {
 }
 
 }  // namespace
+
+Count spread_slots(const Job& job) {
+  const Count ends = (job.embedding_takes_slot() ? 1 : 0) + (job.output_takes_slot() ? 1 : 0);
+  return job.layers() + (job.mtp_takes_slots() ? job.mtp_layers() : 0) +
+         (job.pp() * job.vpp() > 1 ? ends : 0);
+}
 
 void void_outdated_placement(Job& job) {
   if (job.level_of(Field::offset) > job.level_of(Field::layers_per_chunk)) {
@@ -161,7 +185,7 @@ Check place_layers(const Job& job, std::vector<Cell>& cells) {
   const Count slots = job.layers() + job.mtp_layers();
   const bool stated = job.is_set(Field::offset) || job.is_set(Field::layers_per_chunk);
   // The embedding and the output may each have a chunk to themselves.
-  if (job.pp() * job.vpp() > (stated ? kMostLayers + 2 : slots)) {
+  if (job.pp() * job.vpp() > (stated ? kMostLayers + 2 : std::max<Count>(spread_slots(job), 1))) {
     return Problem{latest(job, {Field::pp, Field::vpp, Field::layers}), "more chunks than layers",
                    fmt::format("pp x vpp ({} x {}) is more than the {} layers; lower pp or vpp",
                                job.pp(), job.vpp(), slots)};

@@ -24,6 +24,9 @@ void lay_out_cells(const Job& job, std::vector<Cell>& cells);
 /// The same, with the job's layers in them.
 Check place_layers(const Job& job, std::vector<Cell>& cells);
 
+/// What is shared out evenly when no placement is stated: the layers, and whatever counts as one.
+Count spread_slots(const Job& job);
+
 struct RecomputeRange {
   int first;
   int count;

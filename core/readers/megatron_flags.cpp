@@ -84,6 +84,7 @@ class FlagSorter {
     };
     if (flag.name.empty()) return check_extra_words(flag, 0);
     if (matches_any(table_["priced"].text(), flag.name)) return add_priced(flag);
+    note_hidden_flags(flag);
     if (const Value* why = entry_for(table_["refused"], flag.name); why != nullptr && is_on(flag)) {
       refuse("{}: memest cannot price --{}: {}. A job file with a plugin can describe such a model",
              place(flag), flag.name, why->text());
@@ -106,6 +107,19 @@ class FlagSorter {
   static bool is_on(const Flag& flag) {
     return flag.values.empty() || !flag.values[0].unknown.empty() ||
            !matches_any("0 0.0 none false", fold_key(flag.values[0].text));
+  }
+
+  /// How many values such a flag takes is not known, so only a second one is suspect.
+  void note_hidden_flags(const Flag& flag) {
+    for (std::size_t index = matches_any("no-* use-* log-*", flag.name) ? 0 : 1;
+         index < flag.values.size(); ++index) {
+      if (!flag.values[index].unknown.empty() && flag.values[index].text.empty())
+        assume_no_flags(flag.values[index]);
+    }
+  }
+
+  void assume_no_flags(const ScriptWord& word) {
+    add_once(spec_.notes.assumptions, "no further flags, though " + join(word.unknown, "; "));
   }
 
   void warn_of_unknown(const Flag& flag) {
@@ -136,7 +150,7 @@ class FlagSorter {
     for (const ScriptWord& word :
          std::span(flag.values).subspan(std::min(taken, flag.values.size()))) {
       if (word.is_unset) {
-        add_once(spec_.notes.assumptions, "no further flags, though " + join(word.unknown, "; "));
+        assume_no_flags(word);
       } else if (!word.unknown.empty() && !word.is_conditional) {
         add_unknown(flag, word, false);
       } else if (word.unknown.empty() && !trim(word.text).empty() && !flag.name.empty()) {
@@ -224,6 +238,14 @@ void read_megatron(const Launch& launch, const std::string& path, Spec& spec) {
   read_megatron_model(flags, spec);
   read_megatron_pipeline(flags, spec);
   read_megatron_training(flags, spec);
+  const auto is_off = [&](const char* name) {
+    const auto found = launch.environment.find(name);
+    return found != launch.environment.end() && found->second == "0";
+  };
+  if (is_off("NVTE_FUSED_ATTN") && spec.job().transformer_engine() && !flags["attention-backend"]) {
+    spec.set(Field::flash_attn_library, true, "NVTE_FUSED_ATTN=0");
+    if (is_off("NVTE_FLASH_ATTN")) spec.set(Field::attention, "eager", "NVTE_FLASH_ATTN=0");
+  }
 }
 
 }  // namespace

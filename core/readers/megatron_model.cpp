@@ -29,6 +29,11 @@ void read_sizes(const Section& flags, Spec& spec) {
   } else {
     spec.needs.emplace(Field::vocab,
                        "Megatron takes it from the tokenizer; pass its size as --set vocab=N");
+    if (const Entry extra = flags["extra-vocab-size"]) {
+      spec.needs[Field::vocab] += ", with --extra-vocab-size added";
+      spec.notes.assumptions.push_back("vocab includes the " + extra.text() +
+                                       " of --extra-vocab-size");
+    }
   }
   flags.read(Field::padded_vocab, {"padded-vocab-size"});
   flags.read_or(Field::vocab_multiple, "make-vocab-size-divisible-by", 128);
@@ -44,7 +49,8 @@ void read_layer(const Section& flags) {
   const Entry gate = flags.find({"swiglu", "quick-geglu"});
   flags.set(Field::gated_mlp, static_cast<bool>(gate), gate);
   const char* ungated = flags["squared-relu"] ? "squared_relu" : "gelu";
-  flags.set(Field::activation, flags["swiglu"] ? "silu" : ungated, gate);
+  flags.set(Field::activation, flags["swiglu"] ? "silu" : ungated,
+            gate ? gate : flags["squared-relu"]);
   flags.read_or(Field::norm, "normalization", "layer");
   const Entry untied = flags["untie-embeddings-and-output-weights"];
   flags.set(Field::tie_embeddings, !untied, untied);
@@ -59,7 +65,9 @@ void read_layer(const Section& flags) {
   flags.read_or(Field::attention_dropout, "attention-dropout", 0.1);
   // These only say how the same layer is built.
   const Entry layer_spec = flags["spec"];
-  if (layer_spec && !matches_any("*layer_spec* *local*", to_text(layer_spec.value))) {
+  if (layer_spec &&
+      !matches_any("[local] [megatron.core.models.gpt.* [mindspeed_llm.tasks.models.spec.*",
+                   to_text(layer_spec.value))) {
     flags.unmodelled(layer_spec, "priced as Megatron's standard layer");
   }
 }
@@ -81,7 +89,9 @@ void read_attention(const Section& flags) {
 }
 
 void read_expert_layers(const Section& flags) {
-  flags.read_or(Field::dense_layers, "first-k-dense-replace", 0);
+  const Entry dense = flags["first-k-dense-replace"];
+  flags.set(Field::dense_layers, std::max(0.0, dense.number(0)),
+            dense);  // MindSpeed writes -1 for none
   const Entry frequency = flags["moe-layer-freq"];
   const std::optional<double> every = to_number(frequency.value);
   if (!frequency || (every && *every <= 1)) return;
@@ -100,7 +110,8 @@ void read_expert_layers(const Section& flags) {
 }
 
 void read_routing(const Section& flags, const Job& job) {
-  if (flags.read_or(Field::experts, "num-experts", 1).number(1) <= 1) return;
+  flags.read_or(Field::experts, "num-experts", 1);
+  if (!job.has_experts()) return;
   flags.read_or(Field::top_k, "moe-router-topk", 2);
   flags.read(Field::moe_ffn, {"moe-ffn-hidden-size", "moe-intermediate-size", "ffn-hidden-size"});
   read_expert_layers(flags);
@@ -132,15 +143,13 @@ void read_dispatch(const Section& flags) {
 }  // namespace
 
 void read_megatron_model(const Section& flags, Spec& spec) {
-  // Flags without a model go on top of the one that an earlier file gave.
-  if (!flags["hidden-size"] && spec.job().is_set(Field::hidden)) {
-    flags.read(Field::seq, {"seq-length"});
-    return read_dispatch(flags);
-  }
-  read_sizes(flags, spec);
-  read_layer(flags);
-  read_attention(flags);
-  read_routing(flags, spec.job());
+  // Flags without a model change only what they state of the one that an earlier file gave.
+  const bool is_overlay = !flags["hidden-size"] && spec.job().is_set(Field::hidden);
+  const Section model = is_overlay ? flags.without_defaults() : flags;
+  read_sizes(model, spec);
+  read_layer(model);
+  read_attention(model);
+  read_routing(model, spec.job());
   read_dispatch(flags);
 }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "job/placement.hpp"
 #include "readers/megatron.hpp"
 
 namespace memest {
@@ -19,6 +20,8 @@ void read_parallel_degrees(const Section& flags, Spec& spec) {
   if (const Entry extends = flags["moe-tp-extend-ep"]) {
     flags.set(Field::ep, spec.job().ep() * spec.job().tp(), extends);
     flags.set(Field::etp, 1, extends);
+    spec.notes.assumptions.push_back(
+        fmt::format("--moe-tp-extend-ep makes ep {} and etp 1", spec.job().ep()));
   }
   flags.read_or(Field::sequence_parallel, "sequence-parallel", false);
   flags.read(Field::overlap_tp, {"tp-comm-overlap"});
@@ -122,46 +125,46 @@ void drop_idle_layers(const Section& flags, const Job& job, Counts& chunks) {
   flags.set(Field::layers, job.number(Field::layers) - static_cast<double>(ids.size()), idle);
 }
 
-void read_even_split(const Section& flags, const Job& job) {
-  const double embedding = flags["account-for-embedding-in-pipeline-split"] && job.pp() > 1 ? 1 : 0;
-  const double loss = flags["account-for-loss-in-pipeline-split"] && job.pp() > 1 ? 1 : 0;
-  const double slots = job.number(Field::layers) + embedding + loss;
-  const Entry chunk_size = flags["num-layers-per-virtual-pipeline-stage"];
-  if (chunk_size && job.pp() > 1) {
-    const double chunks = slots / job.number(Field::pp) / chunk_size.number(1);
-    if (chunks < 1 || chunks != std::floor(chunks)) {
-      refuse("{}: {} layers do not make whole chunks of {} on {} stages; change it",
-             chunk_size.place(), slots, chunk_size.text(), job.pp());
-    }
-    flags.set(Field::vpp, chunks, chunk_size);
-  } else if (job.pp() > 1) {
-    flags.read_or(Field::vpp, "num-virtual-stages-per-pipeline-rank", job.is_v_shaped() ? 2 : 1);
+/// An even split is stated as its rule, so that it holds for another pp too.
+void read_split(const Section& flags, Spec& spec) {
+  const Job& job = spec.job();
+  flags.read(Field::embedding_takes_slot, {"account-for-embedding-in-pipeline-split"});
+  flags.read(Field::output_takes_slot, {"account-for-loss-in-pipeline-split"});
+  if (!flags.read(Field::chunk_size, {"num-layers-per-virtual-pipeline-stage"})) {
+    flags.read(Field::vpp, {"num-virtual-stages-per-pipeline-rank"});
   }
-  if (job.pp() * job.vpp() > kMostLayers) return;
-  const Counts stages = slots_per_stage(flags, job, slots);
-  Counts chunks;
-  for (Count chunk = 0; chunk < job.vpp(); ++chunk) {
-    for (const double layers : stages)
-      chunks.push_back(std::floor(layers / job.number(Field::vpp)));
-  }
-  chunks.front() -= embedding;
-  chunks.back() -= loss;
-  drop_idle_layers(flags, job, chunks);
-  const auto is_even_share = [&](double count) {
-    return count * static_cast<double>(chunks.size()) == job.number(Field::layers);
-  };
-  if (chunks.size() == 1 || (job.mtp_layers() == 0 && std::ranges::all_of(chunks, is_even_share)))
+  Job derived = job;
+  derive(derived);
+  const Count cells = job.pp() * derived.vpp();
+  if (cells > kMostLayers) return;
+  const Entry uneven = flags.find({"num-layer-list", "decoder-first-pipeline-num-layers",
+                                   "decoder-last-pipeline-num-layers", "noop-layers"});
+  const Count slots = spread_slots(derived);
+  if (!uneven) {
+    if (slots % (cells * std::max<Count>(derived.chunk_size(), 1)) == 0 || job.pp() == 1) return;
+    spec.notes.warnings.push_back(
+        fmt::format("{}: {} layers do not make equal chunks on {} stages, which Megatron refuses",
+                    flags["pipeline-model-parallel-size"].place(), slots, job.pp()));
     return;
-  state_counts(flags, job, Field::layers_per_chunk, chunks,
-               flags.find({"num-layer-list", "decoder-first-pipeline-num-layers",
-                           "decoder-last-pipeline-num-layers", "noop-layers",
-                           "pipeline-model-parallel-size"}));
+  }
+  const Counts stages = slots_per_stage(flags, job, static_cast<double>(slots));
+  Counts chunks;
+  for (Count chunk = 0; chunk < derived.vpp(); ++chunk) {
+    for (const double layers : stages)
+      chunks.push_back(std::floor(layers / derived.number(Field::vpp)));
+  }
+  if (cells > 1 && job.embedding_takes_slot()) --chunks.front();
+  if (cells > 1 && job.output_takes_slot()) --chunks.back();
+  flags.set(Field::vpp, derived.vpp(), uneven);
+  drop_idle_layers(flags, job, chunks);
+  state_counts(flags, job, Field::layers_per_chunk, chunks, uneven);
 }
 
 }  // namespace
 
 void read_megatron_pipeline(const Section& flags, Spec& spec) {
   read_parallel_degrees(flags, spec);
+  spec.set_format_default(Field::mtp_takes_slots, false, "Megatron");
   const Entry method = flags["schedules-method"];
   flags.set(Field::schedule, method.text() == "dualpipev" ? "dualpipe_v" : method.text("1f1b"),
             method);
@@ -174,7 +177,7 @@ void read_megatron_pipeline(const Section& flags, Spec& spec) {
   if (const Entry layout = flags["pipeline-model-parallel-layout"]) {
     read_layout(flags, spec.job(), layout);
   } else if (spec.job().is_set(Field::layers)) {
-    read_even_split(flags, spec.job());
+    read_split(flags, spec);
   }
 }
 

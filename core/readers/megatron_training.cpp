@@ -47,8 +47,9 @@ void read_update(const Section& flags) {
   if (const Entry fsdp = flags.find({"use-megatron-fsdp", "use-custom-fsdp", "use-torch-fsdp2"})) {
     flags.unmodelled(fsdp, "this FSDP's own buffers; its state is priced as evenly sharded");
     const Entry strategy = flags["data-parallel-sharding-strategy"];
-    const std::optional<int> stage = find_choice("no_shard optim optim_grads optim_grads_params",
-                                                 strategy.text("optim_grads_params"));
+    const std::optional<int> stage =
+        find_choice("no_shard optim optim_grads optim_grads_params",
+                    strategy.one_of("optim_grads_params optim_grads optim no_shard"));
     flags.set(Field::sharding, choice_name(kShardings, stage.value_or(0)), strategy);
   }
   if (flags.read(Field::offload_optimizer, {"optimizer-cpu-offload", "swap-optimizer"})) {
@@ -58,19 +59,19 @@ void read_update(const Section& flags) {
 
 void read_kernels(const Section& flags, const Job& job) {
   const Entry library = flags["transformer-impl"];
-  const bool is_local = library.text() == "local";
+  const bool is_local = library.one_of("transformer_engine local") == "local";
   flags.set(Field::transformer_engine, !is_local, library);
   const Entry backend = flags["attention-backend"];
   // MindSpeed's local layers take a flash kernel from --use-flash-attn.
-  const bool eager =
-      (is_local && !flags["use-flash-attn"]) || matches_any("unfused local", backend.text("auto"));
+  const bool eager = (is_local && !flags["use-flash-attn"]) ||
+                     matches_any("unfused local", backend.one_of("auto flash fused unfused local"));
   flags.set(Field::attention, eager ? "eager" : "flash", backend);
   flags.set(Field::flash_attn_library, backend.text() == "flash", backend);
   const Entry wide_softmax =
       flags.find({"attention-softmax-in-fp32", "apply-query-key-layer-scaling"});
-  const bool has_kernel =
-      !flags["no-masked-softmax-fusion"] && job.seq() <= (is_local ? 4096 : 16384);
-  if (wide_softmax && !has_kernel) flags.set(Field::softmax_bytes, 4, wide_softmax);
+  if (wide_softmax) flags.set(Field::softmax_bytes, 4, wide_softmax);
+  if (!flags["no-masked-softmax-fusion"])
+    flags.set(Field::fused_softmax_seq, is_local ? 4096 : 16384, library);
   const Entry unfused = flags[job.gated_mlp() ? "no-bias-swiglu-fusion" : "no-bias-gelu-fusion"];
   flags.set(Field::fused_activation, !unfused, unfused);
   flags.read(Field::fused_expert_activation, {"use-fused-weighted-squared-relu"});
@@ -78,7 +79,7 @@ void read_kernels(const Section& flags, const Job& job) {
   flags.set(Field::fused_wgrad, !separate, separate);
   const Entry fused_loss = flags["cross-entropy-loss-fusion"];
   const char* fused_kind =
-      flags["cross-entropy-fusion-impl"].text("native") == "te" ? "in_place" : "compiled";
+      flags["cross-entropy-fusion-impl"].one_of("native te") == "te" ? "in_place" : "compiled";
   flags.set(Field::loss, fused_loss ? fused_kind : "unfused", fused_loss);
   const Entry no_mask = flags["no-create-attention-mask-in-dataloader"];
   flags.set(Field::dense_mask, !no_mask, no_mask);
@@ -117,12 +118,10 @@ void read_checkpoints(const Section& flags, const Job& job) {
   if (job.recompute() != Recompute::full) return;
   const Entry method = flags["recompute-method"];
   const Entry count = flags["recompute-num-layers"];
-  if (method.text("uniform") == "uniform")
+  if (method.one_of("uniform block") == "uniform")
     return flags.set(Field::recompute_group, count.number(1), count);
-  if (method.text() != "block") refuse("{}: must be uniform or block", method.place());
   flags.set(Field::recompute, "none", granularity);
-  flags.set(Field::full_recompute,
-            std::min<double>(count.number(1) * job.number(Field::vpp), kMostLayers), count);
+  flags.set(Field::full_recompute, Value::List{Value(Value::List{count.number(1)})}, count);
 }
 
 }  // namespace

@@ -26,6 +26,14 @@ std::string Entry::text(std::string_view fallback) const {
   return value.is_text() ? std::string(trim(value.text())) : to_text(value);
 }
 
+std::string Entry::one_of(std::string_view words) const {
+  const std::vector<std::string> known = split(words);
+  std::string word = fold_key(text(known.front()));
+  if (!contains(known, word))
+    refuse("{}: cannot be {}{}", place(), in_quotes(word), suggestion_and_list(word, known));
+  return word;
+}
+
 double Entry::dtype_bytes(double fallback) const {
   if (!*this) return fallback;
   const std::string name = fold_name(text());
@@ -102,7 +110,13 @@ Entry Section::read_or(Field field, std::string_view key, const Value& fallback)
 
 void Section::set(Field field, const Value& value, const Entry& from) const {
   if (from) return spec_->set(field, value, from.place());
-  spec_->imply(field, value, fmt::format("the default of {}", from.key));
+  if (states_defaults_) spec_->imply(field, value, fmt::format("the default of {}", from.key));
+}
+
+Section Section::without_defaults() const {
+  Section view = *this;
+  view.states_defaults_ = false;
+  return view;
 }
 
 void Section::unmodelled(const Entry& entry, std::string_view what) const {

@@ -21,6 +21,8 @@ struct Entry {
   double number(double fallback) const;
   bool flag(bool fallback) const;
   std::string text(std::string_view fallback = "") const;
+  /// One of some space-separated words, the first of which is the default.
+  std::string one_of(std::string_view words) const;
   /// Bytes per element of a type such as "bfloat16".
   double dtype_bytes(double fallback) const;
 };
@@ -47,6 +49,8 @@ class Section {
   /// The same, with what the framework takes for an absent key.
   Entry read_or(Field field, std::string_view key, const Value& fallback) const;
   void set(Field field, const Value& value, const Entry& from) const;
+  /// A view in which an absent key states nothing.
+  Section without_defaults() const;
   /// Lists a key under `unmodelled`.
   void unmodelled(const Entry& entry, std::string_view what) const;
   /// Warns of the keys that nobody asked for, unless `harmless` names them. There, a name may
@@ -57,6 +61,7 @@ class Section {
   Spec* spec_;
   Value map_;
   const char* prefix_;
+  bool states_defaults_ = true;
   mutable std::set<std::string> asked_;
 };
 
