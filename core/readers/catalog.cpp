@@ -76,6 +76,7 @@ std::optional<Family> find_family(std::string_view model_type) {
     if (fold_name(file.path) != wanted) continue;
     const std::string_view stem = file.path.substr(file.path.find('/') + 1);
     Family family{std::string(stem.substr(0, stem.rfind('.'))), load_config(file.path)};
+    family.reads_config_json = to_flag(family.data["config_json"]).value_or(true);
     if (const std::optional<Family> base = find_family(family.data["base"].text())) {
       family.data = merged(base->data, family.data);
     }

@@ -30,6 +30,8 @@ Device load_device(const Spec& spec);
 struct Family {
   std::string name;
   Value data;  ///< Merged over its base's.
+  /// False for a mere base, and for a type that transformers lacks. It is not inherited.
+  bool reads_config_json = false;
 };
 /// Looks up a model type, whatever its case and punctuation.
 std::optional<Family> find_family(std::string_view model_type);

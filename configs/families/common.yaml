@@ -1,0 +1,19 @@
+# What holds for every config.json.
+config_json: false
+aliases:
+  partial_rotary_factor: [rope_parameters.partial_rotary_factor, rope_scaling.partial_rotary_factor]
+  num_nextn_predict_layers: [num_mtp_layers]
+choices:
+  activation:
+    swish: silu
+    gelu_pytorch_tanh: gelu
+    gelu_accurate: gelu_new
+    gelu_python_tanh: gelu_new
+    relu2: squared_relu
+unmodelled:
+  quantization_config: the weights are priced unquantized; the field `quantize` prices 4 or 8 bits
+  output_router_logits: what the auxiliary loss keeps
+  router_jitter_noise: the noise that the router's input keeps
+  add_cross_attention: cross-attention is not counted
+assumptions:
+  num_nextn_predict_layers: transformers builds no MTP layers; set mtp_layers to count them

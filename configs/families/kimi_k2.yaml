@@ -1,0 +1,1 @@
+base: deepseek_v3

@@ -1,0 +1,4 @@
+base: llama
+fields: {norm: rms_fp32, post_norm: true, qk_norm: full}
+read: {mlp_bias: null}
+defaults: {vocab_size: 50304}
