@@ -1,4 +1,5 @@
 #include "readers/document.hpp"
+#include "readers/megatron.hpp"
 #include "support/support.hpp"
 
 namespace memest::test {
@@ -28,6 +29,53 @@ TEST_CASE("encodings and line ends do not change a document", "[documents]") {
                                    "---\n" + plain + "...\n", plain + "---\n"}) {
     CHECK(parse(saved) == parse(plain));
   }
+}
+
+TEST_CASE("UTF-32 needs no byte order mark", "[documents]") {
+  for (const bool big_endian : {false, true})
+    CHECK(parse(as_utf16(as_utf16("a: 1\n", big_endian), big_endian)) == parse("a: 1\n"));
+}
+
+TEST_CASE("characters that look like plain ones are read as those", "[documents]") {
+  const Value plain = parse("a:\n  b-c: -1\n");
+  for (const char* pasted : {"a:\n\u3000\u3000b-c: -1\n", "a:\n\uFEFF  b-c\u200B: -1\n",
+                             "a:\n  b\u2011c:\u202F\u22121\n"}) {
+    CHECK(parse(pasted) == plain);
+  }
+}
+
+TEST_CASE("a Markdown fence around a file is left out", "[documents]") {
+  for (const char* fenced :
+       {"```yaml\na: b\n```\n", "```json\r\n{\"a\": \"b\"}\r\n```", "```\na = 'b'\n```\n\n"}) {
+    const Value document = parse(fenced);
+    CHECK(document["a"] == "b");
+    CHECK(document["a"].place() == "text:2");
+  }
+}
+
+TEST_CASE("a last line without its colon is not a key without a value", "[documents]") {
+  for (const std::string line : {"tp:2", "tp = 2", "tp 2", "tp\uFF1A2", "tp\uFF1A 2"}) {
+    CHECK_THROWS_WITH(parse("a:\n  dp: 1\n  " + line + "\n"),
+                      Contains("text:3: '" + line + "' has no value"));
+  }
+  CHECK_THROWS_WITH(parse("a: {tp:2, dp: 1}"), Contains("'tp:2' has no value"));
+  CHECK(parse("\u00E9 b:\nc:d :\n'e f':\ng: [h i, ~]\nj: k l\n~: 1\n").map().size() == 6);
+}
+
+TEST_CASE("a point that may group thousands is warned of", "[documents]") {
+  Warnings warnings;
+  parse_yaml({"f", "a: 1.000\nb: 4096.000\nvocab: 32.000\n"}, warnings);
+  CHECK(warnings == Warnings{"f:3: '32.000' is read as 32; write thousands without a separator"});
+}
+
+TEST_CASE("a number has one sign", "[documents]") {
+  CHECK(parse_number("+2") == 2);
+  CHECK_FALSE(parse_number("+-2"));
+}
+
+TEST_CASE("repeats that come to nothing still count towards a limit", "[documents]") {
+  CHECK_THROWS_WITH(expand_layout(repeated("t*29000*0", 20000)),
+                    Contains("repeats past the limit"));
 }
 
 TEST_CASE("merge keys, aliases and repeated keys mean what they do in Python", "[documents]") {
@@ -74,6 +122,9 @@ TEST_CASE("malformed and oversized documents are refused with their place", "[do
       {"{\"a\": " + repeated("[", 100), "limit of 64"},
       {"{\"a\": 1,\n \"b\": }", "text:2: not valid JSON"},
       {laughs, "limit of 1000000 nodes"},
+      {repeated("a=1\n", 500001), "text:500001: past the limit of 1000000 nodes"},
+      {"a: [&a " + repeated("x", 20000) + repeated(", *a", 1000) + "]", "limit of 16 MiB"},
+      {"a: [&a [" + repeated("x", 20000) + "]" + repeated(", *a", 1000) + "]", "limit of 16 MiB"},
       {std::string("abc: 1\n\0", 8), "text:2: the file holds a NUL"},
       {std::string(kLargestFile + 1, '#'), "4 MiB"},
   };

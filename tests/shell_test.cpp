@@ -283,4 +283,15 @@ TEST_CASE("every way to run away ends at a named limit", "[shell]") {
   CHECK(words("[[ " + times(200, "a") + " == " + times(50, "*a") + "b ]] || go no") == "<no>");
 }
 
+TEST_CASE("flags cut off from their command are noted, and start no training", "[shell]") {
+  for (const std::string cut : {"\n", " \\\n\n", " \\\n# --old \\\n"}) {
+    const Launch launch = launch_of("python t.py --train --a" + cut + "  --b --train\n");
+    CHECK(drawn(launch) == "<--a>");
+    REQUIRE(launch.notes.size() == 1);
+    CHECK_THAT(launch.notes[0], Catch::Contains("starts with '--b'"));
+  }
+  CHECK_THROWS_WITH(launch_of("python t.py --train \\ \n --b"),
+                    Catch::Contains("s.sh:2: a space after a backslash"));
+}
+
 }  // namespace memest::test

@@ -121,7 +121,7 @@ std::string suggestion_and_list(std::string_view word, const std::vector<std::st
 
 std::optional<double> parse_number(std::string_view text) {
   text = trim(text);
-  if (text.starts_with('+')) text.remove_prefix(1);
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   std::string digits;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const bool separator = text[i] == '_' && i > 0 && i + 1 < text.size() &&

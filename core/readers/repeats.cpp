@@ -10,6 +10,8 @@ namespace {
 
 /// Room for a mark and a separator for each layer of the largest model.
 constexpr std::size_t kLongestExpansion = 3 * kMostLayers;
+/// `*1` and `*0` cost time without making the result longer.
+constexpr double kMostRepeated = 100.0 * kLongestExpansion;
 
 /// In both languages a unit is followed by any number of `*N`, and parentheses make a unit.
 class Repeater {
@@ -72,7 +74,10 @@ class Repeater {
     ++at_;
     const std::optional<double> times = parse_number(take("0123456789"));
     if (!times) fail();
-    check_length(*times * static_cast<double>(std::max<std::size_t>(once.size(), 1)));
+    const double length = *times * static_cast<double>(std::max<std::size_t>(once.size(), 1));
+    check_length(length);
+    repeated_ += length;
+    if (repeated_ > kMostRepeated) refuse("it repeats past the limit of {} marks", kMostRepeated);
     std::string result;
     for (int turn = 0; turn < *times; ++turn) result += once;
     return result;
@@ -81,6 +86,7 @@ class Repeater {
   bool is_list_;
   std::string text_;
   std::size_t at_ = 0;
+  double repeated_ = 0;
 };
 
 }  // namespace

@@ -60,7 +60,9 @@ const Value& look_up(const Value& root, std::string_view path) {
 
 bool matches_any(std::string_view patterns, std::string_view name) {
   for (std::size_t start = 0; start < patterns.size();) {
-    const std::size_t end = std::min(patterns.find_first_of(" \n", start), patterns.size());
+    // Every word of a file may come here, and find_first_of calls memchr for each letter.
+    std::size_t end = start;
+    while (end < patterns.size() && patterns[end] != ' ' && patterns[end] != '\n') ++end;
     std::string_view pattern = patterns.substr(start, end - start);
     start = end + 1;
     if (pattern.empty()) continue;

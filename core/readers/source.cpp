@@ -68,8 +68,10 @@ std::string to_utf8(std::string_view bytes) {
   using namespace std::string_view_literals;
   if (bytes.starts_with("\xFF\xFE\0\0"sv)) return from_wide(bytes, 4, false);
   if (bytes.starts_with("\0\0\xFE\xFF"sv)) return from_wide(bytes, 4, true);
-  // Without a mark, UTF-16 shows in the zero half of its first, ASCII, characters.
+  // Without a mark, UTF-16 and UTF-32 show in the zero bytes of their first, ASCII, characters.
   const bool long_enough = bytes.size() >= 4;
+  if (long_enough && bytes.substr(1, 3) == "\0\0\0"sv) return from_wide(bytes, 4, false);
+  if (bytes.starts_with("\0\0\0"sv)) return from_wide(bytes, 4, true);
   if (bytes.starts_with("\xFF\xFE") || (long_enough && bytes[1] == 0 && bytes[3] == 0)) {
     return from_wide(bytes, 2, false);
   }
@@ -88,6 +90,38 @@ std::string to_utf8(std::string_view bytes) {
   return text;
 }
 
+struct LookAlike {
+  std::string_view pasted;
+  std::string_view plain;
+};
+
+/// What web pages and input methods leave in text. No one can see the difference, yet each would
+/// make a key or a flag an unknown one.
+constexpr std::array kLookAlikes = {
+    LookAlike{"\u00A0", " "}, LookAlike{"\u2002", " "}, LookAlike{"\u2003", " "},
+    LookAlike{"\u2007", " "}, LookAlike{"\u2009", " "}, LookAlike{"\u202F", " "},
+    LookAlike{"\u3000", " "}, LookAlike{"\u2010", "-"}, LookAlike{"\u2011", "-"},
+    LookAlike{"\u2212", "-"}, LookAlike{"\u00AD", ""},  LookAlike{"\u200B", ""},
+    LookAlike{"\u200E", ""},  LookAlike{"\u2060", ""},  LookAlike{"\uFEFF", ""},
+};
+
+const LookAlike* look_alike_at(std::string_view text) {
+  if (static_cast<unsigned char>(text[0]) < 0xC2) return nullptr;  // starts no longer character
+  const auto* found = std::ranges::find_if(
+      kLookAlikes, [&](const LookAlike& each) { return text.starts_with(each.pasted); });
+  return found == kLookAlikes.end() ? nullptr : found;
+}
+
+/// Empties the two lines of a Markdown fence around the whole text. Lines keep their numbers.
+std::string without_fence(std::string text) {
+  const std::string_view fenced = trim(text);
+  if (!fenced.starts_with("```") || !fenced.ends_with("\n```")) return text;
+  const std::size_t start = text.find('`');
+  text.resize(start + fenced.size() - 3);
+  text.erase(start, text.find('\n', start) - start);
+  return text;
+}
+
 }  // namespace
 
 Source decode_source(std::string name, std::string_view bytes) {
@@ -96,7 +130,6 @@ Source decode_source(std::string name, std::string_view bytes) {
   }
   const std::string decoded = to_utf8(bytes);
   std::string_view rest = decoded;
-  while (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
   if (rest.ends_with('\x1A')) rest.remove_suffix(1);  // the end-of-file mark of DOS
   std::string text;
   text.reserve(rest.size());
@@ -105,16 +138,16 @@ Source decode_source(std::string name, std::string_view bytes) {
       refuse("{}:{}: the file holds a NUL byte, so it is not text; is it a config file?", name,
              std::ranges::count(text, '\n') + 1);
     }
-    if (rest.substr(at).starts_with("\xC2\xA0")) {  // a no-break space, pasted from a web page
-      text += ' ';
-      ++at;
+    if (const LookAlike* found = look_alike_at(rest.substr(at))) {
+      text += found->plain;
+      at += found->pasted.size() - 1;
     } else if (rest[at] != '\r') {
       text += rest[at];
     } else if (!rest.substr(at + 1).starts_with('\n') && !rest.substr(at + 1).starts_with("\r\n")) {
       text += '\n';
     }
   }
-  return {std::move(name), std::move(text)};
+  return {std::move(name), without_fence(std::move(text))};
 }
 
 Source read_source(const std::string& path) {

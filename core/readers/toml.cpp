@@ -3,6 +3,7 @@
 #include <toml++/toml.h>
 
 #include <cmath>
+#include <utility>
 
 #include "job/text.hpp"
 #include "readers/document.hpp"
@@ -45,6 +46,7 @@ void check_toml_limits(std::string_view text, const TreeBuilder& builder) {
   std::size_t key_dots = 0;
   std::size_t tables = 0;
   std::size_t values = 0;
+  bool line_has_key = false;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char letter = text[at];
     if (letter == '"' || letter == '\'') at += toml_string_length(text.substr(at)) - 1;
@@ -52,6 +54,9 @@ void check_toml_limits(std::string_view text, const TreeBuilder& builder) {
     if (letter == '.') ++key_dots;
     if (letter == '.' || letter == '[' || letter == '{') ++tables;
     if (letter == '=' || letter == ',') ++values;
+    // Keys are nodes too. Commas have counted those of inline tables.
+    if (letter == '=' && !std::exchange(line_has_key, true)) ++values;
+    if (letter == '\n') line_has_key = false;
     if (letter == '=' || letter == ',' || letter == '\n') key_dots = 0;
     const auto limit = [&](std::size_t count, std::size_t most, std::string_view what) {
       if (count <= most) return;

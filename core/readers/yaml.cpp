@@ -14,6 +14,14 @@
 namespace memest {
 namespace {
 
+/// An alias costs one node however long its text is, and readers copy that text.
+constexpr std::size_t kMostTextBytes = 4 * kLargestFile;
+
+/// Such as 32.000, which is 32000 in much of the world.
+bool may_group_thousands(std::string_view text) {
+  return text.ends_with(".000") && text.size() <= 7 && parse_number(text) > 1;
+}
+
 /// Finds, before parsing, what yaml-cpp would misread, misreport or run out of memory on.
 class Screen {
  public:
@@ -96,13 +104,15 @@ class Screen {
 
 class Events : public YAML::EventHandler {
  public:
-  explicit Events(TreeBuilder& builder) : builder_(builder) {}
+  Events(TreeBuilder& builder, std::string_view source) : builder_(builder), source_(source) {}
 
   void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
   void OnDocumentEnd() override { finished_ = has_content_; }
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    if (!open_anchors_.empty()) leaf({}, mark, anchor);
+    if (open_.empty()) return;
+    if (!plain_key_.empty()) check_colon();
+    leaf({}, mark, anchor);
   }
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
@@ -111,7 +121,16 @@ class Events : public YAML::EventHandler {
       builder_.warn(mark.line + 1,
                     in_quotes(text) + " is read as decimal; Python would read octal");
     }
+    if (tag == "?" && may_group_thousands(text)) {
+      builder_.warn(mark.line + 1,
+                    fmt::format("{} is read as {}; write thousands without a separator",
+                                in_quotes(text), *parse_number(text)));
+    }
+    const bool is_key = !open_.empty() && open_.back().is_map && open_.back().children % 2 == 0;
     leaf(text, mark, anchor);
+    if (tag != "?" || anchor != YAML::NullAnchor || !is_key) return;
+    plain_key_ = text;
+    key_mark_ = mark;
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
@@ -119,7 +138,8 @@ class Events : public YAML::EventHandler {
       builder_.fail(mark.line + 1,
                     "this alias refers to a node that holds it; write the value out");
     }
-    builder_.add(found->second, mark.line + 1);
+    begin(mark, found->second.text_bytes);
+    builder_.add(found->second.node, mark.line + 1);
   }
   void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value /*style*/) override {
@@ -133,33 +153,71 @@ class Events : public YAML::EventHandler {
   void OnMapEnd() override { close(); }
 
  private:
-  void begin(const YAML::Mark& mark) {
+  struct Anchored {
+    TreeBuilder::Node node;
+    std::size_t text_bytes;
+  };
+  struct Open {
+    bool is_map;
+    YAML::anchor_t anchor;
+    std::size_t text_bytes_before;
+    std::size_t children = 0;
+  };
+
+  /// At the end of a mapping, yaml-cpp takes `tp:2` or `tp = 2` for a key without a value.
+  void check_colon() const {
+    if (plain_key_.find_first_of(":= ") == std::string::npos &&
+        plain_key_.find("\uFF1A") == std::string::npos) {  // the full-width colon
+      return;
+    }
+    const std::size_t end = source_.find_first_not_of(" \t", key_mark_.pos + plain_key_.size());
+    if (end != std::string_view::npos && source_[end] == ':') return;
+    builder_.fail(key_mark_.line + 1,
+                  in_quotes(plain_key_) +
+                      " has no value; write `key: value`, with a plain colon and a space after it");
+  }
+  void begin(const YAML::Mark& mark, std::size_t text_bytes) {
     if (finished_) {
       builder_.fail(mark.line + 1,
                     "a second document starts here; keep one, and check the indentation above");
     }
     has_content_ = true;
+    plain_key_.clear();
+    if (!open_.empty()) ++open_.back().children;
+    text_bytes_ += text_bytes;
+    if (text_bytes_ > kMostTextBytes) {
+      builder_.fail(
+          mark.line + 1,
+          fmt::format("more than the limit of {} MiB of text, counting each use of an alias",
+                      kMostTextBytes >> 20U));
+    }
   }
   void leaf(Value value, const YAML::Mark& mark, YAML::anchor_t anchor) {
-    begin(mark);
     const TreeBuilder::Node node{std::move(value)};
-    if (anchor != YAML::NullAnchor) anchors_[anchor] = node;
+    begin(mark, node.value.text().size());
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = {node, node.value.text().size()};
     builder_.add(node, mark.line + 1);
   }
   void open(bool is_map, const YAML::Mark& mark, YAML::anchor_t anchor) {
-    begin(mark);
+    begin(mark, 0);
     builder_.open(is_map, mark.line + 1);
-    open_anchors_.push_back(anchor);
+    open_.push_back({is_map, anchor, text_bytes_});
   }
   void close() {
     TreeBuilder::Node node = builder_.close();
-    if (open_anchors_.back() != YAML::NullAnchor) anchors_[open_anchors_.back()] = std::move(node);
-    open_anchors_.pop_back();
+    const Open& done = open_.back();
+    if (done.anchor != YAML::NullAnchor)
+      anchors_[done.anchor] = {std::move(node), text_bytes_ - done.text_bytes_before};
+    open_.pop_back();
   }
 
   TreeBuilder& builder_;
-  std::map<YAML::anchor_t, TreeBuilder::Node> anchors_;
-  std::vector<YAML::anchor_t> open_anchors_;
+  std::string_view source_;
+  std::map<YAML::anchor_t, Anchored> anchors_;
+  std::vector<Open> open_;
+  std::size_t text_bytes_ = 0;
+  std::string plain_key_;  // the last node, if it was a key without quotes
+  YAML::Mark key_mark_;
   bool has_content_ = false;
   bool finished_ = false;
 };
@@ -170,7 +228,7 @@ Value parse_yaml(const Source& source, Warnings& warnings) {
   TreeBuilder builder(source.name, warnings);
   Screen(builder).check(source.text);
   std::istringstream stream(source.text);
-  Events events(builder);
+  Events events(builder, source.text);
   try {
     YAML::Parser parser(stream);
     // Empty documents are harmless, but on a stray comma the parser yields them without end.

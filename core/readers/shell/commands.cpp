@@ -373,8 +373,18 @@ void Interpreter::run_external(Arguments words) {
   Words command = outer_words_;
   for (const Text& word : command) context_.spend_bytes(word.size() + sizeof(Text));
   command.insert(command.end(), words.begin(), words.end());
-  if (std::optional<Training> training =
-          as_training(context_, state_.variables, command, marker_)) {
+  // Flags cut off from their command, which bash would look for as a program.
+  const bool is_stray = context_.doubt_of(words[0]) == 0 && letters(words[0]).starts_with("--");
+  if (is_stray && training_) {
+    if (!training_->arguments.empty() && training_->arguments.back() == cells(" "))
+      context_.fail(
+          "a space after a backslash cuts this line off from its command; remove the space");
+    note(
+        fmt::format("line {} starts with {}, so bash leaves its flags out of the training command; "
+                    "if they belong to it, end each line before with a backslash",
+                    context_.line, in_quotes(letters(words[0]))));
+  } else if (std::optional<Training> training =
+                 as_training(context_, state_.variables, command, marker_)) {
     training_ = std::make_shared<Training>(std::move(*training));
     ++launches_;
   } else if (letters(words[0]).empty() || std::ranges::any_of(words, [](const Text& word) {
