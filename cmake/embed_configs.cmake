@@ -1,5 +1,5 @@
-# Writes OUTPUT, a C++ file that holds every YAML file under FOLDER.
-file(GLOB_RECURSE paths RELATIVE ${FOLDER} ${FOLDER}/*.yaml)
+# Writes OUTPUT, a C++ file that holds every file under FOLDER.
+file(GLOB_RECURSE paths RELATIVE ${FOLDER} ${FOLDER}/*)
 set(entries "")
 foreach(path IN LISTS paths)
   file(READ ${FOLDER}/${path} text)

@@ -21,12 +21,12 @@ memest_part(readers readers USES memest_job yaml-cpp nlohmann_json::nlohmann_jso
 memest_part(formulas formulas USES memest_job)
 memest_part(schedule schedule USES memest_job)
 memest_part(estimate estimate USES memest_readers memest_formulas memest_schedule)
-memest_part(evaluator evaluator USES memest_estimate memest_hooks spdlog::spdlog)
+memest_part(evaluator evaluator USES memest_estimate memest_hooks spdlog::spdlog Threads::Threads)
 memest_part(report report USES memest_evaluator)
 memest_part(cli cli USES memest_report Boost::program_options)
 target_compile_definitions(memest_cli PRIVATE MEMEST_VERSION="${PROJECT_VERSION}")
 
-file(GLOB_RECURSE configs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/*.yaml)
+file(GLOB_RECURSE configs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/*)
 add_custom_command(OUTPUT embedded_configs.cpp
   COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/configs -DOUTPUT=embedded_configs.cpp
           -P ${PROJECT_SOURCE_DIR}/cmake/embed_configs.cmake
@@ -36,3 +36,16 @@ target_sources(memest_readers PRIVATE embedded_configs.cpp)
 add_executable(memest cli/main.cpp)
 target_link_libraries(memest PRIVATE memest_cli)
 add_dependencies(memest bundled_plugins)
+
+# The library that users link. The program holds its own copy of the parts, and so starts faster.
+add_library(memest_library SHARED)
+foreach(part job readers formulas schedule estimate hooks evaluator report)
+  target_sources(memest_library PRIVATE $<TARGET_OBJECTS:memest_${part}>)
+endforeach()
+target_link_libraries(memest_library PRIVATE memest_report)
+target_include_directories(memest_library INTERFACE
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_compile_features(memest_library INTERFACE cxx_std_20)
+set_target_properties(memest_library PROPERTIES
+  OUTPUT_NAME memest EXPORT_NAME memest VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+add_dependencies(memest_library bundled_plugins)

@@ -4,6 +4,7 @@
 #include <forward_list>
 
 #include "formulas/variables.hpp"
+#include "hooks/guard.hpp"
 #include "hooks/plugin.hpp"
 #include "readers/document.hpp"
 #include "readers/section.hpp"
@@ -18,6 +19,7 @@ struct Instance {
   Instance(const Instance&) = delete;
   Instance& operator=(const Instance&) = delete;
   ~Instance() {
+    const InPlugin guard(plugin.path, "destroy");
     if (created && plugin.descriptor.destroy != nullptr) plugin.descriptor.destroy(state);
   }
 
@@ -92,11 +94,13 @@ int checked_id(const memest_call* call, int32_t id) {
 
 /// Runs a callback, and throws the cause if it failed. `rejected` throws for MEMEST_REJECT.
 template <class Rejected>
-memest_status invoke(memest_callback callback, void* data, memest_call& call, Rejected rejected) {
+memest_status invoke(memest_callback callback, void* data, memest_call& call, const char* doing,
+                     Rejected rejected) {
   std::unique_lock<std::recursive_mutex> lock;
   if (call.instance.plugin.serial_lock) lock = std::unique_lock(*call.instance.plugin.serial_lock);
   memest_status status = MEMEST_ERROR;
   try {
+    const InPlugin guard(call.instance.plugin.path, doing);
     status = callback(&call, data);
   } catch (...) {
     refuse("it threw an exception, which may not cross the plugin boundary");
@@ -114,14 +118,14 @@ void invoke_outside_formula(memest_callback callback, void* data, memest_call& c
                             const char* what) {
   const Plugin& plugin = call.instance.plugin;
   try {
-    invoke(callback, data, call, [&](const std::string& reason) {
+    invoke(callback, data, call, what, [&](const std::string& reason) {
       throw Rejection(
           fmt::format("plugin {} does not support this strategy: {}", plugin.id, reason));
     });
   } catch (const Rejection&) {
     throw;
   } catch (const InputError& error) {
-    throw PluginError(fmt::format("{}: in its {}: {}", plugin.path, what, error.what()));
+    throw PluginError(fmt::format("{}: in {}: {}", plugin.path, what, error.what()));
   }
 }
 
@@ -183,7 +187,7 @@ memest_status add_customizer(memest_registry* registry, memest_callback callback
     require_callback(callback);
     registry->hook.customizers.emplace_back([=, instance = registry->instance](JobEditor& editor) {
       memest_call call{.instance = *instance, .job = editor.job(), .editor = &editor};
-      invoke_outside_formula(callback, data, call, "customizer");
+      invoke_outside_formula(callback, data, call, "its customizer");
     });
   });
 }
@@ -199,7 +203,8 @@ memest_status bind(memest_registry* registry, const char* slot, memest_callback 
     binding.formula = [=, instance = registry->instance](Call& formula) {
       memest_call call{.instance = *instance, .job = formula.job(), .formula = &formula};
       const memest_status status =
-          invoke(callback, data, call, [&](const std::string& reason) { formula.reject(reason); });
+          invoke(callback, data, call, formula.slot_name(),
+                 [&](const std::string& reason) { formula.reject(reason); });
       return status == MEMEST_OK ? Outcome::done : Outcome::pass;
     };
     registry->hook.bindings.push_back(std::move(binding));
@@ -216,7 +221,7 @@ memest_status add_schedule(memest_registry* registry, const char* name, memest_c
     const auto list = [=, instance = registry->instance](const Job& job, int stage) {
       Actions actions;
       memest_call call{.instance = *instance, .job = job, .actions = &actions, .stage = stage};
-      invoke_outside_formula(callback, data, call, "schedule");
+      invoke_outside_formula(callback, data, call, "its schedule");
       return actions;
     };
     registry->hook.schedules.push_back({key, list, registry->hook.path});
@@ -372,6 +377,7 @@ Hook instantiate(const Plugin& plugin, Extensions& extensions,
   try {
     memest_status status = MEMEST_ERROR;
     try {
+      const InPlugin guard(plugin.path, "create");
       status = plugin.descriptor.create(&table::kHost, &registry, &instance.state);
     } catch (...) {
       refuse("it threw an exception, which may not cross the plugin boundary");

@@ -6,9 +6,16 @@
 #include <vector>
 
 #include "estimate/hook.hpp"
+#include "memest/error.hpp"
 #include "memest/plugin.h"
 
 namespace memest {
+
+constexpr const char* kEntry = "memest_plugin_v1";
+
+[[noreturn]] inline void broken(const std::string& path, std::string_view cause) {
+  throw PluginError(path + ": " + std::string(cause));
+}
 
 /// A loaded plugin file, with a copy of what its descriptor says.
 struct Plugin {

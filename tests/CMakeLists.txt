@@ -1,8 +1,7 @@
 find_package(Catch2 2.13 REQUIRED)
 
 add_executable(walkthrough ${PROJECT_SOURCE_DIR}/examples/walkthrough.cpp)
-target_link_libraries(walkthrough PRIVATE memest_report)
-add_dependencies(walkthrough bundled_plugins)
+target_link_libraries(walkthrough PRIVATE memest_library)
 
 add_subdirectory(plugins)
 
@@ -17,7 +16,8 @@ target_link_libraries(memest_tests PRIVATE catch_main memest_cli)
 target_compile_options(memest_tests PRIVATE -O0)
 target_precompile_headers(memest_tests PRIVATE <catch2/catch.hpp> <filesystem> <fmt/core.h>)
 target_compile_definitions(memest_tests PRIVATE
-  MEMEST_SOURCE="${PROJECT_SOURCE_DIR}" MEMEST_BUILD="${PROJECT_BINARY_DIR}")
+  MEMEST_SOURCE="${PROJECT_SOURCE_DIR}" MEMEST_BUILD="${PROJECT_BINARY_DIR}"
+  MEMEST_CMAKE="${CMAKE_COMMAND}" MEMEST_SANITIZE="${MEMEST_SANITIZE}")
 add_dependencies(memest_tests memest walkthrough test_plugins)
 
 foreach(suite IN LISTS suites)

@@ -1,4 +1,4 @@
-#include "formulas/expression.hpp"
+#include "job/expression.hpp"
 
 #include "estimate/model.hpp"
 #include "support/support.hpp"

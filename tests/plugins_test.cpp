@@ -110,6 +110,25 @@ TEST_CASE("a plugin adds a kind of layer and a schedule", "[plugins]") {
   CHECK_THROWS_WITH(probed("m: 3, schedule: pairs"), Contains("probe.so: schedule pairs"));
 }
 
+TEST_CASE("the worked example of docs/plugins.md", "[plugins]") {
+  const std::string job = "name: acme-hybrid, layers: 8, linear_chunk: 32, ";
+  const EvaluatorOptions options{.hooks_dirs = {plugin_folder("hybrid")}};
+  const Estimate estimate = estimate_toy(job, options);
+  CHECK(estimate.parameters == estimate_toy("layers: 8").parameters + Bytes{6} * 64 * 4);
+  CHECK(tensor(estimate.stages[0], "recurrent states") == Bytes{6} * (128 / 32) * 4 * 16 * 16 * 4);
+  CHECK(estimate.stages[0].layer_log[4].kind == "dense");
+  CHECK_THROWS_WITH(estimate_toy(job + "cp: 2", options), Contains("no context parallelism"));
+}
+
+TEST_CASE("a plugin that claims an unknown model type makes it work", "[plugins]") {
+  const Value config = parse(
+      "{model_type: acme-hybrid, hidden_size: 64, num_hidden_layers: 4, num_attention_heads: 4, "
+      "intermediate_size: 160, vocab_size: 100}");
+  CHECK_THROWS_WITH(Evaluator({}, config).estimate(),
+                    Contains("acme-hybrid") && Contains("plugin"));
+  CHECK(Evaluator({.hooks_dirs = {plugin_folder("hybrid")}}, config).estimate().hooks.size() == 1);
+}
+
 TEST_CASE("precedence runs from folders over --hook to the job's formulas", "[plugins]") {
   const auto attention = [](const std::string& fields, Words hooks) {
     const Estimate estimate =

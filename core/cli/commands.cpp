@@ -1,6 +1,7 @@
 #include "cli/commands.hpp"
 
 #include "cli/arguments.hpp"
+#include "cli/starter.hpp"
 #include "readers/document.hpp"
 #include "readers/json.hpp"
 #include "report/layout.hpp"
@@ -43,6 +44,12 @@ struct Request : Arguments {
       }
     }
     return Evaluator(std::move(setup));
+  }
+
+  const std::string& only_word() const {
+    if (words.size() != 1)
+      refuse("this command takes one argument, not {}; see `memest --help`", words.size());
+    return words.front();
   }
 
   Bytes size(std::string_view option) const {
@@ -115,6 +122,23 @@ Response list_hooks(const Request& request) {
                         [&] { return plugins_text(matches, with_job); })};
 }
 
+Response check_hook(const Request& request) {
+  const PluginCheck check = check_plugin(request.only_word());
+  return {request.print([&] { return check_document(check); }, [&] { return check_text(check); })};
+}
+
+Response new_hook(const Request& request) {
+  const std::string& name = request.only_word();
+  const std::vector<std::string> files = write_starter(name);
+  return {request.print(
+      [&] {
+        return Value::Map{{"schema", kSchema}, {"files", Value::list_of(files)}};
+      },
+      [&] {
+        return fmt::format("Wrote {}.\n\n{}", join(files), starter_file("README.md", name));
+      })};
+}
+
 Response fields(const Request& request) {
   return {request.print(reference_document, reference_text)};
 }
@@ -138,6 +162,8 @@ constexpr std::array kCommands = {
     Command{"layers", "FILE...", layers,
             "The per-layer input of HyperParallel's pipeline balancer"},
     Command{"hooks list", "[FILE...]", list_hooks, "Which plugins load, and which apply to a job"},
+    Command{"hooks check", "FILE.so", check_hook, "Is this plugin sound?"},
+    Command{"hooks new", "NAME", new_hook, "Starts a plugin in ./NAME/"},
     Command{"fields", "", fields, "The reference for fields and slots"},
 };
 

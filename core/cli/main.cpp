@@ -5,6 +5,7 @@
 
 #include "cli/commands.hpp"
 #include "evaluator/log.hpp"
+#include "hooks/guard.hpp"
 #include "memest/error.hpp"
 
 namespace {
@@ -20,6 +21,7 @@ int report(const char* message, Exit exit) {
 
 int main(int argc, char** argv) {
   try {
+    memest::guard_against_plugins();
     const bool colour = isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr;
     const memest::Response response = memest::run_command_line({argv + 1, argv + argc}, colour);
     const std::string& output = response.output;

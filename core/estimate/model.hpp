@@ -4,8 +4,8 @@
 
 #include "estimate/hook.hpp"
 #include "formulas/call.hpp"
-#include "formulas/expression.hpp"
 #include "job/device.hpp"
+#include "job/expression.hpp"
 #include "job/runtime.hpp"
 
 namespace memest {

@@ -1,8 +1,8 @@
 #include "formulas/bindings.hpp"
 
 #include "formulas/builtins.hpp"
-#include "formulas/expression.hpp"
 #include "formulas/variables.hpp"
+#include "job/expression.hpp"
 #include "job/text.hpp"
 
 namespace memest {

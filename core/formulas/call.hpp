@@ -183,7 +183,7 @@ class Call {
     body();
     setting = before;
   }
-  double noted(const char* name, double value) {
+  double noted(const char* name, double value) const {
     if (is_traced()) [[unlikely]] {
       note_read(name, value);
     }

@@ -92,10 +92,6 @@ void zero_gradients(Call& c) {
 }
 
 void zero_block_buffers(Call& c) {
-  // optimizer_state widens all gradients at once; zero_optimizer_step prices ZeRO's own way.
-  for (Term& term : c.terms()) {
-    if (term.life == Life::between_steps && term.category == Category::gradients) term.size = 0;
-  }
   if (!is_stage3(c) || c.dense_shard() == 1) return;
   // A reduce-scatter first copies its input into the ranks' order.
   const ZeroTally block = tally_of_block(c);

@@ -113,6 +113,7 @@ void optimizer_state(Call& c) {
     state("Adam's step counters", kFp32 * static_cast<double>(std::ranges::count(
                                               c.parameters(), true, &Parameter::trainable)));
   }
+  if (uses_deepspeed(c.job())) return;  // its step makes that copy piece by piece
   c.emit("gradients in fp32, for the update", Life::between_steps,
          updated * (1 - moved) * c.gradient_copy_bytes(), Category::gradients);
 }

@@ -164,6 +164,7 @@ void derive_bytes(Job& job) {
   follow(job, Field::gradient_copy_bytes, latest(job, {Field::precision, Field::gradient_bytes}),
          copies ? 4 : 0);
   follow(job, Field::compute_bytes, Field::precision, widths.compute);
+  if (uses_deepspeed(job) && !job.is_stated(Field::adapter_bytes)) job.reset(Field::adapter_bytes);
   fill(job, Field::adapter_bytes, job.weight_bytes());
   // Autocast narrows each matmul, but not the stream between them; FSDP narrows the whole model.
   const bool autocasts = is_eager_pytorch(job) && job.sharding() != Sharding::fsdp;

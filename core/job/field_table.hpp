@@ -243,8 +243,6 @@
   X(blas_workspace, double, kernels, size(), "", "One cuBLAS workspace; else the device's")        \
   X(zero_reduce_bucket, Count, zero, count(1, kLargestSize).or_else(5e8).assumed(), "",            \
     "DeepSpeed: gradient elements reduced at once")                                                \
-  X(zero_gather_bucket, Count, zero, count(1, kLargestSize).or_else(5e8), "",                      \
-    "Stages 1 and 2: weight elements gathered at once")                                            \
   X(zero_overlap, bool, zero, flag(), "", "Reduction overlaps backward; else only in stage 3")     \
   X(zero_contiguous, bool, zero, flag(true), "", "Gradients are copied into a contiguous bucket")  \
   X(zero_prefetch, Count, zero, count(0, kLargestSize).or_else(5e7), "",                           \

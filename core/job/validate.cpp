@@ -127,6 +127,13 @@ Check validate(const Job& job) {
                    fmt::format("padded_vocab ({}) is less than vocab ({}); raise it",
                                job.padded_vocab(), job.vocab())};
   }
+  if (job.dp() * job.cp() % job.shard_replicas() != 0) {
+    return Problem{
+        Field::shard_replicas, "shard_replicas does not divide dp x cp",
+        fmt::format(
+            "shard_replicas ({}) does not divide dp x cp ({} x {}); change it or the devices",
+            job.shard_replicas(), job.dp(), job.cp())};
+  }
   return divides(job, Field::dp_shard, Field::dp, "dp_shard does not divide dp");
 }
 

@@ -1,6 +1,6 @@
 // The rules of a family file, which turn the keys of a config.json into fields.
 
-#include "formulas/expression.hpp"
+#include "job/expression.hpp"
 #include "readers/hugging_face.hpp"
 
 namespace memest {

@@ -238,6 +238,9 @@ void read_titan_pipeline(const TitanFile& file) {
   const Entry last = file.parallel({"pipeline_parallel_last_stage_less_layers"});
   const Entry parts = file.parallel({"module_fqns_per_model_part"});
   const Entry points = file.parallel({"pipeline_parallel_split_points"});
+  // For when an option changes pp, and sets this file's own split aside.
+  file.spec.set_format_default(Field::embedding_takes_slot, true, "torchtitan");
+  file.spec.set_format_default(Field::output_takes_slot, true, "torchtitan");
   if (job.pp() == 1) return;
   const Value schedules = load_config("torchtitan_flavours.yaml")["schedules"];
   std::string names;

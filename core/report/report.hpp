@@ -1,5 +1,6 @@
 #pragma once
 
+#include "evaluator/plugin_check.hpp"
 #include "evaluator/session.hpp"
 
 namespace memest {
@@ -26,6 +27,9 @@ Value show_document(Evaluator& evaluator);
 /// Without `with_job`, says only what loads.
 std::string plugins_text(const std::vector<Match>& matches, bool with_job);
 Value plugins_document(const std::vector<Match>& matches, bool with_job);
+
+std::string check_text(const PluginCheck& check);
+Value check_document(const PluginCheck& check);
 
 /// The reference page for fields, variables and slots, in Markdown.
 std::string reference_text();

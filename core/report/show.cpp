@@ -1,4 +1,4 @@
-// What `memest show` and `memest hooks list` print, and the Evaluator's printing methods.
+// What `memest show` prints, and the Evaluator's printing methods.
 
 #include <iostream>
 #include <sstream>
@@ -172,29 +172,6 @@ Value show_document(Evaluator& evaluator) {
                     {"fields", fields},
                     {"slots", slots},
                     {"stages", stages}};
-}
-
-std::string plugins_text(const std::vector<Match>& matches, bool with_job) {
-  std::string text;
-  for (const auto& [plugin, applies, reason] : matches) {
-    text += wrapped("", plugin.id + " " + plugin.version) + wrapped("  file    ", plugin.path) +
-            wrapped("  models  ", join(plugin.models));
-    if (with_job) text += wrapped("  applies ", (applies ? "yes: " : "no: ") + reason);
-  }
-  return text;
-}
-
-Value plugins_document(const std::vector<Match>& matches, bool with_job) {
-  Value::List hooks;
-  for (const auto& [plugin, applies, reason] : matches) {
-    hooks.emplace_back(Value::Map{{"id", plugin.id},
-                                  {"version", plugin.version},
-                                  {"path", plugin.path},
-                                  {"models", Value::list_of(plugin.models)},
-                                  {"applies", with_job ? applies : Value()},
-                                  {"reason", with_job ? reason : Value()}});
-  }
-  return Value::Map{{"schema", kSchema}, {"hooks", hooks}};
 }
 
 }  // namespace memest

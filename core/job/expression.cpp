@@ -1,4 +1,4 @@
-#include "formulas/expression.hpp"
+#include "job/expression.hpp"
 
 #include <array>
 #include <cctype>

@@ -1,0 +1,56 @@
+// What `memest hooks list` and `memest hooks check` print.
+
+#include "report/layout.hpp"
+#include "report/report.hpp"
+
+namespace memest {
+
+std::string plugins_text(const std::vector<Match>& matches, bool with_job) {
+  std::string text;
+  for (const auto& [plugin, applies, reason] : matches) {
+    text += wrapped("", plugin.id + " " + plugin.version) + wrapped("  file    ", plugin.path) +
+            wrapped("  models  ", join(plugin.models));
+    if (with_job) text += wrapped("  applies ", (applies ? "yes: " : "no: ") + reason);
+  }
+  return text;
+}
+
+Value plugins_document(const std::vector<Match>& matches, bool with_job) {
+  Value::List hooks;
+  for (const auto& [plugin, applies, reason] : matches) {
+    hooks.emplace_back(Value::Map{{"id", plugin.id},
+                                  {"version", plugin.version},
+                                  {"path", plugin.path},
+                                  {"models", Value::list_of(plugin.models)},
+                                  {"applies", with_job ? applies : Value()},
+                                  {"reason", with_job ? reason : Value()}});
+  }
+  return Value::Map{{"schema", kSchema}, {"hooks", hooks}};
+}
+
+std::string check_text(const PluginCheck& check) {
+  const Plugin& plugin = check.plugin;
+  std::string text =
+      wrapped("ok: ", fmt::format("{} {} in {}", plugin.id, plugin.version, plugin.path)) +
+      wrapped("  ABI      ", fmt::format("needs 1.{}; this memest has 1.{}",
+                                         plugin.descriptor.minor, MEMEST_ABI_MINOR)) +
+      wrapped("  exports  ", join(check.exports)) + wrapped("  models   ", join(plugin.models)) +
+      wrapped("  answers  ",
+              fmt::format("the same in repeated, shuffled and threaded calls on {} sample jobs",
+                          check.priced));
+  for (const std::string& warning : check.warnings) text += wrapped("  warning  ", warning);
+  return text;
+}
+
+Value check_document(const PluginCheck& check) {
+  return Value::Map{{"schema", kSchema},
+                    {"id", check.plugin.id},
+                    {"version", check.plugin.version},
+                    {"path", check.plugin.path},
+                    {"abi_minor", check.plugin.descriptor.minor},
+                    {"exports", Value::list_of(check.exports)},
+                    {"samples", check.priced},
+                    {"warnings", Value::list_of(check.warnings)}};
+}
+
+}  // namespace memest
