@@ -170,6 +170,7 @@ TEST_CASE("Bad DeepSpeed and accelerate settings are refused by name", "[deepspe
       {R"({"train_batch_size": 1, "fp16": {"enabled": true}, "bf16": {"enabled": true}})",
        "turn one"},
       {"distributed_type: MEGATRON_LM", "MEGATRON_LM"},
+      {"compute_environment: LOCAL_MACHINE\nfsdp_config: {fsdp_version: 2}", "distributed_type"},
       {"distributed_type: FSDP\nfsdp_config: {fsdp_sharding_strategy: FULL}", "full_shard"},
       {"distributed_type: 'NO'\nmixed_precision: int4", "mixed_precision"},
   }));

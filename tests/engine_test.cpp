@@ -190,4 +190,16 @@ TEST_CASE("the verdict weighs the whole range against capacity", "[engine]") {
   CHECK(estimate_toy().verdict == Verdict::unknown);
 }
 
+TEST_CASE("a setting that cannot work as stated draws a note", "[engine]") {
+  const auto warns = [](const std::string& fields, const std::string& word) {
+    CHECK_THAT(join(estimate_toy(fields).warnings), Contains(word));
+  };
+  warns("runtime: transformers, lora_targets: [k_proj]", "lora_rank is 0");
+  warns("runtime: transformers, offload_params: true", "only FSDP and ZeRO 3");
+  warns("images: 3, image_tokens: 64", "raise seq");
+  CHECK_THAT(join(estimate_toy("runtime: megatron, loss: chunked").unmodelled),
+             Contains("in_place"));
+  CHECK(estimate_toy("runtime: megatron, loss: in_place").unmodelled.empty());
+}
+
 }  // namespace memest::test

@@ -191,4 +191,11 @@ TEST_CASE("a script is read and never run, and says what it lacks", "[megatron]"
   CHECK(!std::filesystem::exists(folder.path("made")));
 }
 
+TEST_CASE("a count with a thousands point is refused", "[megatron]") {
+  CHECK_THROWS_WITH(estimate_text("--num-layers 2 --hidden-size 64 --num-attention-heads 4 "
+                                  "--seq-length 128 --vocab-size 32.000",
+                                  "devices: 1"),
+                    Contains("ambiguous"));
+}
+
 }  // namespace memest::test

@@ -23,6 +23,7 @@ defaults:
 
 # Fields that this runtime's formulas do not price.
 unpriced:
+  loss=chunked: priced as in_place, which keeps all the logits
   lora_rank: the activations of LoRA adapters; frozen layers are priced as if trained
 
 slots:

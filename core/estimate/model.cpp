@@ -179,6 +179,8 @@ Check Model::check_complete(const Job& job) const {
                                 ? need->second
                                 : fmt::format("state it, or pass --set {}=N", names.back()));
   }
+  if (!job.is_stated(Field::layers) && !job.is_stated(Field::hidden) && spec_.needs.empty())
+    remedies += "\n  If these files describe no model, name its config.json before them";
   return Problem{missing.front(), "facts are missing",
                  fmt::format("the job lacks {}{}", join(names), remedies)};
 }

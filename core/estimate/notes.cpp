@@ -76,9 +76,12 @@ void note_unpriced(const Engine& engine, Notes& notes) {
   const Job& job = engine.job();
   const RuntimeProfile& runtime = engine.model().runtime();
   const Job defaults;
-  for (const auto& [name, what] : runtime.unpriced.map()) {
+  for (const auto& [key, what] : runtime.unpriced.map()) {
+    const std::vector<std::string> words = split(key, "=");
+    const std::string& name = words.front();
     const auto field = static_cast<Field>(variable_named(name, {}));
     if (!job.is_stated(field) || job.value(field) == defaults.value(field)) continue;
+    if (words.size() > 1 && to_text(job.value(field)) != words[1]) continue;
     if (info(field).group == Group::experts && !job.has_experts()) continue;
     add_once(notes.unmodelled,
              fmt::format("{} = {}: {}", name, to_text(job.value(field)), what.text()));
@@ -111,6 +114,15 @@ void note_idle_settings(const Engine& engine, Notes& notes) {
   };
   warn(job.sharding() == Sharding::none && (job.shard_size() > 1 || job.shard_gradients()),
        "shard_size and shard_gradients change nothing while sharding is none");
+  warn(job.lora_rank() == 0 && job.is_stated(Field::lora_targets) &&
+           job.lora_targets() != Job().lora_targets(),
+       "lora_targets changes nothing while lora_rank is 0; all weights are trained");
+  warn(
+      job.offload_params() && job.sharding() != Sharding::fsdp && job.sharding() != Sharding::zero3,
+      "offload_params is priced, but only FSDP and ZeRO 3 offer it; set sharding to one of those");
+  warn(job.is_set(Field::image_tokens) &&
+           job.number(Field::images) * job.number(Field::image_tokens) > job.number(Field::seq),
+       "images x image_tokens is above seq, which must count the image tokens too; raise seq");
   warn(has_mode(engine, Recompute::selective) &&
            !any_block(engine,
                       [](const Block& block) {

@@ -116,7 +116,7 @@ void walk_backward(std::span<const Term> terms, bool is_first, Meter& meter) {
       continue;
     }
     for (const Term& term : operation) {
-      if (is_made_in_backward(term.life)) meter.take(term);
+      if (is_made_in_backward(term.life) && !term.comes_last) meter.take(term);
     }
     for (const Term& term : operation) {
       if (term.life == Life::backward_temp || (term.life == Life::new_gradient && !is_first)) {
@@ -129,6 +129,9 @@ void walk_backward(std::span<const Term> terms, bool is_first, Meter& meter) {
         (term.life == Life::new_gradient && is_first)) {
       meter.give(term);
     }
+  }
+  for (const Term& term : terms) {
+    if (term.life == Life::until_chunk_end && term.comes_last) meter.take(term);
   }
   if (is_first && places_gradients) take_gradients(terms, meter);
 }

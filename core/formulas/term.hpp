@@ -81,7 +81,7 @@ struct Term {
   bool joins = false;       ///< A temporary of the same operation as the term before it.
   bool dropped = false;     ///< Not kept on the device: it is rebuilt or fetched for backward.
   bool offloaded = false;   ///< It waits on the host.
-  bool comes_last = false;  ///< A gradient that appears only when all of backward is over.
+  bool comes_last = false;  ///< Appears after the layer's backward; a gradient, after all of it.
 };
 
 /// One parameter tensor, or a plain count from a formula that gives no shape.

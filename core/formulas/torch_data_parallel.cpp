@@ -41,9 +41,10 @@ void fsdp_layer(Call& c, const Unit& unit) {
   } else {
     c.emit("the later layer's reduce-scatter input", Life::backward_buffer, unit.reduce_input);
   }
-  if (is_first)
-    c.emit("the first layer's reduce-scatter input", Life::until_chunk_end,
-           is_last ? 0 : unit.reduce_input);
+  if (is_first && !is_last && unit.reduce_input > 0) {
+    c.emit("the first layer's reduce-scatter input", Life::until_chunk_end, unit.reduce_input);
+    c.terms().back().comes_last = true;
+  }
   // The last layer is gathered again as soon as backward starts.
   c.emit("gathered weights", reshards && !is_last ? Life::buffer : Life::saved, unit.gathered);
   c.emit("all-gather buffer", Life::forward_buffer, unit.gathered);

@@ -79,14 +79,15 @@ double value_storage(Call& c, const AttentionSizes& size, bool is_copied) {
   return c.fused_qkv() ? size.inputs() : size.value;
 }
 
-void attention_inputs(Call& c, const AttentionSizes& size, bool is_copied) {
+void attention_input(Call& c, const char* name, double bytes) {
+  const Bits rebuilt = op::attn_inputs | (is_latent(c) ? Bits{op::mla_up_proj} : 0);
+  c.scaled(attention_scale(c), [&] { c.saved(name, bytes, rebuilt); });
+}
+
+void queries_and_keys(Call& c, const AttentionSizes& size, bool is_copied) {
   // Without rotation, queries and keys are views of the same output as the values.
   const bool are_views = c.fused_qkv() && !is_copied && c.rotary_fraction() == 0;
-  const Bits rebuilt = op::attn_inputs | (is_latent(c) ? Bits{op::mla_up_proj} : 0);
-  c.scaled(attention_scale(c), [&] {
-    if (!are_views) c.saved("queries and keys", size.query + size.key, rebuilt);
-    c.saved("values", value_storage(c, size, is_copied), rebuilt);
-  });
+  if (!are_views) attention_input(c, "queries and keys", size.query + size.key);
 }
 
 void eager_attention(Call& c) {
@@ -95,12 +96,17 @@ void eager_attention(Call& c) {
   const double wide = size.scores * std::max(c.softmax_bytes(), c.stream_bytes());
   const Bits core = op::core_attn;
   // Folding batch and heads into one dimension copies, but for a single sequence.
-  attention_inputs(c, size, c.micro_batch() > 1 || (!is_latent(c) && c.kv_heads() != c.heads()));
+  const bool is_copied = c.micro_batch() > 1 || (!is_latent(c) && c.kv_heads() != c.heads());
+  // Backward frees the values before it reaches the softmax, unless that is run again.
+  const bool keeps_values = c.key().recompute == Recompute::selective;
+  queries_and_keys(c, size, is_copied);
+  if (keeps_values) attention_input(c, "values", value_storage(c, size, is_copied));
   if (c.attention_softcap()) c.saved("soft-capped scores", narrow, core | op::softmax);
   c.saved("attention probabilities", wide, core | op::softmax);
-  c.forward({{"attention scores, and their cast", wide == narrow ? narrow : narrow + wide}});
   c.backward({{"gradients of the probabilities and the scores", 2 * wide},
               {"gradient of the values", size.value}});
+  if (!keeps_values) attention_input(c, "values", value_storage(c, size, is_copied));
+  c.forward({{"attention scores, and their cast", wide == narrow ? narrow : narrow + wide}});
   if (c.attention_dropout() > 0)
     c.saved("attention dropout mask", size.scores * c.mask_bytes(), core | op::dropout);
   if (wide != narrow || c.attention_dropout() > 0) {
@@ -124,7 +130,9 @@ void torch_attention(Call& c) {
   const AttentionSizes size = attention_sizes(c, repeats && c.kv_heads() > 1);
   if (needs_mask(c))
     c.saved("attention mask", c.tokens() * c.seq() * c.compute_bytes(), op::core_attn);
-  attention_inputs(c, size, repeats && c.kv_heads() > 1);
+  const bool is_copied = repeats && c.kv_heads() > 1;
+  queries_and_keys(c, size, is_copied);
+  attention_input(c, "values", value_storage(c, size, is_copied));
   c.saved("attention log-sum-exp", size.rows * kFp32, op::core_attn);
   c.saved("attention output", size.output);
   // CUDA's flash kernel adds the queries' gradient up in fp32.
@@ -178,16 +186,17 @@ void expert_steps(Call& c) {
   const double experts = c.experts() / c.ep();
   c.saved("indices of the rows",
           grouped ? rows * (3 * kInt64 + 1) + experts * kInt32 : rows * 2 * kInt64);
-  if (!grouped && trains_all_weights(c)) {
-    // Each expert's slice of the stacked weights gives a whole-sized gradient, which is added up.
-    c.backward(
-        {{"gradients of the stacked experts, being added up",
-          2 * experts * mlp_inputs(c) * c.hidden() * c.moe_ffn() / c.etp() * c.gradient_bytes()}});
-  }
   torch::mlp(c, {rows, c.moe_ffn() / c.etp(), c.fused_expert_gate(), false, experts});
   c.saved("routing weights", rows * weight_bytes);
   c.saved("expert output, before weighting", output);
-  if (!grouped) return c.saved("expert output, weighted", output);
+  if (!grouped) {
+    c.saved("expert output, weighted", output);
+    if (!trains_all_weights(c)) return;
+    // Each expert's slice of the stacked weights gives a whole-sized gradient, from the first on.
+    const double matrix = experts * c.hidden() * c.moe_ffn() / c.etp() * c.gradient_bytes();
+    return c.backward({{"sums of the stacked experts' gradients", (mlp_inputs(c) + 1) * matrix},
+                       {"one expert's gradient, of the whole stack", mlp_inputs(c) * matrix}});
+  }
   c.forward({{"expert output, weighted and put back in order", 2 * weighted}});
   c.backward({{"gradients of the weighted output, in both orders", 3 * weighted}});
 }

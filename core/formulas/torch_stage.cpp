@@ -45,9 +45,7 @@ void torch_inputs(Call& c) {
              stream(c));
 }
 
-void torch_embedding(Call& c) {
-  torch::dropout_mask(c);
-  if (!trains_all_weights(c)) return;
+void token_table_gradient(Call& c) {
   const double table = table_size(c);
   if (!c.tie_embeddings() || (c.pp() > 1 && !c.job().is_v_shaped())) {
     return torch::backward_with_gradient(c, table,
@@ -57,6 +55,14 @@ void torch_embedding(Call& c) {
   const double bytes = c.sharding() == Sharding::fsdp ? c.compute_bytes() : c.gradient_bytes();
   torch::backward_with_gradient(c, table,
                                 {{"the embedding's own part of the tied gradient", table * bytes}});
+}
+
+void torch_embedding(Call& c) {
+  if (trains_all_weights(c)) {
+    token_table_gradient(c);
+    torch::backward_with_gradient(c, c.learned_positions() * c.hidden(), {});
+  }
+  torch::dropout_mask(c);
 }
 
 void output_matmul(Call& c) {

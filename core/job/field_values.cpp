@@ -19,6 +19,8 @@ double checked_number(const Value& value, double least, double most, bool whole)
   if (!number || (whole && *number != std::floor(*number))) {
     refuse("must be a {}number, not {}", whole ? "whole " : "", shown(value));
   }
+  if (whole && may_group_thousands(value.text()))
+    refuse("is ambiguous as {}; write it without the point", shown(value));
   if (*number < least) refuse("must be at least {}, not {}", least, shown(value));
   if (*number > most) refuse("must be within the limit of {}, not {}", most, shown(value));
   return *number;

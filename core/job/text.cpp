@@ -153,6 +153,10 @@ std::optional<double> parse_size(std::string_view text) {
   return bytes < kLargestSize ? std::optional(bytes) : std::nullopt;
 }
 
+bool may_group_thousands(std::string_view text) {
+  return text.ends_with(".000") && text.size() <= 7 && parse_number(text) > 1;
+}
+
 std::optional<double> to_number(const Value& value) {
   if (value.is_text()) return parse_number(value.text());
   if (value.kind() != Value::Kind::number || !std::isfinite(value.number())) return std::nullopt;

@@ -49,6 +49,8 @@ std::optional<double> parse_number(std::string_view text);
 /// Bytes, from a number with an optional unit in powers of 1024: 58GB, 52.5 GiB.
 std::optional<double> parse_size(std::string_view text);
 std::optional<double> to_number(const Value& value);
+/// Such as 32.000, which is 32000 in much of the world.
+bool may_group_thousands(std::string_view text);
 std::optional<bool> to_flag(const Value& value);
 /// Null, or the text that Python writes for it.
 bool is_unset(const Value& value);

@@ -17,11 +17,6 @@ namespace {
 /// An alias costs one node however long its text is, and readers copy that text.
 constexpr std::size_t kMostTextBytes = 4 * kLargestFile;
 
-/// Such as 32.000, which is 32000 in much of the world.
-bool may_group_thousands(std::string_view text) {
-  return text.ends_with(".000") && text.size() <= 7 && parse_number(text) > 1;
-}
-
 /// Finds, before parsing, what yaml-cpp would misread, misreport or run out of memory on.
 class Screen {
  public:

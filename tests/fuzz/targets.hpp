@@ -3,7 +3,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "formulas/expression.hpp"
+#include "job/expression.hpp"
 #include "job/text.hpp"
 #include "readers/json.hpp"
 #include "readers/megatron.hpp"
