@@ -36,29 +36,33 @@ TEST_CASE("peaks of steps on one device", "[measured_torch]") {
   check_steps(
       kShape, "devices: 1",
       {
-          {"model_type: llama", "seq: 128, micro_batch: 2", 15222820, 6003740},
-          {"model_type: llama", "seq: 256, micro_batch: 1, attention: eager, recompute: full",
-           11581476, 6003740},
-          {"model_type: llama, tie_word_embeddings: true", "seq: 8, micro_batch: 1", 7480672,
-           5217304},
+          {"model_type: llama", "seq: 128, micro_batch: 2, precision: bf16", 15222820, 6003740},
+          {"model_type: llama",
+           "seq: 256, micro_batch: 1, attention: eager, recompute: full, precision: bf16", 11581476,
+           6003740},
+          {"model_type: llama, tie_word_embeddings: true",
+           "seq: 8, micro_batch: 1, precision: bf16", 7480672, 5217304},
           {"model_type: llama", "seq: 128, micro_batch: 2, precision: amp_bf16", 24355620,
            12007196},
           {"model_type: llama",
-           "seq: 128, micro_batch: 2, lora_rank: 8, lora_targets: [q_proj, v_proj]", 10473944,
-           2173392},
-          {"model_type: llama", "seq: 96, micro_batch: 2, micro_batches: 2", 14919204, 6003740},
+           "seq: 128, micro_batch: 2, lora_rank: 8, lora_targets: [q_proj, v_proj], precision: "
+           "bf16",
+           10473944, 2173392},
+          {"model_type: llama", "seq: 96, micro_batch: 2, micro_batches: 2, precision: bf16",
+           14919204, 6003740},
           {"model_type: qwen3", "seq: 128, micro_batch: 2, precision: fp32", 27692868, 12010300},
-          {"model_type: gemma2, sliding_window: 64", "seq: 128, micro_batch: 2, attention: eager",
-           22110786, 5223482},
-          {"model_type: mistral, sliding_window: 64", "seq: 128, micro_batch: 2", 15747108,
-           6003740},
+          {"model_type: gemma2, sliding_window: 64",
+           "seq: 128, micro_batch: 2, attention: eager, precision: bf16", 22110786, 5223482},
+          {"model_type: mistral, sliding_window: 64", "seq: 128, micro_batch: 2, precision: bf16",
+           15747108, 6003740},
           {"model_type: mixtral, num_local_experts: 4",
-           "seq: 128, micro_batch: 2, moe_kernel: grouped", 29003876, 15748124},
+           "seq: 128, micro_batch: 2, moe_kernel: grouped, precision: bf16", 29003876, 15748124},
       });
 }
 
 TEST_CASE("the position table's gradient comes before the tied one is summed", "[measured_torch]") {
-  check_steps("n_embd: 128, n_head: 4, n_layer: 4, vocab_size: 1024", "recompute: full",
+  check_steps("n_embd: 128, n_head: 4, n_layer: 4, vocab_size: 1024",
+              "recompute: full, precision: bf16",
               {{"model_type: gpt2", "seq: 8, micro_batch: 1", 8968472, 6333136}});
 }
 

@@ -36,7 +36,7 @@ Model::Model(Spec spec, RuntimeProfile runtime, Device device, std::vector<Hook>
              Extensions extensions, std::vector<Model> modules)
     : spec_(std::move(spec)),
       runtime_(std::move(runtime)),
-      device_(std::move(device)),
+      device_(device),
       hooks_(std::move(hooks)),
       extensions_(std::move(extensions)),
       stated_(spec_.job()),

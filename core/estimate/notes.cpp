@@ -120,7 +120,8 @@ void note_idle_settings(const Engine& engine, Notes& notes) {
   warn(
       job.offload_params() && job.sharding() != Sharding::fsdp && job.sharding() != Sharding::zero3,
       "offload_params is priced, but only FSDP and ZeRO 3 offer it; set sharding to one of those");
-  warn(job.is_set(Field::image_tokens) &&
+  const bool has_images = !engine.earlier_modules().empty() || job.is_stated(Field::image_tokens);
+  warn(has_images &&
            job.number(Field::images) * job.number(Field::image_tokens) > job.number(Field::seq),
        "images x image_tokens is above seq, which must count the image tokens too; raise seq");
   warn(has_mode(engine, Recompute::selective) &&

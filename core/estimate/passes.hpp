@@ -92,6 +92,18 @@ void take_gradients(std::span<const Term> terms, Meter& meter) {
   }
 }
 
+template <class Meter>
+void run_backward_operation(std::span<const Term> operation, bool is_first, Meter& meter) {
+  for (const Term& term : operation) {
+    if (is_made_in_backward(term.life) && !term.comes_last) meter.take(term);
+  }
+  for (const Term& term : operation) {
+    if (term.life == Life::backward_temp || (term.life == Life::new_gradient && !is_first)) {
+      meter.give(term);
+    }
+  }
+}
+
 /// `is_first`: the block has no gradients yet, so this pass leaves them allocated.
 template <class Meter>
 void walk_backward(std::span<const Term> terms, bool is_first, Meter& meter) {
@@ -115,14 +127,7 @@ void walk_backward(std::span<const Term> terms, bool is_first, Meter& meter) {
       at_run_end = !operation.front().dropped;
       continue;
     }
-    for (const Term& term : operation) {
-      if (is_made_in_backward(term.life) && !term.comes_last) meter.take(term);
-    }
-    for (const Term& term : operation) {
-      if (term.life == Life::backward_temp || (term.life == Life::new_gradient && !is_first)) {
-        meter.give(term);
-      }
-    }
+    run_backward_operation(operation, is_first, meter);
   }
   for (const Term& term : terms) {
     if (term.life == Life::backward_buffer || term.life == Life::until_block_end ||

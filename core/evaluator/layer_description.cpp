@@ -46,7 +46,7 @@ Value describe_layers(Engine& engine) {
       if (next.role == Role::embedding && run.block->key.mtp) {
         mtp_embedding = next.parameter;
       } else if (next.role != Role::layer && !groups.empty() &&
-                 !(next.role == Role::output && next.module->is_decoder())) {
+                 (next.role != Role::output || !next.module->is_decoder())) {
         // The balancer knows one head and one tail, so the ends of other modules join the head.
         groups.front().parameter += next.parameter;
       } else if (!groups.empty() && groups.back().role == next.role &&

@@ -28,28 +28,33 @@ void Spec::set_format_default(Field field, const Value& value, const std::string
   set_at(level::format, field, value, place);
 }
 
+std::string Spec::place_of(const Value& item, const std::string& outer) const {
+  return level_ >= level::first_option || item.place().empty() ? outer : item.place();
+}
+
+void Spec::set_modules(const Value& value, const std::string& place) {
+  if (!value.is_map() && !value.is_null())
+    refuse("{}: modules must map each module's name to its fields", place);
+  for (const auto& [module_key, fields] : value.map()) {
+    if (!fields.is_map())
+      refuse("{}: module {} must be a mapping of fields", place_of(fields, place),
+             in_quotes(module_key));
+    for (const auto& [field, item] : fields.map())
+      module(module_key).set(field, item, place_of(item, place));
+  }
+}
+
 void Spec::set(std::string_view name, const Value& value, const std::string& place) {
   const std::string key = fold_key(trim(name));
-  const auto place_of = [&](const Value& item) {
-    return level_ >= level::first_option || item.place().empty() ? place : item.place();
-  };
   if (const auto [owner, rest] = owner_of(key); owner != nullptr)
     return owner->set(rest, value, place);
   if (key == "modules" && module_name.empty()) {
-    if (!value.is_map() && !value.is_null())
-      refuse("{}: modules must map each module's name to its fields", place);
-    for (const auto& [module_key, fields] : value.map()) {
-      if (!fields.is_map())
-        refuse("{}: module {} must be a mapping of fields", place_of(fields),
-               in_quotes(module_key));
-      for (const auto& [field, item] : fields.map())
-        module(module_key).set(field, item, place_of(item));
-    }
+    set_modules(value, place);
   } else if (key == "formulas") {
     if (!value.is_map() && !value.is_null()) {
       refuse("{}: formulas must map slots to formulas, as in {{attn.params: 10*h*h}}", place);
     }
-    for (const auto& [slot, text] : value.map()) add_formula(slot, text, place_of(text));
+    for (const auto& [slot, text] : value.map()) add_formula(slot, text, place_of(text, place));
   } else if (key == "unmodelled" || key == "applied_hooks") {
     if (!value.is_list() && !value.is_null()) refuse("{}: {} must be a list", place, key);
     for (const Value& item : value.list()) {

@@ -66,6 +66,9 @@ class Spec {
  private:
   /// Splits `vision.hidden` into that module and the rest; null if it names no module.
   std::pair<Spec*, std::string> owner_of(const std::string& name);
+  /// Where a nested value was written, if that is known better than by `outer`.
+  std::string place_of(const Value& item, const std::string& outer) const;
+  void set_modules(const Value& value, const std::string& place);
   void set_at(Level level, Field field, const Value& value, const std::string& place);
 
   Job job_;

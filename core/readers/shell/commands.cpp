@@ -47,7 +47,7 @@ std::optional<Text> sequence_text(Context& context, std::span<const Text> argume
 
 }  // namespace
 
-void Interpreter::run_simple(const Node& node) {
+void Interpreter::run_simple(const SyntaxNode& node) {
   const Words words = expand(node.words);
   if (!node.words.empty() && is_declaration(bare_text(node.words[0]))) return declare(node, words);
   if (words.empty()) {
@@ -112,7 +112,7 @@ void Interpreter::assign_array(const Assignment& assignment) {
   state_.variables.put(assignment.name, std::move(variable));
 }
 
-void Interpreter::declare(const Node& node, const Words& words) {
+void Interpreter::declare(const SyntaxNode& node, const Words& words) {
   const std::string command = letters(words[0]);
   Arguments names = Arguments(words).subspan(1);
   const std::string options = take_options(names);
@@ -151,12 +151,12 @@ void Interpreter::declare(const Node& node, const Words& words) {
   state_.status = {};
 }
 
-void Interpreter::dispatch(const Node& node, Arguments words) {
+void Interpreter::dispatch(const SyntaxNode& node, Arguments words) {
   const Context::Level level(context_, Context::Level::calls);
   const std::string name = context_.doubt_of(words[0]) == 0 ? letters(words[0]) : "";
   const Arguments arguments = words.subspan(1);
   if (const auto found = functions_.find(name); found != functions_.end() && !name.empty()) {
-    const std::shared_ptr<const Node> function = found->second;  // which may redefine itself
+    const std::shared_ptr<const SyntaxNode> function = found->second;  // which may redefine itself
     return call(*function, arguments);
   }
   if (run_control(name, arguments)) return;
@@ -178,7 +178,7 @@ void Interpreter::dispatch(const Node& node, Arguments words) {
   }
 }
 
-void Interpreter::call(const Node& function, Arguments arguments) {
+void Interpreter::call(const SyntaxNode& function, Arguments arguments) {
   const std::size_t first_parked = parked_.size();
   const std::int64_t shifted = std::exchange(state_.shifted, 0);
   const int loop_depth = std::exchange(loop_depth_, 0);
@@ -213,7 +213,7 @@ bool Interpreter::run_control(const std::string& name, Arguments arguments) {
   return true;
 }
 
-bool Interpreter::run_setter(const Node& node, const std::string& name, Arguments arguments) {
+bool Interpreter::run_setter(const SyntaxNode& node, const std::string& name, Arguments arguments) {
   if (name == "shift") {
     const Words given = state_.variables.copy("@").values();
     const std::int64_t count = count_argument(arguments, 1);
@@ -270,7 +270,7 @@ void Interpreter::unset(Arguments arguments) {
   }
 }
 
-void Interpreter::read_input(const Node& node, Arguments arguments) {
+void Interpreter::read_input(const SyntaxNode& node, Arguments arguments) {
   // `read -d '' OPTIONS <<END` is a way to write a long text.
   const bool is_whole = node.input && arguments.size() > 2 && arguments.end()[-2].empty();
   for (const Text& word : arguments) {
@@ -306,7 +306,7 @@ void Interpreter::next_option(Arguments arguments) {
   variables.set("OPTIND", number_text({place}, 0));
 }
 
-Text Interpreter::input_of(const Node& node) {
+Text Interpreter::input_of(const SyntaxNode& node) {
   const HereDocument& input = *node.input;
   context_.spend_bytes(input.body.size());
   return input.is_quoted ? input.body : expand_whole(Parser(context_, input.body).document());
@@ -316,7 +316,8 @@ void Interpreter::print(const Text& text) {
   if (is_capturing_) append(state_.output, text);
 }
 
-bool Interpreter::run_printer(const Node& node, const std::string& name, Arguments arguments) {
+bool Interpreter::run_printer(const SyntaxNode& node, const std::string& name,
+                              Arguments arguments) {
   if (name == "echo") {
     std::string options;
     while (!arguments.empty() && is_listed(letters(arguments[0]), "-n -e -ne -en")) {
@@ -349,7 +350,7 @@ bool Interpreter::run_printer(const Node& node, const std::string& name, Argumen
 }
 
 /// Handles `... bash -c TEXT`, and a here-document that is given to a shell or to sbatch.
-bool Interpreter::run_inner_shell(const Node& node, Arguments words) {
+bool Interpreter::run_inner_shell(const SyntaxNode& node, Arguments words) {
   if (is_listed(letters(words[0]), "printf cat tee logger")) return false;
   const auto shell = std::ranges::find_if(
       words, [](const Text& word) { return is_listed(base_name(word), "bash sh zsh sbatch"); });

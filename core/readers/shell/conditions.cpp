@@ -164,7 +164,7 @@ Status Interpreter::test(Arguments words, bool is_extended) {
   return {false, context_.doubt_of(joined(words))};  // bash complains, and goes on
 }
 
-Status Interpreter::run_test(const Node& node) {
+Status Interpreter::run_test(const SyntaxNode& node) {
   Words words;
   for (const Word& word : node.words) {
     const bool is_pattern = !words.empty() && is_listed(letters(words.back()), "= == !=");

@@ -13,7 +13,7 @@ constexpr std::size_t kMostLoopTurns = 10000;
 constexpr std::size_t kMostScriptNotes = 16;
 
 /// Whether it is the `true` of `while true`.
-bool is_always_true(const Node& condition) {
+bool is_always_true(const SyntaxNode& condition) {
   if (condition.children.size() == 1) return is_always_true(condition.children[0]);
   if (condition.words.size() > 3) return false;
   std::string text;
@@ -61,7 +61,7 @@ void Interpreter::explain_absence() {
 void Interpreter::run_text(const Text& text, bool is_script) {
   Parser parser(context_, text);
   while (state_.flow == Flow::running) {
-    const std::optional<Node> node = parser.next();
+    const std::optional<SyntaxNode> node = parser.next();
     if (!node) return;
     if (is_script) {
       tested_ = 0;
@@ -71,7 +71,7 @@ void Interpreter::run_text(const Text& text, bool is_script) {
   }
 }
 
-void Interpreter::run(const Node& node) {
+void Interpreter::run(const SyntaxNode& node) {
   if (state_.flow != Flow::running) return;
   const Context::Level level(context_, Context::Level::calls);
   context_.line = node.line;
@@ -82,44 +82,44 @@ void Interpreter::run(const Node& node) {
   if (node.is_negated && state_.flow == Flow::running) state_.status.ok = !state_.status.ok;
 }
 
-void Interpreter::run_kind(const Node& node) {
+void Interpreter::run_kind(const SyntaxNode& node) {
   switch (node.kind) {
-    case Node::simple: return run_simple(node);
-    case Node::chain: return run_chain(node);
-    case Node::subshell: return in_subshell([&] { run(node.children[0]); });
-    case Node::choice: return run_choice(node, 0);
-    case Node::selection: return run_selection(node, expand_whole(node.words[0]), 0);
-    case Node::test: state_.status = run_test(node); return;
-    case Node::definition:
+    case SyntaxNode::simple: return run_simple(node);
+    case SyntaxNode::chain: return run_chain(node);
+    case SyntaxNode::subshell: return in_subshell([&] { run(node.children[0]); });
+    case SyntaxNode::choice: return run_choice(node, 0);
+    case SyntaxNode::selection: return run_selection(node, expand_whole(node.words[0]), 0);
+    case SyntaxNode::test: state_.status = run_test(node); return;
+    case SyntaxNode::definition:
       context_.spend_bytes(node.name.size());
       functions_[node.name] = node.function;
       return;
-    case Node::calculation: {
+    case SyntaxNode::calculation: {
       const Number number = evaluate(expand_whole(node.words[0]));
       state_.status = {number.value != 0, number.doubt};
       return;
     }
-    case Node::sequence:
+    case SyntaxNode::sequence:
       for (auto child = node.children.begin();
            child != node.children.end() && state_.flow == Flow::running; ++child) {
         run(*child);
       }
       return;
-    case Node::pipeline:
+    case SyntaxNode::pipeline:
       if (node.children.size() == 1) return run(node.children[0]);
-      for (const Node& stage : node.children) {
+      for (const SyntaxNode& stage : node.children) {
         const bool was_capturing =
             std::exchange(is_capturing_, is_capturing_ && &stage == &node.children.back());
         in_subshell([&] { run(stage); });
         is_capturing_ = was_capturing;
       }
       return;
-    case Node::for_each:
-    case Node::repetition: break;
+    case SyntaxNode::for_each:
+    case SyntaxNode::repetition: break;
   }
   const std::size_t first_parked = parked_.size();
   ++loop_depth_;
-  node.kind == Node::for_each ? run_for_each(node) : run_repetition(node);
+  node.kind == SyntaxNode::for_each ? run_for_each(node) : run_repetition(node);
   --loop_depth_;
   resume(Flow::breaking, first_parked);
 }
@@ -226,7 +226,7 @@ void Interpreter::in_subshell(const Action& action) {
   state_ = std::move(outer);
 }
 
-Text Interpreter::output_of(const Node& node) {
+Text Interpreter::output_of(const SyntaxNode& node) {
   const int line = context_.line;
   const bool was_capturing = std::exchange(is_capturing_, true);
   Text outer = std::exchange(state_.output, {});
@@ -238,10 +238,10 @@ Text Interpreter::output_of(const Node& node) {
   return output;
 }
 
-void Interpreter::run_chain(const Node& node) {
+void Interpreter::run_chain(const SyntaxNode& node) {
   run(node.children[0]);
   for (std::size_t i = 1; i < node.children.size() && state_.flow == Flow::running; ++i) {
-    const Node& next = node.children[i];
+    const SyntaxNode& next = node.children[i];
     const bool needs_success = next.link == '&';
     context_.spend_steps();
     branch(
@@ -250,7 +250,7 @@ void Interpreter::run_chain(const Node& node) {
   }
 }
 
-void Interpreter::run_choice(const Node& node, std::size_t first) {
+void Interpreter::run_choice(const SyntaxNode& node, std::size_t first) {
   for (; first + 1 < node.children.size(); first += 2) {
     run(node.children[first]);
     if (state_.flow != Flow::running) return;
@@ -263,7 +263,7 @@ void Interpreter::run_choice(const Node& node, std::size_t first) {
   if (first < node.children.size()) run(node.children[first]);
 }
 
-void Interpreter::run_selection(const Node& node, const Text& subject, std::size_t first) {
+void Interpreter::run_selection(const SyntaxNode& node, const Text& subject, std::size_t first) {
   for (; first < node.children.size(); ++first) {
     Status is_chosen{false};
     for (const Word& label : node.children[first].labels) {
@@ -285,13 +285,13 @@ void Interpreter::run_selection(const Node& node, const Text& subject, std::size
   if (state_.flow == Flow::running) state_.status = {};
 }
 
-void Interpreter::run_turn(const Node& body) {
+void Interpreter::run_turn(const SyntaxNode& body) {
   const std::size_t first_parked = parked_.size();
   run(body);
   resume(Flow::continuing, first_parked);
 }
 
-void Interpreter::run_for_each(const Node& node) {
+void Interpreter::run_for_each(const SyntaxNode& node) {
   for (const Text& item : expand(node.words)) {
     const auto turn = [&] {
       state_.variables.set(node.name, item);
@@ -303,7 +303,7 @@ void Interpreter::run_for_each(const Node& node) {
   }
 }
 
-void Interpreter::run_repetition(const Node& node) {
+void Interpreter::run_repetition(const SyntaxNode& node) {
   const bool is_endless = is_always_true(node.children[0]);
   const std::size_t launches = launches_;
   const std::size_t parked = parked_.size();

@@ -62,8 +62,8 @@ class Interpreter {
   void note(std::string text);
   [[noreturn]] void explain_absence();
   void run_text(const Text& text, bool is_script = false);
-  void run(const Node& node);
-  void run_kind(const Node& node);
+  void run(const SyntaxNode& node);
+  void run_kind(const SyntaxNode& node);
   State fork();
   void merge(State other, Doubt doubt);
   void branch(Status condition, const Action& yes, const Action& no);
@@ -71,13 +71,13 @@ class Interpreter {
                        const std::shared_ptr<const Training>& first, Doubt doubt);
   void resume(Flow flow, std::size_t first_parked);
   void in_subshell(const Action& action);
-  Text output_of(const Node& node);
-  void run_chain(const Node& node);
-  void run_choice(const Node& node, std::size_t first);
-  void run_selection(const Node& node, const Text& subject, std::size_t first);
-  void run_turn(const Node& body);
-  void run_for_each(const Node& node);
-  void run_repetition(const Node& node);
+  Text output_of(const SyntaxNode& node);
+  void run_chain(const SyntaxNode& node);
+  void run_choice(const SyntaxNode& node, std::size_t first);
+  void run_selection(const SyntaxNode& node, const Text& subject, std::size_t first);
+  void run_turn(const SyntaxNode& body);
+  void run_for_each(const SyntaxNode& node);
+  void run_repetition(const SyntaxNode& node);
 
   // expansion.cpp
   Text expand_whole(const Word& word, Fields::Mode mode = Fields::whole);
@@ -104,25 +104,25 @@ class Interpreter {
   Status test(Arguments words, bool is_extended);
   Status test_any(Test& test);
   Status test_one(Test& test);
-  Status run_test(const Node& node);
+  Status run_test(const SyntaxNode& node);
 
   // commands.cpp
-  void run_simple(const Node& node);
+  void run_simple(const SyntaxNode& node);
   void assign(const Assignment& assignment);
   void assign_array(const Assignment& assignment);
-  void declare(const Node& node, const Words& words);
-  void dispatch(const Node& node, Arguments words);
-  void call(const Node& function, Arguments arguments);
+  void declare(const SyntaxNode& node, const Words& words);
+  void dispatch(const SyntaxNode& node, Arguments words);
+  void call(const SyntaxNode& function, Arguments arguments);
   bool run_control(const std::string& name, Arguments arguments);
-  bool run_setter(const Node& node, const std::string& name, Arguments arguments);
-  bool run_printer(const Node& node, const std::string& name, Arguments arguments);
-  bool run_inner_shell(const Node& node, Arguments words);
+  bool run_setter(const SyntaxNode& node, const std::string& name, Arguments arguments);
+  bool run_printer(const SyntaxNode& node, const std::string& name, Arguments arguments);
+  bool run_inner_shell(const SyntaxNode& node, Arguments words);
   void run_external(Arguments words);
   void set_options(Arguments arguments);
   void unset(Arguments arguments);
-  void read_input(const Node& node, Arguments arguments);
+  void read_input(const SyntaxNode& node, Arguments arguments);
   void next_option(Arguments arguments);
-  Text input_of(const Node& node);
+  Text input_of(const SyntaxNode& node);
   void print(const Text& text);
 
   Context& context_;
@@ -130,7 +130,7 @@ class Interpreter {
   State state_;
   /// Arms that left by break, continue or return, waiting to rejoin the others.
   std::vector<std::pair<State, Doubt>> parked_;
-  std::map<std::string, std::shared_ptr<const Node>> functions_;
+  std::map<std::string, std::shared_ptr<const SyntaxNode>> functions_;
   std::vector<Saved> frames_;  // what each running function's locals hide
   Words outer_words_;          // such as the srun before a `bash -c`
   int loop_depth_ = 0;

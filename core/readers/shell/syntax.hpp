@@ -9,7 +9,7 @@
 namespace memest::shell {
 
 struct Part;
-struct Node;
+struct SyntaxNode;
 using Word = std::vector<Part>;
 
 struct Part {
@@ -22,7 +22,7 @@ struct Part {
   std::optional<Word> subscript;
   std::string operation;  // such as :- or ##
   std::vector<Word> operands;
-  std::shared_ptr<const Node> body;
+  std::shared_ptr<const SyntaxNode> body;
 };
 
 struct Assignment {
@@ -41,7 +41,7 @@ struct HereDocument {
   Text body;
 };
 
-struct Node {
+struct SyntaxNode {
   enum Kind {
     simple,       // assignments, words
     sequence,     // children
@@ -65,8 +65,8 @@ struct Node {
   std::vector<Assignment> assignments;
   std::vector<Word> words;
   std::vector<Word> labels;
-  std::vector<Node> children;
-  std::shared_ptr<const Node> function;
+  std::vector<SyntaxNode> children;
+  std::shared_ptr<const SyntaxNode> function;
   std::shared_ptr<HereDocument> input;
 };
 
@@ -79,7 +79,7 @@ class Parser {
   Parser(Context& context, std::span<const Cell> text) : context_(context), text_(text) {}
 
   /// One command at a time, as bash reads them, so that text after `exit` need not be valid.
-  std::optional<Node> next();
+  std::optional<SyntaxNode> next();
   bool starts_with_flag();
   /// The whole text as words that only blanks end.
   std::vector<Word> flags();
@@ -117,22 +117,22 @@ class Parser {
   std::optional<std::span<const Cell>> double_parentheses();
   std::optional<Assignment> assignment(bool is_item);
 
-  Node node(Node::Kind kind);
+  SyntaxNode node(SyntaxNode::Kind kind);
   [[noreturn]] void unexpected();
-  Node list();
-  Node statement();
-  Node pipeline();
-  Node command();
-  std::optional<Node> compound();
-  Node simple();
-  Node definition(std::string name);
-  Node choice();
-  Node selection();
-  Node loop_body();
-  Node for_loop();
-  Node counting_loop(std::span<const Cell> header);
-  Node test();
-  bool redirection(Node& command);
+  SyntaxNode list();
+  SyntaxNode statement();
+  SyntaxNode pipeline();
+  SyntaxNode command();
+  std::optional<SyntaxNode> compound();
+  SyntaxNode simple();
+  SyntaxNode definition(std::string name);
+  SyntaxNode choice();
+  SyntaxNode selection();
+  SyntaxNode loop_body();
+  SyntaxNode for_loop();
+  SyntaxNode counting_loop(std::span<const Cell> header);
+  SyntaxNode test();
+  bool redirection(SyntaxNode& command);
   void read_document(HereDocument& document);
 
   Context& context_;

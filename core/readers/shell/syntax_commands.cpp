@@ -9,7 +9,7 @@ bool is_declaration(std::string_view command) {
   return is_listed(command, "export local declare typeset readonly");
 }
 
-Node Parser::node(Node::Kind kind) {
+SyntaxNode Parser::node(SyntaxNode::Kind kind) {
   context_.spend_steps();
   return {.kind = kind, .line = line()};
 }
@@ -22,14 +22,14 @@ void Parser::unexpected() {
                             token.empty() ? "the end of a line" : in_quotes(token)));
 }
 
-std::optional<Node> Parser::next() {
+std::optional<SyntaxNode> Parser::next() {
   skip_lines();
   if (peek() == '\0') return std::nullopt;
   return statement();
 }
 
-Node Parser::list() {
-  Node result = node(Node::sequence);
+SyntaxNode Parser::list() {
+  SyntaxNode result = node(SyntaxNode::sequence);
   const auto is_over = [&] {
     const auto closers = {"then", "elif", "else", "fi", "do", "done", "esac", "}"};
     return peek() == '\0' || peek() == ')' || sees(";;") || sees(";&") ||
@@ -39,8 +39,8 @@ Node Parser::list() {
   return result;
 }
 
-Node Parser::statement() {
-  Node result = node(Node::chain);
+SyntaxNode Parser::statement() {
+  SyntaxNode result = node(SyntaxNode::chain);
   result.children.push_back(pipeline());
   while (sees("&&") || sees("||")) {
     const char link = peek();
@@ -54,8 +54,8 @@ Node Parser::statement() {
   return result;
 }
 
-Node Parser::pipeline() {
-  Node result = node(Node::pipeline);
+SyntaxNode Parser::pipeline() {
+  SyntaxNode result = node(SyntaxNode::pipeline);
   result.is_negated = take_keyword("!");
   skip_blanks();
   if (take_keyword("time")) skip_blanks();
@@ -67,15 +67,15 @@ Node Parser::pipeline() {
   return result;
 }
 
-Node Parser::command() {
+SyntaxNode Parser::command() {
   const Context::Level level(context_, Context::Level::syntax);
-  std::optional<Node> result = compound();
+  std::optional<SyntaxNode> result = compound();
   if (!result) return simple();
   for (skip_blanks(); redirection(*result);) skip_blanks();
   return std::move(*result);
 }
 
-std::optional<Node> Parser::compound() {
+std::optional<SyntaxNode> Parser::compound() {
   const int opened = line();
   if (take_keyword("if")) return choice();
   if (take_keyword("case")) return selection();
@@ -85,17 +85,17 @@ std::optional<Node> Parser::compound() {
     skip_blanks();
     return definition(bare_text(plain_word()));
   }
-  Node result = node(Node::sequence);
+  SyntaxNode result = node(SyntaxNode::sequence);
   if (const bool is_until = take_keyword("until"); is_until || take_keyword("while")) {
-    result.kind = Node::repetition;
+    result.kind = SyntaxNode::repetition;
     result.children.push_back(list());
     result.children[0].is_negated = is_until;
     result.children.push_back(loop_body());
   } else if (const auto inside = double_parentheses()) {
-    result.kind = Node::calculation;
+    result.kind = SyntaxNode::calculation;
     result.words.push_back(Parser(context_, *inside).word(""));
   } else if (take("(")) {
-    result.kind = Node::subshell;
+    result.kind = SyntaxNode::subshell;
     result.children.push_back(list());
     expect(")", opened);
   } else if (take_keyword("{")) {
@@ -107,8 +107,8 @@ std::optional<Node> Parser::compound() {
   return result;
 }
 
-Node Parser::simple() {
-  Node result = node(Node::simple);
+SyntaxNode Parser::simple() {
+  SyntaxNode result = node(SyntaxNode::simple);
   const std::size_t start = at_;
   bool takes_assignments = true;
   for (; peek() != '\0' && (sees("&>") || !is_among(peek(), "\n;&|)")); skip_blanks()) {
@@ -132,8 +132,8 @@ Node Parser::simple() {
   return result;
 }
 
-Node Parser::definition(std::string name) {
-  Node result = node(Node::definition);
+SyntaxNode Parser::definition(std::string name) {
+  SyntaxNode result = node(SyntaxNode::definition);
   result.name = std::move(name);
   skip_blanks();
   if (take("(")) {
@@ -141,12 +141,12 @@ Node Parser::definition(std::string name) {
     if (!take(")")) unexpected();
   }
   skip_lines();
-  result.function = std::make_shared<Node>(command());
+  result.function = std::make_shared<SyntaxNode>(command());
   return result;
 }
 
-Node Parser::choice() {
-  Node result = node(Node::choice);
+SyntaxNode Parser::choice() {
+  SyntaxNode result = node(SyntaxNode::choice);
   do {
     result.children.push_back(list());
     expect("then", result.line);
@@ -157,8 +157,8 @@ Node Parser::choice() {
   return result;
 }
 
-Node Parser::selection() {
-  Node result = node(Node::selection);
+SyntaxNode Parser::selection() {
+  SyntaxNode result = node(SyntaxNode::selection);
   skip_blanks();
   result.words.push_back(plain_word());
   skip_lines();
@@ -173,7 +173,7 @@ Node Parser::selection() {
       skip_blanks();
     } while (take("|"));
     expect(")", opened);
-    Node& arm = result.children.emplace_back(list());
+    SyntaxNode& arm = result.children.emplace_back(list());
     arm.labels = std::move(labels);
     if (take(";;&")) {
       arm.link = ';';
@@ -187,22 +187,22 @@ Node Parser::selection() {
   return result;
 }
 
-Node Parser::loop_body() {
+SyntaxNode Parser::loop_body() {
   const int opened = line();
   skip_blanks();
   take(";");
   skip_lines();
   if (sees_keyword("{")) return command();
   expect("do", opened);
-  Node body = list();
+  SyntaxNode body = list();
   expect("done", opened);
   return body;
 }
 
-Node Parser::for_loop() {
+SyntaxNode Parser::for_loop() {
   skip_blanks();
   if (const auto header = double_parentheses()) return counting_loop(*header);
-  Node result = node(Node::for_each);
+  SyntaxNode result = node(SyntaxNode::for_each);
   result.name = parameter_name(true);
   if (!is_name(result.name)) unexpected();
   skip_lines();
@@ -217,27 +217,27 @@ Node Parser::for_loop() {
   return result;
 }
 
-Node Parser::counting_loop(std::span<const Cell> header) {
+SyntaxNode Parser::counting_loop(std::span<const Cell> header) {
   Parser clauses(context_, header);
   const auto clause = [&] {
-    Node calculation = node(Node::calculation);
+    SyntaxNode calculation = node(SyntaxNode::calculation);
     clauses.skip_lines();
     calculation.words.push_back(clauses.word(";"));
     clauses.take(";");
     if (calculation.words[0].empty()) calculation.words[0] = {{.text = cells("1")}};
     return calculation;
   };
-  Node result = node(Node::sequence);
+  SyntaxNode result = node(SyntaxNode::sequence);
   result.children.push_back(clause());
-  Node& loop = result.children.emplace_back(node(Node::repetition));
+  SyntaxNode& loop = result.children.emplace_back(node(SyntaxNode::repetition));
   loop.children.push_back(clause());
   loop.children.push_back(loop_body());
   loop.children.push_back(clause());
   return result;
 }
 
-Node Parser::test() {
-  Node result = node(Node::test);
+SyntaxNode Parser::test() {
+  SyntaxNode result = node(SyntaxNode::test);
   for (skip_lines(); peek() != '\0' && !sees_keyword("]]"); skip_lines()) {
     const bool is_pair = sees("&&") || sees("||");
     Word next;
@@ -254,7 +254,7 @@ Node Parser::test() {
   return result;
 }
 
-bool Parser::redirection(Node& command) {
+bool Parser::redirection(SyntaxNode& command) {
   std::size_t digits = 0;
   while (digits < 3 && is_numeral(peek(digits))) ++digits;
   if (!sees("&>") && (!is_among(peek(digits), "<>") || peek(digits + 1) == '(')) return false;

@@ -105,7 +105,8 @@ Part Parser::backquotes() {
   }
   expect("`", opened);
   context_.spend_bytes(inside.size());
-  return {.kind = Part::command, .body = std::make_shared<Node>(Parser(context_, inside).list())};
+  return {.kind = Part::command,
+          .body = std::make_shared<SyntaxNode>(Parser(context_, inside).list())};
 }
 
 std::optional<std::size_t> Parser::closing(std::size_t open) {
@@ -187,7 +188,7 @@ void Parser::dollar(Word& word, Quoting quoting) {
   } else if (std::optional<Word> old_style = bracketed()) {
     part.operands.push_back(std::move(*old_style));
   } else if (take("(")) {
-    part = {.kind = Part::command, .body = std::make_shared<Node>(list())};
+    part = {.kind = Part::command, .body = std::make_shared<SyntaxNode>(list())};
     expect(")", opened);
   } else if (take("{")) {
     part = braces(quoting);
