@@ -21,8 +21,9 @@ memest_part(readers readers USES memest_job yaml-cpp nlohmann_json::nlohmann_jso
 memest_part(formulas formulas USES memest_job)
 memest_part(schedule schedule USES memest_job)
 memest_part(estimate estimate USES memest_readers memest_formulas memest_schedule)
+memest_part(plan plan USES memest_estimate Threads::Threads)
 memest_part(evaluator evaluator USES memest_estimate memest_hooks spdlog::spdlog Threads::Threads)
-memest_part(report report USES memest_evaluator)
+memest_part(report report USES memest_evaluator memest_plan)
 memest_part(cli cli USES memest_report Boost::program_options)
 target_compile_definitions(memest_cli PRIVATE MEMEST_VERSION="${PROJECT_VERSION}")
 
@@ -39,7 +40,7 @@ add_dependencies(memest bundled_plugins)
 
 # The library that users link. The program holds its own copy of the parts, and so starts faster.
 add_library(memest_library SHARED)
-foreach(part job readers formulas schedule estimate hooks evaluator report)
+foreach(part job readers formulas schedule estimate plan hooks evaluator report)
   target_sources(memest_library PRIVATE $<TARGET_OBJECTS:memest_${part}>)
 endforeach()
 target_link_libraries(memest_library PRIVATE memest_report)

@@ -1,4 +1,4 @@
-// A tour of memest::Evaluator. Usage: walkthrough TEST_CASES_FOLDER
+// A tour of memest::Evaluator. Usage: walkthrough TEST_CASES_FOLDER [PLOT.svg]
 
 #include <iostream>
 #include <memest/evaluator.hpp>
@@ -56,6 +56,7 @@ int main(int argc, char** argv) {
 
     memest::Evaluator evaluator(folder + "/mixtral/default.yaml");
     query_mixtral(evaluator);
+    if (argc > 2) evaluator.plot(argv[2]);
     evaluator.update_config({deepseek});
     customize_deepseek(evaluator);
 

@@ -24,10 +24,10 @@ struct alignas(64) Activity {
 namespace {
 
 constexpr int kBrokenPlugin = 3;
-/// A call that is found to have run this long at a check is given up: within 9 seconds of its
+/// A call that is found to have run this long at a check is given up: 6 to 8 seconds after its
 /// start.
-constexpr std::time_t kPatienceSeconds = 3;
-constexpr std::time_t kCheckEverySeconds = 5;
+constexpr std::time_t kPatienceSeconds = 6;
+constexpr std::time_t kCheckEverySeconds = 1;
 constexpr std::size_t kSignalStackBytes = 65536;
 constexpr auto kRelaxed = std::memory_order_relaxed;
 
@@ -53,7 +53,12 @@ void blame(const Activity* activity, const char* what) {
 }
 
 void on_crash(int signal) {
-  blame(own_activity, signal == SIGABRT ? "aborted" : "crashed");
+  const char* what = signal == SIGABRT ? "aborted" : "crashed";
+  blame(own_activity, what);
+  // A thread that memest never sent into a plugin may be one that a plugin started.
+  if (own_activity == nullptr) {
+    for (const Activity& activity : activities) blame(&activity, what);
+  }
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }

@@ -20,6 +20,7 @@ void check_broken(const Finished& run, const std::string& file, const std::strin
 TEST_CASE("a plugin that misbehaves ends with exit 3 and its name", "[broken_plugins]") {
   const auto [fault, words] = GENERATE(table<std::string, std::string>({
       {"crashes", "in attn.score: the plugin crashed"},
+      {"crashes_in_thread", "in attn.score: the plugin crashed"},
       {"crashes_in_create", "in create"},
       {"crashes_at_entry", "in its loading"},
       {"aborts", "aborted"},

@@ -163,6 +163,14 @@ TEST_CASE("accelerate's DeepSpeed settings", "[deepspeed]") {
   }
 }
 
+TEST_CASE("DeepSpeed's own defaults hold where its file is silent", "[deepspeed]") {
+  const std::string ranks = "distributed_type: DEEPSPEED\nnum_processes: 4";
+  const Estimate estimate = overlaid({"model", ranks, R"({"train_batch_size": 32,
+    "zero_optimization": {"stage": 0, "offload_optimizer": {"device": "cpu"}}})"});
+  check_job_fields(estimate, "micro_batch: 8, micro_batches: 1, offload_optimizer: false");
+  CHECK_THAT(join(estimate.assumptions), Contains("would train in fp32"));
+}
+
 TEST_CASE("Bad DeepSpeed and accelerate settings are refused by name", "[deepspeed]") {
   const auto [text, cause] = GENERATE(table<std::string, std::string>({
       {R"({"zero_optimization": {"stage": 4}})", "zero_optimization.stage"},

@@ -111,7 +111,7 @@ TEST_CASE("experts hold routed, padded or counted rows", "[engine]") {
   CHECK(rows("capacity_factor: 1.1") == 4 * 71);
   CHECK(rows("tokens_per_expert: [10, 20, 300, 182]") == 482);
   CHECK(first_layer(moe + "shared_experts: 1").flops ==
-        2.0 * 128 * 64 * 4 + 2.0 * (256 + 128) * kMlp);
+        first_layer("").flops - 2.0 * 128 * kMlp + 2.0 * 128 * 64 * 4 + 2.0 * (256 + 128) * kMlp);
 }
 
 TEST_CASE("comm_expr combines the four buffers", "[engine]") {
@@ -195,8 +195,10 @@ TEST_CASE("a setting that cannot work as stated draws a note", "[engine]") {
     CHECK_THAT(join(estimate_toy(fields).warnings), Contains(word));
   };
   warns("runtime: transformers, lora_targets: [k_proj]", "lora_rank is 0");
-  warns("runtime: transformers, offload_params: true", "only FSDP and ZeRO 3");
-  warns("images: 3, image_tokens: 64", "raise seq");
+  warns("image_tokens: 256", "raise seq");
+  CHECK_THROWS_WITH(estimate_toy("sharding: zero2, offload_params: true"),
+                    Contains("only FSDP and ZeRO 3"));
+  CHECK_THROWS_WITH(estimate_toy("images: 3, image_tokens: 64"), Contains("raise seq"));
   CHECK_THAT(join(estimate_toy("runtime: megatron, loss: chunked").unmodelled),
              Contains("in_place"));
   CHECK(estimate_toy("runtime: megatron, loss: in_place").unmodelled.empty());

@@ -1,79 +1,26 @@
 #include "cli/commands.hpp"
 
-#include "cli/arguments.hpp"
+#include "cli/request.hpp"
 #include "cli/starter.hpp"
-#include "readers/document.hpp"
-#include "readers/json.hpp"
+#include "report/files.hpp"
 #include "report/layout.hpp"
-#include "report/report.hpp"
+#include "report/plot.hpp"
 
 namespace memest {
 namespace {
 
-/// A command line whose command is known.
-struct Request : Arguments {
-  bool colour = false;
-
-  static std::pair<std::string, std::string> assignment(const std::string& option,
-                                                        const std::string& text) {
-    const std::size_t equals = text.find('=');
-    if (equals == std::string::npos || equals == 0) {
-      refuse("--{} takes NAME=VALUE, not {}", option, in_quotes(text));
+void write_plots(const Request& request, Evaluator& evaluator) {
+  for (const auto& [option, draw] : {std::pair("plot", &plot_svg), std::pair("html", &plot_html)}) {
+    const std::optional<std::string> path = request.last(option);
+    if (!path) continue;
+    std::error_code missing;
+    for (const std::string& input : request.words) {
+      if (std::filesystem::equivalent(input, *path, missing))
+        refuse("--{} would overwrite the input {}; name another file", option, in_quotes(input));
     }
-    return {std::string(trim(text.substr(0, equals))), text.substr(equals + 1)};
+    write_whole(*path, draw(evaluator));
   }
-
-  Evaluator evaluator() const {
-    EvaluatorOptions setup{.files = words,
-                           .format = last("format").value_or(""),
-                           .script_arguments = after_dashes,
-                           .hooks_dirs = all("hooks-dir"),
-                           .hooks = all("hook"),
-                           .no_hooks = has("no-hooks"),
-                           .trace = last("trace").value_or("")};
-    for (const auto& [option, text] : options) {
-      if (option == "env") setup.env.push_back(assignment(option, text));
-      if (option == "formula") setup.formulas.push_back(assignment(option, text));
-      if (option != "set" && !find_field(option)) continue;
-      const auto [name, value] =
-          option == "set" ? assignment(option, text) : std::pair(fold_key(option), text);
-      try {
-        setup.set.emplace_back(name, parse_option_value(value));
-      } catch (const InputError& error) {
-        refuse("--set {}: {}", name, error.what());
-      }
-    }
-    return Evaluator(std::move(setup));
-  }
-
-  const std::string& only_word() const {
-    if (words.size() != 1)
-      refuse("this command takes one argument, not {}; see `memest --help`", words.size());
-    return words.front();
-  }
-
-  Bytes size(std::string_view option) const {
-    const std::string text = last(option).value_or("0");
-    const std::optional<double> bytes = parse_size(text);
-    if (!bytes) refuse("--{} takes bytes or a size like 2GB, not {}", option, in_quotes(text));
-    return static_cast<Bytes>(*bytes);
-  }
-
-  std::optional<int> whole_number(std::string_view option) const {
-    const std::optional<std::string> text = last(option);
-    if (!text) return std::nullopt;
-    const double number = parse_number(*text).value_or(-1);
-    if (number < 0 || number != std::floor(number) || number > std::numeric_limits<int>::max()) {
-      refuse("--{} takes a whole number from 0, not {}", option, in_quotes(*text));
-    }
-    return static_cast<int>(number);
-  }
-
-  template <class Document, class Text>
-  std::string print(Document document, Text text) const {
-    return has("json") ? to_json(document()) + "\n" : text();
-  }
-};
+}
 
 Response run(const Request& request) {
   if (!request.has("fit") && (request.has("margin") || request.has("tolerance"))) {
@@ -97,7 +44,9 @@ Response run(const Request& request) {
                        fails ? "Does not fit" : "Fits", request.last("margin").value_or("0"),
                        request.last("tolerance").value_or("0"), run_table(estimate, options));
   };
-  return {request.print(document, table), fails ? Exit::does_not_fit : Exit::done};
+  Response response{request.print(document, table), fails ? Exit::does_not_fit : Exit::done};
+  write_plots(request, evaluator);
+  return response;
 }
 
 Response show(const Request& request) {
@@ -157,6 +106,12 @@ struct Command {
 constexpr std::array kCommands = {
     Command{"run", "FILE...", run,
             "How much memory does each pipeline stage need, and does it fit?"},
+    Command{"explain", "FILE...", explain_command,
+            "What is alive at the peak, and which change would make it fit?"},
+    Command{"max", "FIELD FILE...", max_command, "The largest seq or micro_batch that fits"},
+    Command{"search", "FILE...", search_command, "Which strategies fit, fastest first?"},
+    Command{"balance", "FILE...", balance_command,
+            "How should layers and recompute be spread over the stages?"},
     Command{"show", "FILE...", show,
             "What was read: each field with its origin, the formulas, the stages"},
     Command{"layers", "FILE...", layers,

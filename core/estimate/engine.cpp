@@ -1,5 +1,7 @@
 #include "estimate/engine.hpp"
 
+#include "job/quantities.hpp"
+
 namespace memest {
 namespace {
 
@@ -32,7 +34,7 @@ Engine::Engine(const Model& model) : model_(model), decoder_(model), job_(decode
   for (const Model& module : model.modules()) earlier_.emplace_back(module);
 }
 
-Check Engine::start_modules(const Job& stated, bool keeps_names, const Tracer* tracer) {
+Check Engine::resolve(const Job& stated, bool keeps_names, const Tracer* tracer) {
   if (Check problem = decoder_.resolve(stated)) return problem;
   std::size_t home = 0;
   bool trains_earlier = false;
@@ -56,20 +58,26 @@ void Engine::price_cell(std::size_t index) {
                     stages_[cell.stage].schedule->chunk_in_flight[cell.chunk]};
   position[index_of(Where::is_first_chunk)] = index == 0 ? 1 : 0;
   position[index_of(Where::is_last_chunk)] = index + 1 == cells().size() ? 1 : 0;
+  first_run_[index] = runs_.size();
   runs_.push_back(
       {&decoder_.pricer().price({.role = Role::inputs}, position), 1, position, &decoder_});
   bool& holds_embedding = stages_[cell.stage].holds_embedding;
   for (Module& module : earlier_) module.add_runs(index, position, holds_embedding, runs_);
   decoder_.add_runs(index, position, holds_embedding, runs_);
-  first_run_.push_back(runs_.size());
+  first_run_[index + 1] = runs_.size();
 }
 
 Check Engine::evaluate(const Job& stated, bool keeps_names, const Tracer* tracer) {
-  if (Check problem = start_modules(stated, keeps_names, tracer)) return problem;
+  if (Check problem = resolve(stated, keeps_names, tracer)) return problem;
+  return price();
+}
+
+Check Engine::price() {
+  bubble_ = bubble_share(job_);
   stages_.assign(job_.pp(), {});
   chunk_bytes_.resize(cells().size());
   runs_.clear();
-  first_run_.assign(1, 0);
+  first_run_.resize(cells().size() + 1);
   prepare_schedules();
   for (std::size_t index = 0; index < cells().size(); ++index) price_cell(index);
   previous_blocks_.clear();
@@ -80,6 +88,37 @@ Check Engine::evaluate(const Job& stated, bool keeps_names, const Tracer* tracer
                    "the estimate overflows the limit of 2^53 bytes; check the model's sizes"};
   }
   return {};
+}
+
+const StageCost& Engine::price_stage_with(std::span<const Cell> cells) {
+  const int stage = cells.front().stage;
+  stages_[stage] = {.schedule = stages_[stage].schedule};
+  runs_.clear();
+  previous_blocks_.clear();
+  decoder_.pricer().release_unshared();
+  for (Module& module : earlier_) module.pricer().release_unshared();
+  for (const Cell& cell : cells) {
+    const std::size_t index = cell_index(stage, cell.chunk);
+    decoder_.replace_cell(index, cell);
+    price_cell(index);
+  }
+  price_stage(stage);
+  return stages_[stage];
+}
+
+double Engine::finishing_seconds(const StageCost& stage) const {
+  const double passes = job_.number(Field::micro_batches) * seq_chunks(job_);
+  return (passes - bubble_) * stage.pass_seconds + stage.once_seconds;
+}
+
+double Engine::step_seconds() const {
+  double slowest = 0;
+  double through = 0;
+  for (const StageCost& stage : stages_) {
+    slowest = std::max(slowest, finishing_seconds(stage));
+    through += stage.pass_seconds;
+  }
+  return slowest + bubble_ * through;
 }
 
 Actions Engine::actions(int stage) const {
@@ -155,6 +194,8 @@ void Engine::price_stage(int stage) {
       add_standing(*block, count);
       forward.append(block->forward, count);
       saved += count * block->saved;
+      cost.pass_seconds += count * (block->time.forward + block->time.backward);
+      cost.once_seconds += count * block->time.once;
       chunk_gradients += count * block->gradients;
       cost.on_host += count * block->offloaded * cost.schedule->chunk_in_flight[chunk];
       stage_blocks_.push_back({block, count});

@@ -19,6 +19,8 @@ struct StageCost {
   double on_host = 0;
   double reserved = 0;
   Spread required{};
+  double pass_seconds = 0;  ///< One micro-batch, forward and backward through every chunk.
+  double once_seconds = 0;
 
   double peak() const { return std::max(in_passes, in_update); }
 };
@@ -31,6 +33,13 @@ class Engine {
   /// Prices every stage of `stated`: the model's job, perhaps with another strategy. Names cost
   /// time, so they are kept only on request.
   Check evaluate(const Job& stated, bool keeps_names = false, const Tracer* tracer = nullptr);
+
+  /// The two halves of `evaluate`, so that a caller can reject a job before it is priced.
+  Check resolve(const Job& stated, bool keeps_names = false, const Tracer* tracer = nullptr);
+  Check price();
+  /// After an evaluation: prices one stage as if these, one per chunk, were its cells. The other
+  /// stages' results no longer hold.
+  const StageCost& price_stage_with(std::span<const Cell> cells);
 
   // The last evaluation's results.
 
@@ -47,12 +56,14 @@ class Engine {
   const std::vector<StageCost>& stages() const { return stages_; }
   /// The stage with the highest required bytes.
   const StageCost& neediest() const;
+  /// The slowest stage's `finishing_seconds`, and the pipeline's bubble.
+  double step_seconds() const;
+  double finishing_seconds(const StageCost& stage) const;
   /// Every action of a stage, in order.
   Actions actions(int stage) const;
 
  private:
   void prepare_schedules();
-  Check start_modules(const Job& stated, bool keeps_names, const Tracer* tracer);
   void price_cell(std::size_t index);
   void price_stage(int stage);
 
@@ -61,6 +72,7 @@ class Engine {
   const Job& job_;  // the decoder's
   std::deque<Module> earlier_;
   Overhead overhead_{};
+  double bubble_ = 0;
   std::vector<PlacedRun> runs_;
   std::vector<std::size_t> first_run_;   // by cell, and one past the end
   std::vector<ChunkBytes> chunk_bytes_;  // by stage, then chunk

@@ -94,7 +94,8 @@ void Module::start(std::size_t first_cell, bool input_needs_gradient, const Trac
   while (is_decoder() && first_cell_ < first_cell && cells_[first_cell_].size() == 0) ++first_cell_;
   job_.input_needs_gradient = input_needs_gradient;
   ranges_ = parse_ranges(job_);
-  next_layer_ = 0;
+  for (std::size_t index = 1; index < cells_.size(); ++index)
+    cells_[index].first_layer = cells_[index - 1].first_layer + cells_[index - 1].size();
   pricer_.start(job_, tracer, keeps_names);
 }
 
@@ -159,7 +160,7 @@ void Module::add_layers(const Cell& cell, int from, int to, Position position,
 void Module::add_runs(std::size_t cell_index, Position position, bool& holds_embedding,
                       std::vector<PlacedRun>& runs) {
   const Cell& cell = cells_[cell_index];
-  at(position, Where::layer) = next_layer_;
+  at(position, Where::layer) = cell.first_layer;
   const auto add_embedding = [&](bool for_mtp) {
     add_run({.role = Role::embedding, .mtp = for_mtp, .shares_embedding = holds_embedding}, 1,
             position, runs);
@@ -169,8 +170,7 @@ void Module::add_runs(std::size_t cell_index, Position position, bool& holds_emb
   add_layers(cell, 0, cell.layers, position, runs);
   if (cell.mtp_layers > 0) add_embedding(true);
   add_layers(cell, cell.layers, cell.size(), position, runs);
-  next_layer_ += cell.size();
-  at(position, Where::layer) = next_layer_;
+  at(position, Where::layer) += cell.size();
   if (cell_index == last_cell_)
     add_run({.role = Role::output, .shares_embedding = holds_embedding}, 1, position, runs);
 }

@@ -29,9 +29,10 @@ class Module {
   void start(std::size_t first_cell, bool input_needs_gradient, const Tracer* tracer,
              bool keeps_names);
 
-  /// Appends this module's blocks in one cell. Call it for each cell in turn.
+  /// Appends this module's blocks in one cell.
   void add_runs(std::size_t cell_index, Position position, bool& holds_embedding,
                 std::vector<PlacedRun>& runs);
+  void replace_cell(std::size_t index, const Cell& cell) { cells_[index] = cell; }
   /// Prices a run's block as if it were recomputed another way.
   const PricedBlock& price_as(const PlacedRun& run, Recompute mode);
 
@@ -61,7 +62,6 @@ class Module {
   std::vector<RecomputeRange> ranges_;
   std::size_t first_cell_ = 0;
   std::size_t last_cell_ = 0;
-  int next_layer_ = 0;
 };
 
 }  // namespace memest

@@ -117,9 +117,6 @@ void note_idle_settings(const Engine& engine, Notes& notes) {
   warn(job.lora_rank() == 0 && job.is_stated(Field::lora_targets) &&
            job.lora_targets() != Job().lora_targets(),
        "lora_targets changes nothing while lora_rank is 0; all weights are trained");
-  warn(
-      job.offload_params() && job.sharding() != Sharding::fsdp && job.sharding() != Sharding::zero3,
-      "offload_params is priced, but only FSDP and ZeRO 3 offer it; set sharding to one of those");
   const bool has_images = !engine.earlier_modules().empty() || job.is_stated(Field::image_tokens);
   warn(has_images &&
            job.number(Field::images) * job.number(Field::image_tokens) > job.number(Field::seq),

@@ -79,6 +79,10 @@ void Pricer::start(const Job& job, const Tracer* tracer, bool keeps_names) {
   }
 }
 
+void Pricer::release_unshared() {
+  while (used_ > 0 && (reusable_.empty() || &blocks_[used_ - 1] != reusable_.back())) --used_;
+}
+
 PricedBlock& Pricer::fresh(const BlockKey& key, const Position& position) {
   if (used_ == blocks_.size()) blocks_.emplace_back();
   PricedBlock& block = blocks_[used_++];
@@ -101,6 +105,7 @@ const PricedBlock& Pricer::price(const BlockKey& key, const Position& position) 
     price_state_and_activations(block, call);
   }
   fold(block);
+  block.time = time_of(block, block.expert_flops, *environment_.job, model_.device().speeds);
   if ((block.depends_on & bit(Where::layer)) == 0) reusable_.push_back(&block);
   return block;
 }
@@ -217,7 +222,7 @@ void Pricer::fold(PricedBlock& block) const {
       case Life::update_temp: block.update_temp += term.size; break;
       case Life::gradient: block.gradients += term.size; break;
       case Life::on_host: block.on_host += term.size; break;
-      case Life::flops: block.flops += term.size; break;
+      case Life::flops: block.expert_flops += term.size; break;
       case Life::saved:
         block.saved += term.dropped ? 0 : term.size;
         block.offloaded += term.offloaded ? term.size : 0;

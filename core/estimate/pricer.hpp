@@ -4,6 +4,7 @@
 
 #include "estimate/model.hpp"
 #include "estimate/passes.hpp"
+#include "estimate/timing.hpp"
 
 namespace memest {
 
@@ -15,9 +16,10 @@ struct PricedBlock : Block {
   double update_temp = 0;
   double gradients = 0;  ///< Those that appear in the first backward.
   double on_host = 0;
-  double offloaded = 0;  ///< On the host, per micro-batch.
-  double saved = 0;      ///< On the device, per micro-batch.
-  double flops = 0;
+  double offloaded = 0;     ///< On the host, per micro-batch.
+  double saved = 0;         ///< On the device, per micro-batch.
+  double expert_flops = 0;  ///< What the `flops.*` slots gave.
+  BlockTime time;
   Profile forward;
   Profile first_backward;
   Profile backward;
@@ -34,6 +36,8 @@ class Pricer {
   const PricedBlock& price(const BlockKey& key, const Position& position);
   /// The `rank` slots of a stage that holds these blocks.
   const PricedBlock& price_rank(const Position& position, std::span<const BlockRun> stage);
+  /// Frees the latest blocks that no later call can be given again.
+  void release_unshared();
   /// What a formula bound to schedule.micro_factor gives, if one answers.
   std::optional<int> micro_factor(const Position& position);
 

@@ -162,7 +162,7 @@ LayerEstimate describe_block(const PricedBlock& block, const PlacedRun& run) {
                       .parameters = whole(local_parameters(block)),
                       .saved_bytes = whole(block.saved),
                       .working_bytes = whole(block.backward.peak),
-                      .flops = block.flops,
+                      .flops = block.time.flops,
                       .breakdown = empty_breakdown()};
   for (const Term& term : block.terms) {
     const bool is_buffer =
@@ -192,6 +192,7 @@ Estimate summarize(const Engine& engine) {
     estimate.stages.push_back(describe_stage(engine, stage));
   }
   judge(engine.job(), estimate);
+  if (engine.job().is_set(Field::device)) estimate.step_seconds = engine.step_seconds();
   for (const Module& module : engine.earlier_modules()) add_applied_hooks(module, estimate.hooks);
   add_applied_hooks(engine.decoder(), estimate.hooks);
   estimate.validation = engine.model().runtime().validation;

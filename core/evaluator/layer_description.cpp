@@ -10,6 +10,7 @@ struct Description {
   Role role;
   const Module* module;
   Count layers;
+  double milliseconds;  // forward
   double parameter;
   std::array<double, 3> activation;  // by recompute mode
 };
@@ -20,7 +21,8 @@ double in_mib(Bytes bytes) { return std::ceil(static_cast<double>(bytes) / kMiB)
 Description describe(const PlacedRun& run) {
   PlacedRun alone = run;
   alone.position[index_of(Where::micro_factor)] = 1;
-  Description description{run.block->key.role, run.module, run.count, 0, {}};
+  Description description{
+      run.block->key.role, run.module, run.count, 1000 * run.block->time.forward, 0, {}};
   for (const Recompute mode : {Recompute::none, Recompute::selective, Recompute::full}) {
     const PricedBlock& block = run.module->price_as(alone, mode);
     const LayerEstimate layer = describe_block(block, alone);
@@ -51,7 +53,8 @@ Value describe_layers(Engine& engine) {
         groups.front().parameter += next.parameter;
       } else if (!groups.empty() && groups.back().role == next.role &&
                  groups.back().module == next.module && groups.back().parameter == next.parameter &&
-                 groups.back().activation == next.activation) {
+                 groups.back().activation == next.activation &&
+                 groups.back().milliseconds == next.milliseconds) {
         groups.back().layers += next.layers;
       } else {
         groups.push_back(next);
@@ -72,7 +75,7 @@ Value describe_layers(Engine& engine) {
         {"model_name",
          group.module->is_decoder() ? model : group.module->model().spec().module_name},
         {"nb_layer", group.layers},
-        {"time", 1},
+        {"time", group.milliseconds},
         {"memory_parameter", group.parameter}};
     if (is_body) {
       entry.emplace_back("memory_activation", group.activation[0]);

@@ -15,6 +15,8 @@ struct Cell {
   int full = 0;       ///< How many of the first layers are fully recomputed.
   int selective = 0;  ///< How many of the layers after those are selectively recomputed.
 
+  int first_layer = 0;  ///< In model order, MTP layers counted. Pricing fills it in.
+
   int size() const { return layers + mtp_layers; }
 };
 

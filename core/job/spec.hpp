@@ -23,6 +23,9 @@ struct Setting {
   Level level = level::unset;
 };
 
+/// The terms in which a plan can be pasted back into the input.
+enum class Dialect : std::uint8_t { options, megatron, mindformers_legacy, mindformers_mcore };
+
 /// Everything that the files and options state, with where they state it.
 class Spec {
  public:
@@ -50,6 +53,7 @@ class Spec {
   /// The modules that come before the language model, such as a vision encoder, in order.
   std::vector<Spec> modules;
   std::string module_name;
+  Dialect dialect = Dialect::options;
   Notes notes;
   std::vector<Setting> formulas;
   std::vector<Setting> plugin_settings;

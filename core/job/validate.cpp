@@ -122,6 +122,20 @@ Check validate(const Job& job) {
     return Problem{Field::quantize, "quantised weights cannot be trained",
                    "quantised weights cannot be trained; set lora_rank, or leave out quantize"};
   }
+  if (job.offload_params() && job.sharding() < Sharding::zero3) {
+    return Problem{latest(job, {Field::offload_params, Field::sharding}),
+                   "offload_params needs sharded weights",
+                   "only FSDP and ZeRO 3 can offload weights; set sharding to fsdp or zero3, or "
+                   "offload_params to false"};
+  }
+  if (job.role() == ModuleRole::decoder && job.is_stated(Field::images) && job.images() > 1 &&
+      job.number(Field::images) * job.number(Field::image_tokens) > job.number(Field::seq)) {
+    return Problem{
+        latest(job, {Field::images, Field::seq}), "the images exceed the sequence",
+        fmt::format(
+            "images x image_tokens ({} x {}) is above seq ({}), which counts them too; raise seq",
+            job.images(), job.image_tokens(), job.seq())};
+  }
   if (job.is_set(Field::padded_vocab) && job.padded_vocab() < job.vocab()) {
     return Problem{Field::padded_vocab, "padded_vocab is below vocab",
                    fmt::format("padded_vocab ({}) is less than vocab ({}); raise it",

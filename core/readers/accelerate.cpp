@@ -134,7 +134,7 @@ void read_accelerate(const Input& input, Spec& spec) {
   root.read(Field::devices, {"num_processes"});
   const Entry type = root["distributed_type"];
   const std::string name = fold_key(type.text());
-  if (name.empty() &&
+  if ((!type || name.empty()) &&
       (!root["fsdp_config"].value.map().empty() || !root["deepspeed_config"].value.map().empty())) {
     refuse("{}: distributed_type is missing; set it to FSDP or DEEPSPEED, or to NO", input.path);
   }

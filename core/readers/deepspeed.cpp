@@ -64,9 +64,12 @@ void read_zero_section(const Section& root, Spec& spec) {
     zero.set(Field::sharding, "none", stage);
   }
   read_zero_sizes(zero, spec);
-  // The older flags stand for the cpu device.
-  read_unless_auto(zero, Field::offload_optimizer, {"cpu_offload"});
-  read_offload_device(zero, Field::offload_optimizer, "offload_optimizer.device", spec);
+  if (is_auto(zero["stage"]) ||
+      spec.job().sharding() != Sharding::none) {  // Stage 0 has no offload.
+    // The older flags stand for the cpu device.
+    read_unless_auto(zero, Field::offload_optimizer, {"cpu_offload"});
+    read_offload_device(zero, Field::offload_optimizer, "offload_optimizer.device", spec);
+  }
   const bool may_be_stage3 = is_auto(zero["stage"]) || spec.job().sharding() == Sharding::zero3;
   if (may_be_stage3) {  // DeepSpeed reads these in no other stage.
     read_unless_auto(zero, Field::offload_params, {"cpu_offload_params", "cpu_offload_param"});
@@ -89,11 +92,11 @@ void read_zero_section(const Section& root, Spec& spec) {
   // The all-gather after a step writes into the weights themselves.
   zero.warn_of_unknown_keys(
       "allgather_* reduce_scatter round_robin_gradients *_on_model_save *_pin_memory "
-      "offload_param cpu_offload_param* mics_* zero_hpz_* ignore_unused_parameters *checkpoint* "
+      "offload_* cpu_offload* mics_* zero_hpz_* ignore_unused_parameters *checkpoint* "
       "load_from_fp32_weights memory_efficient_linear use_multi_rank_* log_* _*");
 }
 
-void read_deepspeed_precision(const Section& root, const Spec& spec) {
+void read_deepspeed_precision(const Section& root, Spec& spec) {
   const Entry bf16 = root.find({"bf16.enabled", "bfloat16.enabled"});
   const Entry fp16 = root["fp16.enabled"];
   const Entry autocast = unless_auto(root["torch_autocast.enabled"]);
@@ -108,6 +111,10 @@ void read_deepspeed_precision(const Section& root, const Spec& spec) {
     root.set(Field::precision, autocast.flag(false) ? "amp_bf16" : "fp32", cause);
     // ZeRO updates a copy of its partition even where the weights are fp32 themselves.
     if (spec.job().sharding() != Sharding::none) root.set(Field::master_bytes, 4, cause);
+  } else if (!bf16 && !fp16 && !spec.job().is_stated(Field::precision)) {
+    spec.notes.assumptions.emplace_back(
+        "the trainer turns bf16 on; the DeepSpeed file does not, and alone it would train in fp32, "
+        "which --set precision=fp32 prices");
   }
   const Entry master = unless_auto(
       root.find({"bf16.bf16_master_weights_and_grads", "fp16.fp16_master_weights_and_grads"}));
@@ -120,10 +127,12 @@ void read_deepspeed_precision(const Section& root, const Spec& spec) {
     root.unmodelled(wire, "a copy of the reduce bucket in this type");
 }
 
-void read_deepspeed_batch(const Section& root, const Spec& spec) {
+void read_deepspeed_batch(const Section& root, Spec& spec) {
   const Entry global = read_unless_auto(root, Field::global_batch, {"train_batch_size"});
   const Entry size = read_unless_auto(root, Field::micro_batch, {"train_micro_batch_size_per_gpu"});
   const Entry count = read_unless_auto(root, Field::micro_batches, {"gradient_accumulation_steps"});
+  if (global && !root["train_micro_batch_size_per_gpu"] && !root["gradient_accumulation_steps"])
+    spec.set_format_default(Field::micro_batches, 1, "DeepSpeed's default, " + global.place());
   const Job& job = spec.job();
   if (!global || !size || !count || job.is_stated(Field::devices) || job.is_stated(Field::dp))
     return;

@@ -30,6 +30,28 @@ Spread spread_of_sizes(const Entry& entry) {
   return spread;
 }
 
+Speeds speeds_of(const Value& data) {
+  const auto positive = [&](const char* key) {
+    const Entry entry{data[key], key};
+    const double number = entry.number(0);
+    if (number < 1e-6 || number > 1e9)
+      refuse("{}: must be a positive number, not {}", entry.place(), in_quotes(entry.text()));
+    return number;
+  };
+  constexpr double kGiga = 1e9;
+  constexpr double kTera = 1e12;
+  return {.flops = positive("tflops") * kTera,
+          .fp8_speedup = positive("fp8_speedup"),
+          .matmul_efficiency = positive("matmul_efficiency"),
+          .attention_efficiency = positive("attention_efficiency"),
+          .memory_bandwidth = positive("memory_gb_per_s") * kGiga,
+          .node_bandwidth = positive("node_gb_per_s") * kGiga,
+          .network_bandwidth = positive("network_gb_per_s") * kGiga,
+          .link_efficiency = positive("link_efficiency"),
+          .node_devices = positive("node_devices"),
+          .layer_launch = positive("layer_launch_ms") / 1000};
+}
+
 Value preset_named(const std::string& name, const std::string& place) {
   const Value presets = load_config("devices.yaml");
   std::vector<std::string> names;
@@ -93,7 +115,8 @@ Device load_device(const Spec& spec) {
           .communicator = spread_of_sizes(entry("communicator")),
           .is_accelerator = entry("is_accelerator").flag(true),
           .fp8_needs_transpose = entry("fp8_needs_transpose").flag(true),
-          .cudnn_attention = static_cast<CudnnAttention>(*choice)};
+          .cudnn_attention = static_cast<CudnnAttention>(*choice),
+          .speeds = speeds_of(data)};
 }
 
 }  // namespace memest

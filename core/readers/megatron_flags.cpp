@@ -219,6 +219,7 @@ ScriptWord substituted(const std::string& text, int line, const Value& file_vari
 void read_megatron(const Launch& launch, const std::string& path, Spec& spec) {
   const Value priced = gather_flags(launch, path, spec);
   if (spec.documents.back().is_null()) spec.documents.back() = priced;
+  spec.dialect = Dialect::megatron;
   const Section flags(spec, priced, "--");
   for (const std::string& note : launch.notes) spec.notes.assumptions.push_back(note);
   for (const auto& [name, value] : launch.environment) {

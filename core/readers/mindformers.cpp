@@ -225,6 +225,7 @@ void read_mindformers(const Input& input, Spec& spec) {
   const MindFormersFile file{spec, root, root.section("model.model_config"),
                              root["use_legacy"].flag(true)};
   spec.set(Field::runtime, "mindspore", path);
+  spec.dialect = file.is_legacy ? Dialect::mindformers_legacy : Dialect::mindformers_mcore;
   read_mindformers_model(file);
 
   const std::string mode = fold_key(root["parallel.parallel_mode"].text());

@@ -39,7 +39,7 @@ void read_family(const MindFormersFile& file) {
         entry.value.list().empty() ? entry.text() : entry.value.list().front().text();
     for (const std::string_view suffix :
          {"Config", "ForCausalLM", "ForConditionalGeneration", "LMHeadModel"}) {
-      if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
+      if (name.ends_with(suffix)) name.erase(name.size() - suffix.size());
     }
     // The architecture is the more exact: Mixtral runs on a LlamaConfig.
     if (std::optional<Family> known = find_family(name)) family = std::move(known);

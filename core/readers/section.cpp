@@ -8,6 +8,8 @@ std::string Entry::place() const {
 }
 
 double Entry::number(double fallback) const {
+  if (may_group_thousands(value.text()))
+    refuse("{}: {} is ambiguous; write it without the point", place(), in_quotes(value.text()));
   if (!*this) return fallback;
   const std::optional<double> number = to_number(value);
   if (!number) refuse("{}: must be a number, not {}", place(), in_quotes(to_text(value)));

@@ -18,6 +18,7 @@ Value run_document(const Estimate& estimate, const ReportOptions& options);
 
 /// The parts of `run_table` that other commands share.
 std::string verdict_line(const Estimate& estimate, bool colour);
+std::string peak_place(const PeakMoment& peak);
 std::string job_line(const Estimate& estimate);
 std::string notes_text(const Estimate& estimate);
 

@@ -73,14 +73,8 @@ std::string category_rows(const StageEstimate& stage) {
                     fmt::format("{:.0f}%", 100 * share),
                     std::string(std::lround(2 * kBarWidth * share), '#')});
   }
-  const PeakMoment& peak = stage.peak;
-  std::string when = peak.phase == "optimizer" ? "the optimizer step" : "the loss";
-  if (peak.phase == "forward" || peak.phase == "backward") {
-    when = fmt::format("the {} pass of {}{}", peak.phase,
-                       peak.block.starts_with("layer") ? "" : "the ", peak.block);
-  }
   return fmt::format("\nStage {} peaks at {}, in {}:\n", stage.stage, size(stage.peak_bytes),
-                     when) +
+                     peak_place(stage.peak)) +
          columns(rows, "llrrl");
 }
 
@@ -108,6 +102,15 @@ std::string listed(std::string_view label, const std::vector<std::string>& items
 }
 
 }  // namespace
+
+std::string peak_place(const PeakMoment& peak) {
+  std::string when = peak.phase == "optimizer" ? "the optimizer step" : "the loss";
+  if (peak.phase == "forward" || peak.phase == "backward") {
+    when = fmt::format("the {} pass of {}{}", peak.phase,
+                       peak.block.starts_with("layer") ? "" : "the ", peak.block);
+  }
+  return when;
+}
 
 std::string verdict_line(const Estimate& estimate, bool colour) {
   const std::string who =
@@ -185,6 +188,8 @@ std::string run_table(const Estimate& estimate, const ReportOptions& options) {
                      category_rows(stage_of(estimate, options.stage.value_or(estimate.peak_stage)));
   if (estimate.host_bytes > 0)
     text += fmt::format("The host holds {} more for each device.\n", size(estimate.host_bytes));
+  if (estimate.step_seconds && estimate.job["device"].text() != "cpu")
+    text += fmt::format("A step takes roughly {:.3g} s.\n", *estimate.step_seconds);
   for (const StageEstimate& stage : estimate.stages) {
     if (options.lists_layers(stage.stage)) text += layer_rows(stage);
   }

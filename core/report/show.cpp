@@ -3,7 +3,9 @@
 #include <iostream>
 #include <sstream>
 
+#include "report/files.hpp"
 #include "report/layout.hpp"
+#include "report/plot.hpp"
 #include "report/report.hpp"
 
 namespace memest {
@@ -92,6 +94,8 @@ Bytes Evaluator::estimate_peak(bool verbose, std::optional<int> stage) {
   if (verbose || stage) std::cout << run_table(estimate(), {.verbose = verbose, .stage = stage});
   return estimate().peak_bytes;
 }
+
+void Evaluator::plot(const std::string& path) { write_whole(path, plot_svg(*this)); }
 
 void Evaluator::print_ccfg(std::ostream& out) {
   std::vector<Row> rows;

@@ -14,7 +14,7 @@ test_plugin(probe probe.cpp PROBE_ID="probe" PROBE_PARAMS=1000)
 test_plugin(rival probe.cpp PROBE_ID="rival" PROBE_PARAMS=2000)
 
 foreach(fault crashes crashes_in_create crashes_at_entry aborts exits hangs too_new returns_null
-              misspells counts_calls)
+              misspells counts_calls crashes_in_thread)
   test_plugin(${fault} faulty.c FAULT="${fault}")
 endforeach()
 test_plugin(lacks_entry faulty.c FAULT="lacks_entry" LACKS_ENTRY)

@@ -2,6 +2,7 @@
 
 #define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
 #include <memest/plugin.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,10 +17,20 @@ void memest_test_absent(void);
 void (*const memest_test_user)(void) = memest_test_absent;
 #endif
 
+static void* crash(void* nothing) {
+  raise(SIGSEGV);
+  return nothing;
+}
+
 static memest_status formula(memest_call* call, void* data) {
   static int calls = 0;
   (void)data;
   if (is("crashes")) raise(SIGSEGV);
+  if (is("crashes_in_thread")) {
+    pthread_t thread = 0;
+    pthread_create(&thread, NULL, crash, NULL);
+    pthread_join(thread, NULL);
+  }
   if (is("aborts")) abort();
   if (is("exits")) exit(0);
   while (is("hangs")) pause();

@@ -120,6 +120,9 @@ class Evaluator {
   const Estimate& estimate();
   /// The highest stage's peak. With `verbose` or a stage, also prints the layers to `std::cout`.
   Bytes estimate_peak(bool verbose = false, std::optional<int> stage = {});
+  /// Writes an SVG of the stages against capacity, the memory per layer, and the memory over a
+  /// step.
+  void plot(const std::string& path);
   /// Whether `bytes` is at most capacity less `margin`, or within `tolerance` of that.
   bool mem_fit(Bytes bytes, Bytes tolerance = 0, Bytes margin = 0);
   Bytes static_mem_stage(int stage);

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "plan/plan.hpp"
+
+namespace memest {
+
+struct Balance {
+  Plan plan;  ///< Where nothing fits, the one that needs least.
+  bool fits = false;
+  bool is_optimal = false;  ///< Proved fastest; where nothing fits, proved smallest.
+  std::vector<Cell> cells;
+};
+
+/// Spreads the layers and their recompute of the job that `base` holds, for the least step time.
+Balance balance(const Engine& base, double budget);
+
+/// Whether the job's framework has settings for these recompute counts.
+bool can_express(const Job& job, const std::vector<Cell>& cells);
+/// The best plan of those that it has settings for.
+Balance balance_expressibly(const Engine& base, double budget);
+
+}  // namespace memest

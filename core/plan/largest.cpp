@@ -1,0 +1,75 @@
+#include "plan/largest.hpp"
+
+#include <numeric>
+
+#include "job/quantities.hpp"
+
+namespace memest {
+namespace {
+
+/// Doubles and then bisects the multiples of `step`. It ends on two neighbours, one on each side.
+Largest largest_multiple(Engine& engine, Field field, Count step, const Value::Map& held,
+                         double budget) {
+  const auto price = [&](Count steps) {
+    Value::Map set = held;
+    set.emplace(set.begin(), info(field).name, steps * step);
+    return try_plan(engine, std::move(set));
+  };
+  Largest best;
+  Count low = 0;
+  Count high = 0;  // unknown
+  while (high != low + 1) {
+    const Count steps = high == 0 ? std::max<Count>(1, 2 * low) : std::midpoint(low, high);
+    std::optional<Plan> plan = price(steps);
+    if (plan && plan->required <= budget) {
+      best.plan = std::move(plan);
+      low = steps;
+    } else {
+      best.step = plan ? step : 0;
+      best.limit = plan ? "" : "a larger one is not a valid job";
+      high = steps;
+    }
+  }
+  return best;
+}
+
+/// Memory need not rise with these, since a larger micro-batch leaves fewer in flight.
+Largest largest_divisor(Engine& engine, Count per_rank, double budget) {
+  const std::vector<Count> sizes =
+      divisors(per_rank, static_cast<Count>(info(Field::micro_batch).type.most));
+  Count too_large = 0;
+  for (auto size = sizes.rbegin(); size != sizes.rend(); ++size) {
+    std::optional<Plan> plan =
+        try_plan(engine, {{"micro_batch", *size}, {"micro_batches", per_rank / *size}});
+    if (!plan) continue;
+    if (plan->required > budget) {
+      too_large = *size;
+      continue;
+    }
+    plan->set.pop_back();
+    if (too_large == 0) return {plan, 0, "the global batch allows no more"};
+    return {plan, too_large - *size, ""};
+  }
+  return {};
+}
+
+}  // namespace
+
+Largest find_largest(const Engine& base, Field field, double budget) {
+  const Job& job = base.job();
+  Engine engine(base.model());
+  if (field == Field::seq) {
+    constexpr Count kRoundTokens = 128;
+    const Count parts = job.tp() * 2 * job.cp() * static_cast<Count>(seq_chunks(job));
+    return largest_multiple(engine, field, std::lcm(kRoundTokens, parts), {}, budget);
+  }
+  if (job.is_stated(Field::global_batch) && !job.is_stated(Field::micro_batches))
+    return largest_divisor(engine, job.global_batch() / job.dp(), budget);
+  Value::Map held;
+  if (is_set_by_option(base.model(), Field::global_batch))
+    held.emplace_back("global_batch", Value());
+  if (job.is_stated(Field::global_batch)) held.emplace_back("micro_batches", job.micro_batches());
+  return largest_multiple(engine, field, 1, held, budget);
+}
+
+}  // namespace memest

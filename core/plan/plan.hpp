@@ -1,0 +1,37 @@
+#pragma once
+
+#include "estimate/engine.hpp"
+
+// What `max`, `search`, `balance` and `explain` share: a change of fields, and what it comes to.
+
+namespace memest {
+
+struct Plan {
+  Value::Map set;  ///< As `--set` would state it.
+  double peak = 0;
+  double required = 0;
+  double required_at_most = 0;  ///< The top of the range.
+  double seconds = 0;
+};
+
+/// The model's job with these fields set, as options on the command line would set them.
+Job changed_job(const Model& model, const Value::Map& set);
+
+/// The figures of the engine's last evaluation.
+Plan plan_of(const Engine& engine, Value::Map set = {});
+
+/// Prices a change; nothing where the job cannot run.
+std::optional<Plan> try_plan(Engine& engine, Value::Map set);
+
+/// Capacity less `margin`. Throws if the job has no capacity.
+double budget_of(const Job& job, double margin);
+
+/// Why the job's framework cannot run what the engine last evaluated; null if it can.
+const char* framework_refusal(const Engine& engine);
+
+bool is_set_by_option(const Model& model, Field field);
+
+/// The divisors of `whole` up to `most`, rising.
+std::vector<Count> divisors(Count whole, Count most);
+
+}  // namespace memest

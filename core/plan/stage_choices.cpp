@@ -1,0 +1,84 @@
+#include "plan/stage_choices.hpp"
+
+namespace memest {
+
+StageChooser::StageChooser(Engine& engine, RecomputeRule rule, double budget)
+    : engine_(engine), rule_(rule), budget_(budget) {
+  const Job& job = engine.job();
+  for (Count layer = 0; layer < job.layers() + job.mtp_layers(); ++layer) {
+    const int own = layer < std::ssize(job.layer_kinds) ? job.layer_kinds[layer] : 0;
+    const bool is_end = layer == 0 || layer == job.layers() - 1;
+    kinds_ += static_cast<char16_t>(8 * own + (is_end ? 4 : 0) + (job.is_moe_layer(layer) ? 2 : 0) +
+                                    (job.is_windowed_layer(layer) ? 1 : 0));
+  }
+  for (const Cell& cell : engine.cells()) {
+    for (const PlacedRun& run : engine.runs(cell.stage, cell.chunk)) {
+      if (run.block->key.role != Role::layer) continue;
+      for (const Recompute mode : {Recompute::none, Recompute::selective, Recompute::full})
+        reads_layer_ |= (run.module->price_as(run, mode).depends_on & bit(Where::layer)) != 0;
+    }
+  }
+}
+
+void StageChooser::apply(const StageChoice& choice, std::span<Cell> cells) const {
+  int full = choice.full;
+  int selective = choice.selective;
+  for (Cell& cell : cells) {
+    cell.full =
+        std::min(cell.size(), rule_.form == RecomputeRule::Form::same_count ? rule_.count : full);
+    cell.selective = rule_.form == RecomputeRule::Form::all_selective
+                         ? cell.size()
+                         : std::min(cell.size() - cell.full, selective);
+    full -= cell.full;
+    selective -= cell.selective;
+  }
+}
+
+StageChoice StageChooser::price(std::span<const Cell> cells, int full, int selective) {
+  ++work_;
+  StageChoice choice{full, selective};
+  scratch_.assign(cells.begin(), cells.end());
+  apply(choice, scratch_);
+  const StageCost& cost = engine_.price_stage_with(scratch_);
+  choice.required = std::floor(cost.required[1]);
+  choice.resident = cost.resident;
+  choice.passes = cost.pass_seconds;
+  choice.finishes = engine_.finishing_seconds(cost);
+  return choice;
+}
+
+/// Recomputing more never takes less time, so each count stops at the first that fits.
+StageChoice StageChooser::best_counts(std::span<const Cell> cells) {
+  StageChoice best = price(cells, 0, 0);
+  if (rule_.form != RecomputeRule::Form::any) return best;
+  int layers = 0;
+  for (const Cell& cell : cells) layers += cell.size();
+  const bool may_select = engine_.job().runtime() != Runtime::transformers;
+  for (int full = 0; full <= layers; ++full) {
+    for (int selective = 0; selective <= (may_select ? layers - full : 0); ++selective) {
+      const StageChoice next = price(cells, full, selective);
+      const bool has_fit = best.required <= budget_;
+      if (has_fit && next.passes >= best.passes) {
+        if (selective == 0) return best;
+        break;
+      }
+      if (next.required <= budget_ || (!has_fit && next.required < best.required)) best = next;
+      if (next.required <= budget_) break;
+    }
+  }
+  return best;
+}
+
+const StageChoice& StageChooser::choose(std::span<const Cell> cells) {
+  ++work_;
+  key_.assign(1, static_cast<char16_t>(cells.front().stage));
+  for (const Cell& cell : cells) {
+    key_ += static_cast<char16_t>(cell.layers);
+    if (reads_layer_) key_ += static_cast<char16_t>(cell.first_layer);
+    key_.append(kinds_, cell.first_layer, cell.layers);
+  }
+  const auto found = known_.find(key_);
+  return found != known_.end() ? found->second : known_[key_] = best_counts(cells);
+}
+
+}  // namespace memest
