@@ -104,13 +104,31 @@ void run_backward_operation(std::span<const Term> operation, bool is_first, Mete
   }
 }
 
+template <class Meter>
+void give_at_end(std::span<const Term> terms, bool is_first, Meter& meter) {
+  for (const Term& term : terms) {
+    if (term.life == Life::backward_buffer || term.life == Life::until_block_end ||
+        (term.life == Life::new_gradient && is_first)) {
+      meter.give(term);
+    }
+  }
+}
+
+template <class Meter>
+void take_last(std::span<const Term> terms, Meter& meter) {
+  for (const Term& term : terms) {
+    if (term.life == Life::until_chunk_end && term.comes_last) meter.take(term);
+  }
+}
+
 /// `is_first`: the block has no gradients yet, so this pass leaves them allocated.
 template <class Meter>
 void walk_backward(std::span<const Term> terms, bool is_first, Meter& meter) {
-  const bool places_gradients = std::ranges::any_of(terms, [](const Term& term) {
-    return term.life == Life::new_gradient || term.life == Life::until_block_end;
-  });
-  take_all(terms, Life::backward_buffer, meter);
+  Bits lives = 0;
+  for (const Term& term : terms) lives |= 1U << index_of(term.life);
+  const auto has = [&](Life life) { return (lives >> index_of(life) & 1U) != 0; };
+  const bool places_gradients = has(Life::new_gradient) || has(Life::until_block_end);
+  if (has(Life::backward_buffer)) take_all(terms, Life::backward_buffer, meter);
   if (is_first && !places_gradients) take_gradients(terms, meter);
   bool at_run_end = true;
   for (std::size_t end = terms.size(); end > 0;) {
@@ -129,15 +147,8 @@ void walk_backward(std::span<const Term> terms, bool is_first, Meter& meter) {
     }
     run_backward_operation(operation, is_first, meter);
   }
-  for (const Term& term : terms) {
-    if (term.life == Life::backward_buffer || term.life == Life::until_block_end ||
-        (term.life == Life::new_gradient && is_first)) {
-      meter.give(term);
-    }
-  }
-  for (const Term& term : terms) {
-    if (term.life == Life::until_chunk_end && term.comes_last) meter.take(term);
-  }
+  if (places_gradients || has(Life::backward_buffer)) give_at_end(terms, is_first, meter);
+  if (has(Life::until_chunk_end)) take_last(terms, meter);
   if (is_first && places_gradients) take_gradients(terms, meter);
 }
 

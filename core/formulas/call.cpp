@@ -233,6 +233,10 @@ void Call::note_read(std::string_view name, const Value& value) const {
   if ((*frame_.reads + " ").find(entry + " ") == std::string::npos) *frame_.reads += entry;
 }
 
+void Call::note_field(Field field) const { note_read(info(field).name, job_.value(field)); }
+
+void Call::note_number(const char* name, double value) const { note_read(name, value); }
+
 std::string Call::describe_block() const {
   const int stage = block_.position[index_of(Where::stage)];
   switch (key().role) {

@@ -49,9 +49,9 @@ class Call {
 
   // Reading. Counts come as doubles, so that products cannot wrap.
 
-  double read(Field field) {
+  [[gnu::always_inline]] double read(Field field) {
     if (is_traced()) [[unlikely]] {
-      note_read(info(field).name, job_.value(field));
+      note_field(field);
     }
     return job_.number(field);
   }
@@ -97,8 +97,9 @@ class Call {
     size = checked(name, size * frame_.scale);
     if (size == 0) return;
     const bool offloaded = frame_.offloaded && !frame_.dropped && life == Life::saved;
-    block_.terms.push_back({name, size, frame_.binding, life, category, joins,
-                            frame_.dropped || offloaded, offloaded});
+    // Built in place: a temporary, written by the byte and copied by the word, stalls the CPU.
+    block_.terms.emplace_back() = {
+        name, size, frame_.binding, life, category, joins, frame_.dropped || offloaded, offloaded};
   }
   /// Kept for backward, unless this layer recomputes one of `unless`.
   void saved(const char* name, double bytes, Bits unless = 0) {
@@ -183,9 +184,12 @@ class Call {
     body();
     setting = before;
   }
+  // Out of line, so that the readers that call them stay small enough to be inlined.
+  [[gnu::cold]] void note_field(Field field) const;
+  [[gnu::cold]] void note_number(const char* name, double value) const;
   double noted(const char* name, double value) const {
     if (is_traced()) [[unlikely]] {
-      note_read(name, value);
+      note_number(name, value);
     }
     return value;
   }

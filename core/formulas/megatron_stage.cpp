@@ -91,8 +91,11 @@ void megatron_workspaces(Call& c) {
 void megatron_placeholders(Call& c) {
   if (!trains_all_weights(c) || !c.fused_wgrad()) return;
   std::vector<std::pair<double, double>> shapes;
+  constexpr std::size_t kUsualShapes = 16;
+  shapes.reserve(kUsualShapes);
   double bytes = 0;
   for (const BlockRun& run : c.stage()) {
+    if (&*std::ranges::find(c.stage(), run.block, &BlockRun::block) != &run) continue;
     if (run.block->key.role == Role::output && run.block->key.in_decoder)
       bytes += vocabulary_bytes(c);
     for (const Parameter& parameter : run.block->parameters) {
