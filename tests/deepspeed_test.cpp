@@ -174,7 +174,7 @@ TEST_CASE("DeepSpeed's own defaults hold where its file is silent", "[deepspeed]
 TEST_CASE("Bad DeepSpeed and accelerate settings are refused by name", "[deepspeed]") {
   const auto [text, cause] = GENERATE(table<std::string, std::string>({
       {R"({"zero_optimization": {"stage": 4}})", "zero_optimization.stage"},
-      {R"({"zero_optimization": {"offload_optimizer": {"device": "gpu"}}})", "nvme"},
+      {R"({"zero_optimization": {"stage": 2, "offload_optimizer": {"device": "gpu"}}})", "nvme"},
       {R"({"train_batch_size": 1, "fp16": {"enabled": true}, "bf16": {"enabled": true}})",
        "turn one"},
       {"distributed_type: MEGATRON_LM", "MEGATRON_LM"},

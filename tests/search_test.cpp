@@ -162,6 +162,56 @@ TEST_CASE("MindFormers YAML of a plan reads back to its figures", "[search]") {
   check_yaml(balanced, balanced["paste"]);
 }
 
+TEST_CASE("a plan keeps MindFormers' sequence split only in a pipeline", "[search]") {
+  const Folder folder;
+  folder.write("base.yaml", kPlannedYaml);
+  const std::string file = folder.write("job.yaml", R"(base_config: base.yaml
+parallel: {pipeline_config: {pipeline_interleave: True, pipeline_scheduler: seqpipe}}
+parallel_config: {seq_split_num: 2}
+)");
+  const Words options = {"--device", "cpu", "--set", "capacity=1GB"};
+  const Value found = answer({"search", file, "--vpp", "1", "--pp", GENERATE("1", "2")}, options);
+  const Value searched = answer({"search", file, "--vary", "pp", "--top", "0"}, options);
+  for (const Value& plan : searched["results"].list())
+    CHECK((plan["set"]["seq_split"] == 1) == (plan["set"]["pp"] == 1));
+  const std::string pasted =
+      folder.write("pasted.yaml", "base_config: job.yaml\n" + found["paste"]["text"].text());
+  check_same_figures(found["results"].list().at(0), answer({"run", pasted}, options));
+}
+
+TEST_CASE("a pasted plan respects the script's other flags and the options", "[search]") {
+  const Folder folder;
+  const auto search = [&](const std::string& flags, const std::string& options) {
+    return answer({"search", folder.write("job.args", kPlannedFlags + flags), "--top", "0"},
+                  split("--devices 8 --device cpu --set capacity=1GB " + options));
+  };
+  const Value sharded = search("--use-torch-fsdp2", "--seq 256");
+  for (const Value& plan : sharded["results"].list()) CHECK(plan["set"]["pp"] == 1);
+  CHECK_THAT(sharded["paste"]["text"].text(), !Contains("distributed-optimizer"));
+  CHECK(to_text(sharded["paste"]["assumes"]) == "{seq: 256}");
+
+  const Value plain = search(
+      "--tensor-model-parallel-size 2 --sequence-parallel --tp-comm-overlap "
+      "--use-distributed-optimizer --overlap-param-gather",
+      "--tp 1 --set sharding=none");
+  CHECK_THAT(to_text(plain["paste"]["remove"]),
+             Contains("--tp-comm-overlap") && Contains("--overlap-param-gather"));
+  CHECK(plain["paste"]["assumes"].map().empty());
+}
+
+TEST_CASE("max proposes only what the framework can run", "[search]") {
+  const Folder folder;
+  const auto largest = [&](const char* field, const std::string& options) {
+    return answer({"max", field, folder.write("job.yaml", kPlannedJob), "--set", "capacity=99GB"},
+                  split(options))["set"][field];
+  };
+  CHECK(largest("seq", "--set learned_positions=1024") == 1024);
+  // Each of two ranks has 16 sequences, and four interleaved stages need four micro-batches.
+  CHECK(largest("micro_batch", "--pp 4 --vpp 2") == 4);
+  const Words search = {"search", folder.path("job.yaml"), "--set", "capacity=1GB", "--tp", "8"};
+  CHECK_THAT(run_command_line(search, false).output, Contains("No strategy can run"));
+}
+
 TEST_CASE("run writes its plots, but never over an input", "[search]") {
   const Folder folder;
   const std::string file = folder.write("job.yaml", kPlannedJob);

@@ -1,5 +1,7 @@
 #include "cli/commands.hpp"
 
+#include <filesystem>
+
 #include "cli/request.hpp"
 #include "cli/starter.hpp"
 #include "report/files.hpp"

@@ -18,6 +18,12 @@ Planned planned(const Request& request, Evaluator& evaluator) {
           budget_of(engine.job(), static_cast<double>(request.size("margin")))};
 }
 
+/// For the commands that keep the job's degrees as they are.
+void warn_if_refused(const Engine& engine) {
+  if (const char* refusal = framework_refusal(engine))
+    log(Severity::warning, fmt::format("the framework cannot run this strategy: {}", refusal));
+}
+
 Exit exit_for(bool found) { return found ? Exit::done : Exit::does_not_fit; }
 
 /// The fields that a search varies: those of --vary, else all that no option sets.
@@ -74,7 +80,9 @@ Response max_command(const Request& request) {
   rest.words.erase(rest.words.begin());
   Evaluator evaluator = rest.evaluator();
   const Planned job = planned(request, evaluator);
-  const Largest largest = find_largest(session_of(evaluator).engine(), field, job.budget);
+  const Engine& engine = session_of(evaluator).engine();
+  warn_if_refused(engine);
+  const Largest largest = find_largest(engine, field, job.budget);
   return {request.print([&] { return largest_document(job, largest); },
                         [&] { return largest_text(job, field, largest); }),
           exit_for(largest.plan.has_value())};
@@ -103,6 +111,7 @@ Response balance_command(const Request& request) {
   Evaluator evaluator = request.evaluator();
   const Planned job = planned(request, evaluator);
   const Engine& engine = session_of(evaluator).engine();
+  warn_if_refused(engine);
   const Balance best = balance(engine, job.budget);
   std::optional<Balance> expressible;
   if (best.fits && !can_express(engine.job(), best.cells))

@@ -12,11 +12,13 @@ void JobEditor::set(int id, const Value& value, bool as_default) {
     if (level >= job_.plugin_field_levels[*own]) job_.plugin_fields[*own] = *number;
     return;
   }
-  std::optional<std::pair<Field, Value>> setting(std::in_place, static_cast<Field>(id), value);
-  if (std::cmp_greater_equal(id, kFieldCount))
-    setting = resolve_setting(variable_name(id, {}), value);
+  if (std::cmp_less(id, kFieldCount)) return set_field(static_cast<Field>(id), value, as_default);
+  const auto setting = resolve_setting(variable_name(id, {}), value);
   if (!setting) refuse("{} belongs to a layer, and cannot be set", variable_name(id, {}));
-  const auto& [field, meaning] = *setting;
+  set_field(setting->first, setting->second, as_default);
+}
+
+void JobEditor::set_field(Field field, const Value& value, bool as_default) {
   if (info(field).type.is_fixed) {
     refuse(
         "{} is part of the strategy, which a hook may read but not change; use set_strategy or "
@@ -28,7 +30,7 @@ void JobEditor::set(int id, const Value& value, bool as_default) {
   const bool was_set = job_.is_set(field);
   const double number = job_.number(field);
   const Value tree = is_tree(field) ? job_.value(field) : Value();
-  job_.assign(field, meaning, level);
+  job_.assign(field, value, level);
   if (!was_set || job_.number(field) != number || (is_tree(field) && job_.value(field) != tree)) {
     changed_.set(index_of(field));
   }

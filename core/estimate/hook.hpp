@@ -28,6 +28,8 @@ class JobEditor {
   void assign_kind(Count layer, std::size_t kind);
 
  private:
+  void set_field(Field field, const Value& value, bool as_default);
+
   Job& job_;
   const Spec& spec_;
   Level level_;

@@ -94,6 +94,9 @@ void Module::start(std::size_t first_cell, bool input_needs_gradient, const Trac
   while (is_decoder() && first_cell_ < first_cell && cells_[first_cell_].size() == 0) ++first_cell_;
   job_.input_needs_gradient = input_needs_gradient;
   ranges_ = parse_ranges(job_);
+  has_patterns_ = !ranges_.empty() || !job_.layer_kinds.empty() || job_.recompute_group() > 1 ||
+                  job_.is_set(Field::moe_layers) || job_.is_set(Field::sliding_layers) ||
+                  job_.is_set(Field::mtp_per_chunk);
   for (std::size_t index = 1; index < cells_.size(); ++index)
     cells_[index].first_layer = cells_[index - 1].first_layer + cells_[index - 1].size();
   pricer_.start(job_, tracer, keeps_names);
@@ -143,13 +146,22 @@ void Module::add_run(BlockKey key, int count, Position position, std::vector<Pla
   }
 }
 
+/// Where no pattern tells layers apart, the first offset after `from` at which the key may change.
+int Module::next_boundary(const Cell& cell, int from, int to) const {
+  const int first_moe = static_cast<int>(job_.dense_layers()) - cell.first_layer;
+  for (const int boundary : {cell.full, cell.full + cell.selective, first_moe}) {
+    if (boundary > from) to = std::min(to, boundary);
+  }
+  return to;
+}
+
 /// Adds the cell's layers from offset `from` up to `to`; `position` is that of its first layer.
 void Module::add_layers(const Cell& cell, int from, int to, Position position,
                         std::vector<PlacedRun>& runs) {
   const int first_layer = at(position, Where::layer);
   while (from < to) {
     const BlockKey key = layer_key(cell, from, first_layer + from);
-    int end = from + 1;
+    int end = has_patterns_ ? from + 1 : next_boundary(cell, from, to);
     while (end < to && layer_key(cell, end, first_layer + end) == key) ++end;
     at(position, Where::layer) = first_layer + from;
     add_run(key, end - from, position, runs);

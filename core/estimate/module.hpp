@@ -50,6 +50,7 @@ class Module {
  private:
   void inherit(const Job& decoder);
   BlockKey layer_key(const Cell& cell, int offset, int layer) const;
+  int next_boundary(const Cell& cell, int from, int to) const;
   void add_run(BlockKey key, int count, Position position, std::vector<PlacedRun>& runs);
   void add_layers(const Cell& cell, int from, int to, Position position,
                   std::vector<PlacedRun>& runs);
@@ -60,6 +61,7 @@ class Module {
   HookChanges changes_;
   std::vector<Cell> cells_;
   std::vector<RecomputeRange> ranges_;
+  bool has_patterns_ = false;  // neighbouring layers may differ anywhere
   std::size_t first_cell_ = 0;
   std::size_t last_cell_ = 0;
 };

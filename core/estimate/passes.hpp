@@ -125,16 +125,20 @@ void take_last(std::span<const Term> terms, Meter& meter) {
 template <class Meter>
 void walk_backward(std::span<const Term> terms, bool is_first, Meter& meter) {
   Bits lives = 0;
-  for (const Term& term : terms) lives |= 1U << index_of(term.life);
+  bool rebuilds = false;
+  for (const Term& term : terms) {
+    lives |= 1U << index_of(term.life);
+    rebuilds |= term.dropped;
+  }
   const auto has = [&](Life life) { return (lives >> index_of(life) & 1U) != 0; };
   const bool places_gradients = has(Life::new_gradient) || has(Life::until_block_end);
   if (has(Life::backward_buffer)) take_all(terms, Life::backward_buffer, meter);
   if (is_first && !places_gradients) take_gradients(terms, meter);
   bool at_run_end = true;
   for (std::size_t end = terms.size(); end > 0;) {
-    if (std::exchange(at_run_end, false)) {
+    if (rebuilds && std::exchange(at_run_end, false)) {
       const std::size_t start = dropped_run_start(terms, end);
-      run_forward(terms.subspan(start, end - start), true, meter);
+      if (start < end) run_forward(terms.subspan(start, end - start), true, meter);
     }
     std::size_t start = end - 1;
     while (start > 0 && terms[start].joins) --start;

@@ -123,10 +123,10 @@ inline double padded_for_fsdp(const Parameter& parameter, double ranks) {
 
 inline ParameterGroups parameter_groups(Call& c, const std::vector<Parameter>& parameters) {
   ParameterGroups groups{{.shard = c.dense_shard()}, {.shard = c.expert_shard()}};
+  const bool pads = c.sharding() == Sharding::fsdp;
   for (const Parameter& parameter : parameters) {
     ParameterGroup& group = parameter.split == Life::routed ? groups.experts : groups.dense;
-    const double local =
-        c.sharding() == Sharding::fsdp ? padded_for_fsdp(parameter, group.shard) : parameter.local;
+    const double local = pads ? padded_for_fsdp(parameter, group.shard) : parameter.local;
     group.local += local;
     if (parameter.trainable) group.trainable += local;
   }

@@ -86,7 +86,8 @@ int variable_named(std::string_view name, const Extensions& extensions) {
 }
 
 bool is_variable(int id, const Extensions& extensions) {
-  return id >= 0 && id < first_plugin_field() + std::ssize(extensions.fields);
+  return id >= 0 &&
+         (id < kFirstQuantity || id < first_plugin_field() + std::ssize(extensions.fields));
 }
 
 std::string variable_name(int id, const Extensions& extensions) {
@@ -111,7 +112,7 @@ bool is_number(int id) {
 }
 
 std::optional<std::size_t> plugin_field_index(int id) {
-  if (id < first_plugin_field()) return std::nullopt;
+  if (id < kFirstQuantity || id < first_plugin_field()) return std::nullopt;
   return id - first_plugin_field();
 }
 

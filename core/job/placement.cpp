@@ -84,8 +84,8 @@ void take_mtp_from_the_end(const Job& job, std::vector<Cell>& cells) {
 
 void spread_layers(const Job& job, std::vector<Cell>& cells) {
   const auto chunks = static_cast<int>(cells.size());
-  for (int index = 0; index < chunks; ++index)
-    cells[index].layers = deal(static_cast<int>(spread_slots(job)), chunks, index);
+  const auto slots = static_cast<int>(spread_slots(job));
+  for (int index = 0; index < chunks; ++index) cells[index].layers = deal(slots, chunks, index);
   if (chunks > 1 && job.embedding_takes_slot()) --cells.front().layers;
   if (chunks > 1 && job.output_takes_slot()) --cells.back().layers;
   if (job.mtp_takes_slots()) return take_mtp_from_the_end(job, cells);

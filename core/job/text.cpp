@@ -165,10 +165,11 @@ std::optional<double> to_number(const Value& value) {
 
 std::optional<bool> to_flag(const Value& value) {
   if (value.kind() == Value::Kind::boolean) return value.number() != 0;
+  if (const std::optional<double> number = to_number(value); number == 0 || number == 1)
+    return number == 1;
   const std::string word = fold_key(trim(value.text()));
-  const std::optional<double> number = to_number(value);
-  if (word == "true" || word == "yes" || word == "on" || number == 1) return true;
-  if (word == "false" || word == "no" || word == "off" || number == 0) return false;
+  if (word == "true" || word == "yes" || word == "on") return true;
+  if (word == "false" || word == "no" || word == "off") return false;
   return std::nullopt;
 }
 

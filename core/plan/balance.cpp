@@ -63,10 +63,11 @@ struct Prefix {
 
 class Balancer {
  public:
-  Balancer(const Engine& base, RecomputeRule rule, double budget)
+  Balancer(const Engine& base, RecomputeRule rule, double budget, Count most_work)
       : base_(base),
         job_(base.job()),
         budget_(budget),
+        most_work_(most_work),
         cells_(evenly_spread(job_)),
         engine_(base.model()),
         chooser_(evaluated(engine_, placement_fields(base, cells_)), rule, budget),
@@ -143,7 +144,7 @@ class Balancer {
       for (std::size_t move = 0; move < counts.size() * counts.size(); ++move) {
         const std::size_t from = move / counts.size();
         const std::size_t to = move % counts.size();
-        if (chooser_.work() > kMostWork / 2) return best;
+        if (chooser_.work() > most_work_ / 2) return best;
         if (from == to || counts[from] <= fewest_layers(from)) continue;
         LayerCounts next = counts;
         --next[from];
@@ -200,7 +201,7 @@ class Balancer {
     for (int stage = 0; stage < job_.pp(); ++stage) {
       table.emplace_back(layers + 1);
       for (int first = 0; first < std::ssize(table[stage]); ++first) {
-        if (chooser_.work() > kMostWork) return false;
+        if (chooser_.work() > most_work_) return false;
         if (table[stage][first].empty()) continue;
         extend(stage, first, table[stage][first], bound, for_time, table[stage + 1]);
       }
@@ -224,6 +225,7 @@ class Balancer {
   const Engine& base_;
   const Job& job_;
   double budget_;
+  Count most_work_;
   std::vector<Cell> cells_;
   std::vector<Cell> stage_cells_;
   Engine engine_;
@@ -238,7 +240,9 @@ bool is_better(const Balance& one, const Balance& other) {
 
 }  // namespace
 
-Balance balance(const Engine& base, double budget) { return Balancer(base, {}, budget).run(); }
+Balance balance(const Engine& base, double budget) {
+  return Balancer(base, {}, budget, kMostWork).run();
+}
 
 bool can_express(const Job& job, const std::vector<Cell>& cells) {
   if (job.runtime() == Runtime::mindspore) return true;
@@ -254,21 +258,22 @@ bool can_express(const Job& job, const std::vector<Cell>& cells) {
 Balance balance_expressibly(const Engine& base, double budget) {
   using Form = RecomputeRule::Form;
   const Job& job = base.job();
-  Balance best = Balancer(base, {Form::same_count, 0}, budget).run();
-  bool is_optimal = best.is_optimal;
-  const auto consider = [&](RecomputeRule rule) {
-    Balance next = Balancer(base, rule, budget).run();
-    is_optimal = is_optimal && next.is_optimal;
-    if (is_better(next, best)) best = std::move(next);
-  };
-  if (job.runtime() != Runtime::transformers) consider({Form::all_selective});
+  std::vector<RecomputeRule> rules = {{Form::same_count, 0}};
+  if (job.runtime() != Runtime::transformers) rules.push_back({Form::all_selective});
   if (job.runtime() == Runtime::megatron) {
     // No balanced chunk holds much more than twice an even share, so larger counts go untried.
     const Count share = job.layers() / std::ssize(base.cells()) + 1;
     const Count most = std::min(job.layers() + job.mtp_layers(), 2 * share);
-    for (int count = 1; count <= most; ++count) consider({Form::same_count, count});
+    for (int count = 1; count <= most; ++count) rules.push_back({Form::same_count, count});
   }
-  consider({Form::same_count, kMostLayers});
+  rules.push_back({Form::same_count, kMostLayers});
+  Balance best;
+  bool is_optimal = true;
+  for (const RecomputeRule& rule : rules) {
+    Balance next = Balancer(base, rule, budget, kMostWork / std::ssize(rules)).run();
+    is_optimal = is_optimal && next.is_optimal;
+    if (&rule == rules.data() || is_better(next, best)) best = std::move(next);
+  }
   best.is_optimal = is_optimal;
   return best;
 }

@@ -8,8 +8,9 @@ namespace memest {
 namespace {
 
 /// Doubles and then bisects the multiples of `step`. It ends on two neighbours, one on each side.
-Largest largest_multiple(Engine& engine, Field field, Count step, const Value::Map& held,
+Largest largest_multiple(const Engine& base, Field field, Count step, const Value::Map& held,
                          double budget) {
+  Engine engine(base.model());
   const auto price = [&](Count steps) {
     Value::Map set = held;
     set.emplace(set.begin(), info(field).name, steps * step);
@@ -21,12 +22,14 @@ Largest largest_multiple(Engine& engine, Field field, Count step, const Value::M
   while (high != low + 1) {
     const Count steps = high == 0 ? std::max<Count>(1, 2 * low) : std::midpoint(low, high);
     std::optional<Plan> plan = price(steps);
-    if (plan && plan->required <= budget) {
+    const char* refusal = plan ? new_refusal(base, engine) : "it is not a valid job";
+    const bool is_too_large = plan && plan->required > budget;
+    if (refusal == nullptr && !is_too_large) {
       best.plan = std::move(plan);
       low = steps;
     } else {
-      best.step = plan ? step : 0;
-      best.limit = plan ? "" : "a larger one is not a valid job";
+      best.step = is_too_large ? step : 0;
+      best.limit = is_too_large ? "" : fmt::format("with a larger one, {}", refusal);
       high = steps;
     }
   }
@@ -34,14 +37,15 @@ Largest largest_multiple(Engine& engine, Field field, Count step, const Value::M
 }
 
 /// Memory need not rise with these, since a larger micro-batch leaves fewer in flight.
-Largest largest_divisor(Engine& engine, Count per_rank, double budget) {
+Largest largest_divisor(const Engine& base, Count per_rank, double budget) {
+  Engine engine(base.model());
   const std::vector<Count> sizes =
       divisors(per_rank, static_cast<Count>(info(Field::micro_batch).type.most));
   Count too_large = 0;
   for (auto size = sizes.rbegin(); size != sizes.rend(); ++size) {
     std::optional<Plan> plan =
         try_plan(engine, {{"micro_batch", *size}, {"micro_batches", per_rank / *size}});
-    if (!plan) continue;
+    if (!plan || new_refusal(base, engine) != nullptr) continue;
     if (plan->required > budget) {
       too_large = *size;
       continue;
@@ -57,19 +61,18 @@ Largest largest_divisor(Engine& engine, Count per_rank, double budget) {
 
 Largest find_largest(const Engine& base, Field field, double budget) {
   const Job& job = base.job();
-  Engine engine(base.model());
   if (field == Field::seq) {
     constexpr Count kRoundTokens = 128;
     const Count parts = job.tp() * 2 * job.cp() * static_cast<Count>(seq_chunks(job));
-    return largest_multiple(engine, field, std::lcm(kRoundTokens, parts), {}, budget);
+    return largest_multiple(base, field, std::lcm(kRoundTokens, parts), {}, budget);
   }
   if (job.is_stated(Field::global_batch) && !job.is_stated(Field::micro_batches))
-    return largest_divisor(engine, job.global_batch() / job.dp(), budget);
+    return largest_divisor(base, job.global_batch() / job.dp(), budget);
   Value::Map held;
   if (is_set_by_option(base.model(), Field::global_batch))
     held.emplace_back("global_batch", Value());
   if (job.is_stated(Field::global_batch)) held.emplace_back("micro_batches", job.micro_batches());
-  return largest_multiple(engine, field, 1, held, budget);
+  return largest_multiple(base, field, 1, held, budget);
 }
 
 }  // namespace memest

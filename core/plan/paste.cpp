@@ -1,5 +1,6 @@
 #include "plan/paste.hpp"
 
+#include "job/quantities.hpp"
 #include "plan/balance.hpp"
 
 namespace memest {
@@ -11,8 +12,36 @@ constexpr std::string_view kReplacedFlags =
     "--decoder-last-pipeline-num-layers --account-for-embedding-in-pipeline-split "
     "--account-for-loss-in-pipeline-split --num-layer-list --recompute-granularity "
     "--recompute-method --recompute-num-layers --recompute-activations --checkpoint-activations "
-    "--moe-layer-recompute --recompute-modules --sequence-parallel --use-distributed-optimizer "
+    "--moe-layer-recompute --recompute-modules --sequence-parallel "
     "--moe-tp-extend-ep";
+
+/// Both formats state these; the launcher and the cluster give the last four.
+constexpr std::string_view kStatedFields =
+    "tp pp vpp cp ep dp sequence_parallel micro_batch micro_batches global_batch offset "
+    "layers_per_chunk mtp_per_chunk chunk_size recompute full_recompute selective_recompute "
+    "devices device capacity capacity_caps_pool";
+
+/// What options set, less the fields that a format's text states.
+Value::Map unstated_options(const Model& model, const std::string& also_stated) {
+  const std::vector<std::string> stated = split(fmt::format("{} {}", kStatedFields, also_stated));
+  Value::Map left;
+  for (const Field field : all_fields()) {
+    if (is_set_by_option(model, field) && !contains(stated, info(field).name))
+      left.emplace_back(info(field).name, model.stated().value(field));
+  }
+  return left;
+}
+
+/// Flags that Megatron refuses without a setting that the plan turns off.
+void add_dependent_flags(const Job& before, const Job& job, std::vector<std::string>& remove) {
+  if (before.overlap_tp() && !job.overlap_tp()) remove.emplace_back("--tp-comm-overlap");
+  if (before.split_checkpoints() && !job.split_checkpoints())
+    remove.emplace_back("--distribute-saved-activations");
+  if (job.sharding() != Sharding::none) return;
+  remove.insert(remove.end(), {"--use-distributed-optimizer", "--overlap-param-gather",
+                               "--overlap-param-gather-with-optimizer-step",
+                               "--num-distributed-optimizer-instances"});
+}
 
 std::string megatron_layout(const std::vector<Cell>& cells) {
   std::vector<std::string> chunks;
@@ -44,7 +73,7 @@ void add_megatron_recompute(const Job& job, const std::vector<Cell>& cells,
   }
 }
 
-Paste megatron_flags(const Job& job, const std::vector<Cell>& cells) {
+Paste megatron_flags(const Model& model, const Job& job, const std::vector<Cell>& cells) {
   std::vector<std::string> flags;
   const auto add = [&](const char* flag, Count value) {
     flags.push_back(fmt::format("--{} {}", flag, value));
@@ -59,7 +88,7 @@ Paste megatron_flags(const Job& job, const std::vector<Cell>& cells) {
   add("micro-batch-size", job.micro_batch());
   add("global-batch-size", job.global_batch());
   if (job.sequence_parallel()) flags.emplace_back("--sequence-parallel");
-  if (job.sharding() != Sharding::none) flags.emplace_back("--use-distributed-optimizer");
+  if (job.sharding() == Sharding::zero1) flags.emplace_back("--use-distributed-optimizer");
   const bool is_even = std::ranges::all_of(cells, [&](const Cell& cell) {
     return cell.layers == cells[0].layers && (cell.mtp_layers == 0 || &cell == &cells.back());
   });
@@ -69,7 +98,11 @@ Paste megatron_flags(const Job& job, const std::vector<Cell>& cells) {
     add("num-virtual-stages-per-pipeline-rank", job.vpp());
   }
   add_megatron_recompute(job, cells, flags);
-  return {"megatron", split(kReplacedFlags), join(flags, " \\\n") + "\n"};
+  std::vector<std::string> remove = split(kReplacedFlags);
+  add_dependent_flags(model.stated(), job, remove);
+  const std::string sharding = job.sharding() <= Sharding::zero1 ? " sharding" : "";
+  return {"megatron", remove, join(flags, " \\\n") + "\n",
+          unstated_options(model, "etp recompute_ops recompute_group" + sharding)};
 }
 
 /// MindFormers lists each chunk's cells in model order.
@@ -80,7 +113,8 @@ std::string mindformers_grid(const Job& job, const std::vector<Cell>& cells, Num
   return to_text(job.vpp() == 1 ? Value(rows.front()) : Value::list_of(rows));
 }
 
-Paste mindformers_yaml(const Job& job, const std::vector<Cell>& cells, bool is_legacy) {
+Paste mindformers_yaml(const Model& model, const Job& job, const std::vector<Cell>& cells) {
+  const bool is_legacy = model.spec().dialect == Dialect::mindformers_legacy;
   const Count share = (job.layers() + (is_legacy ? job.mtp_layers() : 0)) / std::ssize(cells);
   const bool is_pipelined = job.pp() > 1;
   const std::string offset = mindformers_grid(job, cells, [&](const Cell& cell) {
@@ -99,7 +133,8 @@ Paste mindformers_yaml(const Job& job, const std::vector<Cell>& cells, bool is_l
   text += fmt::format(
       "parallel:\n  enable_parallel_optimizer: {}\n  parallel_optimizer_config:\n"
       "    gradient_accumulation_shard: {}\n  pipeline_config:\n    pipeline_interleave: {}\n",
-      job.sharding() != Sharding::none, job.shard_gradients(), job.vpp() > 1);
+      job.sharding() != Sharding::none, job.shard_gradients(),
+      job.vpp() > 1 || seq_chunks(job) > 1);
   text += fmt::format("model:\n  model_config:\n    pp_interleave_num: {}\n    offset: {}\n",
                       job.vpp(), is_pipelined ? offset : "0");
   // A selective count starts at the first layer too, where full recompute wins.
@@ -110,7 +145,12 @@ Paste mindformers_yaml(const Job& job, const std::vector<Cell>& cells, bool is_l
       mindformers_grid(job, cells, [](const Cell& cell) {
         return cell.selective > 0 ? cell.full + cell.selective : 0;
       }));
-  return {"mindformers", {}, text};
+  const bool is_usual = job.sharding() == Sharding::none || job.sharding() == Sharding::zero3;
+  const std::string sharding = is_usual ? " sharding" : "";
+  return {"mindformers",
+          {},
+          text,
+          unstated_options(model, "replicate_vocab shard_gradients" + sharding)};
 }
 
 }  // namespace
@@ -132,11 +172,10 @@ Paste paste_of(const Model& model, const Plan& plan) {
   const Job& job = engine.job();
   const std::vector<Cell>& cells = engine.cells();
   if (is_plain && dialect == Dialect::megatron && can_express(job, cells))
-    return megatron_flags(job, cells);
+    return megatron_flags(model, job, cells);
   if (is_plain && dialect >= Dialect::mindformers_legacy) {
     const bool selects = std::ranges::max(cells, {}, &Cell::selective).selective > 0;
-    if (!selects || job.recompute_ops() == op::ffn_act)
-      return mindformers_yaml(job, cells, dialect == Dialect::mindformers_legacy);
+    if (!selects || job.recompute_ops() == op::ffn_act) return mindformers_yaml(model, job, cells);
   }
   return {"options", {}, set_options(plan.set) + "\n"};
 }

@@ -9,6 +9,7 @@ struct Paste {
   std::string format;               ///< megatron, mindformers, or options for memest itself.
   std::vector<std::string> remove;  ///< Megatron flags to take out first, with their values.
   std::string text;
+  Value::Map assumes;  ///< Fields that options set, and that the text does not state.
 };
 
 /// `--set` options, quoted for a shell.

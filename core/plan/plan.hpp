@@ -28,6 +28,8 @@ double budget_of(const Job& job, double margin);
 
 /// Why the job's framework cannot run what the engine last evaluated; null if it can.
 const char* framework_refusal(const Engine& engine);
+/// The same, but null where the job that `base` holds is refused for that reason too.
+const char* new_refusal(const Engine& base, const Engine& changed);
 
 bool is_set_by_option(const Model& model, Field field);
 

@@ -15,7 +15,7 @@ constexpr std::size_t kDegrees = 4;
 /// A value for each of `kSearchFields`.
 using Choice = std::array<Count, kSearchFields.size()>;
 
-constexpr std::size_t axis_of(Field field) {
+consteval std::size_t axis_of(Field field) {
   return std::ranges::find(kSearchFields, field) - kSearchFields.begin();
 }
 
@@ -82,14 +82,25 @@ class Space {
     for (std::size_t axis = 0; axis < kSearchFields.size(); ++axis) {
       if (varies_[axis]) state(kSearchFields[axis], static_cast<double>(choice[axis]));
     }
+    const auto [tp, pp, cp, ep, vpp, micro_batch, splits_stream, sharding, recompute] = choice;
+    const auto drop = [&](Field field, double off, bool applies) {
+      if (!applies && job_.number(field) != off && !is_set_by_option(model_, field))
+        state(field, off);
+    };
+    drop(Field::seq_split, 1, pp > 1);
+    drop(Field::overlap_tp, 0, splits_stream != 0 || !job_.sequence_parallel());
+    if (job_.runtime() == Runtime::megatron) {
+      drop(Field::split_checkpoints, 0,
+           tp > 1 && splits_stream == 0 &&
+               (!varies_[axis_of(Field::recompute)] ||
+                static_cast<Recompute>(recompute) == Recompute::full));
+    }
     if (job_.runtime() != Runtime::mindspore) return;
     // MindFormers splits the vocabulary in a pipeline, and its sharding leaves gradients alone.
-    if (job_.replicate_vocab() && job_.pp() == 1 && choice[axis_of(Field::pp)] > 1 &&
-        job_.vocab() % choice[axis_of(Field::tp)] == 0)
+    if (job_.replicate_vocab() && job_.pp() == 1 && pp > 1 && job_.vocab() % tp == 0)
       state(Field::replicate_vocab, 0);
     if (varies_[axis_of(Field::sharding)] && !is_set_by_option(model_, Field::shard_gradients))
-      state(Field::shard_gradients,
-            choice[axis_of(Field::sharding)] != 0 && job_.shard_gradients() ? 1 : 0);
+      state(Field::shard_gradients, sharding != 0 && job_.shard_gradients() ? 1 : 0);
   }
 
  private:

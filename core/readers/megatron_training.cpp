@@ -50,7 +50,9 @@ void read_update(const Section& flags) {
     const std::optional<int> stage =
         find_choice("no_shard optim optim_grads optim_grads_params",
                     strategy.one_of("optim_grads_params optim_grads optim no_shard"));
-    flags.set(Field::sharding, choice_name(kShardings, stage.value_or(0)), strategy);
+    flags.set(Field::sharding,
+              flags["use-torch-fsdp2"] ? "fsdp" : choice_name(kShardings, stage.value_or(0)),
+              strategy);
   }
   if (flags.read(Field::offload_optimizer, {"optimizer-cpu-offload", "swap-optimizer"})) {
     flags.read(Field::offload_fraction, {"optimizer-offload-fraction"});

@@ -18,15 +18,22 @@ std::string seconds_text(const Planned& job, const Plan& plan) {
 std::string paste_text(const Planned& job, const Plan& plan) {
   const Paste paste = paste_of(job.model, plan);
   if (paste.format == "options") return "\nAs options for memest:\n" + paste.text;
-  if (paste.format == "mindformers") return "\nIn your YAML, set these keys:\n" + paste.text;
+  const std::string rest =
+      paste.assumes.empty()
+          ? ""
+          : wrapped("", "The plan also rests on these options, so make the same changes there: " +
+                            set_options(paste.assumes));
+  if (paste.format == "mindformers") return "\nIn your YAML, set these keys:\n" + paste.text + rest;
   return "\n" + wrapped("", "Take out of your flags any of: " + join(paste.remove, " ")) +
-         "Then add:\n" + paste.text;
+         "Then add:\n" + paste.text + rest;
 }
 
 Value paste_document(const Planned& job, const Plan& plan) {
   const Paste paste = paste_of(job.model, plan);
-  return Value::Map{
-      {"format", paste.format}, {"remove", Value::list_of(paste.remove)}, {"text", paste.text}};
+  return Value::Map{{"format", paste.format},
+                    {"remove", Value::list_of(paste.remove)},
+                    {"text", paste.text},
+                    {"assumes", paste.assumes}};
 }
 
 /// The notes of the planned job, which need not be those of the job as it was stated.
@@ -164,11 +171,11 @@ Value largest_document(const Planned& job, const Largest& largest) {
 }
 
 std::string search_text(const Planned& job, const SearchResult& result) {
+  if (result.evaluated == 0) return "No strategy can run.\n" + rejection_rows(result);
   if (result.plans.empty()) {
-    const std::string closest =
-        result.evaluated > 0 ? "; the smallest needs " + format_size(result.least_required) : "";
-    return wrapped("", fmt::format("None of {} strategies fits in {}{}.", result.evaluated,
-                                   format_size(job.budget), closest)) +
+    return wrapped("", fmt::format("None of {} strategies fits in {}; the smallest needs {}.",
+                                   result.evaluated, format_size(job.budget),
+                                   format_size(result.least_required))) +
            rejection_rows(result);
   }
   const Plan& best = result.plans.front();
