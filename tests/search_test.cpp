@@ -1,4 +1,6 @@
 #include "cli/commands.hpp"
+#include "evaluator/session.hpp"
+#include "plan/plan.hpp"
 #include "support/support.hpp"
 
 namespace memest::test {
@@ -87,6 +89,21 @@ TEST_CASE("search runs plugins on several threads", "[search]") {
   const Value found = answer(search, {"--threads", "4"});
   CHECK(found["evaluated"].number() > 20);
   CHECK(found == answer(search, {"--threads", "1"}));
+}
+
+TEST_CASE("an engine that keeps its blocks from one vpp to the next is still right", "[search]") {
+  const std::string formula = GENERATE("1000", "1000 * vpp", "1000 * micro_factor + stage");
+  Evaluator evaluator = toy("layers: 12, pp: 2, micro_batches: 4, recompute: selective",
+                            {.formulas = {{"attn.score", formula}}});
+  const Model& model = session_of(evaluator).model();
+  Engine reused(model);
+  for (const int vpp : {1, 2, 3, 6, 2}) {
+    Engine fresh(model);
+    const Plan expected = try_plan(fresh, {{"vpp", vpp}}).value_or(Plan{});
+    const Plan plan = try_plan(reused, {{"vpp", vpp}}).value_or(Plan{.peak = -1});
+    CHECK(plan.peak == expected.peak);
+    CHECK(plan.seconds == expected.seconds);
+  }
 }
 
 TEST_CASE("max stops one step before the job no longer fits", "[search]") {

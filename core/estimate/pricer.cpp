@@ -57,6 +57,20 @@ bool holds_at(const Block& block, const Position& position) {
   return true;
 }
 
+/// A search tries each vpp in a row, rising, and few blocks depend on it.
+void Pricer::keep_what_holds(const Job& job, bool may_carry_over) {
+  if (may_carry_over && priced_for_ && job.vpp() > priced_for_->vpp() &&
+      job.equals_but_for(Field::vpp, *priced_for_)) {
+    priced_for_->store(Field::vpp, job.number(Field::vpp), job.level_of(Field::vpp));
+    std::erase_if(reusable_, [](const PricedBlock* block) { return block->reads_vpp; });
+    return release_unshared();
+  }
+  used_ = 0;
+  reusable_.clear();
+  priced_for_ = job;
+  if (!may_carry_over) priced_for_.reset();
+}
+
 void Pricer::start(const Job& job, const Tracer* tracer, bool keeps_names) {
   environment_ = {&job,
                   &model_.device(),
@@ -67,8 +81,7 @@ void Pricer::start(const Job& job, const Tracer* tracer, bool keeps_names) {
   const Preallocation rule = model_.runtime().gradient_preallocation;
   preallocates_gradients_ = rule == Preallocation::always ||
                             (rule == Preallocation::when_accumulating && job.micro_batches() > 1);
-  used_ = 0;
-  reusable_.clear();
+  keep_what_holds(job, tracer == nullptr && !keeps_names);
   if (comm_expr_ && comm_text_ == job.comm_expr()) return;
   try {
     comm_expr_ =

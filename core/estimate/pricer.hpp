@@ -30,7 +30,7 @@ class Pricer {
  public:
   explicit Pricer(const Model& model) : model_(model) {}
 
-  /// Forgets every block. `job` must outlive the calls that follow.
+  /// Forgets the blocks that do not hold for `job`, which must outlive the calls that follow.
   void start(const Job& job, const Tracer* tracer, bool keeps_names);
 
   const PricedBlock& price(const BlockKey& key, const Position& position);
@@ -42,6 +42,7 @@ class Pricer {
   std::optional<int> micro_factor(const Position& position);
 
  private:
+  void keep_what_holds(const Job& job, bool may_carry_over);
   PricedBlock& fresh(const BlockKey& key, const Position& position);
   void price_state_and_activations(PricedBlock& block, Call& call);
   void combine_buffers(PricedBlock& block, const std::array<std::size_t, 5>& bounds);
@@ -51,6 +52,7 @@ class Pricer {
   const Model& model_;
   Environment environment_;
   std::set<std::string, std::less<>> names_;
+  std::optional<Job> priced_for_;  // empty where its blocks may not be carried over
   bool preallocates_gradients_ = false;
   Value comm_text_;
   std::optional<Expression> comm_expr_;

@@ -57,6 +57,7 @@ struct Block {
   Bits depends_on = 0;  ///< The parts of its position that a formula read.
   std::vector<Term> terms;
   std::vector<Parameter> parameters;
+  bool reads_vpp = false;  ///< Else it also holds for the same job with more chunks.
 };
 
 /// `count` equal blocks in a row.

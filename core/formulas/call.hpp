@@ -50,10 +50,15 @@ class Call {
   // Reading. Counts come as doubles, so that products cannot wrap.
 
   [[gnu::always_inline]] double read(Field field) {
+    mark_read(field);
     if (is_traced()) [[unlikely]] {
       note_field(field);
     }
     return job_.number(field);
+  }
+  /// For a field that is read through `job()`.
+  void mark_read(Field field) {
+    if (field == Field::vpp) block_.reads_vpp = true;
   }
 #define MEMEST_ACCESSOR(name, Type, ...)                                          \
   auto name() {                                                                   \

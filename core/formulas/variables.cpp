@@ -131,6 +131,7 @@ Value variable_value(const Job& job, int id) {
 }
 
 double read_variable(Call& call, int id) {
+  if (id < kFirstQuantity) call.mark_read(static_cast<Field>(id));
   const bool of_block = id >= first_block_variable() && id < first_plugin_field();
   const double value = of_block ? kBlockVariables[id - first_block_variable()].read(call)
                                 : read_variable(call.job(), id);

@@ -31,6 +31,14 @@ void Job::reset(Field field) {
   }
 }
 
+bool Job::equals_but_for(Field field, const Job& other) const {
+  std::array<double, kFieldCount> numbers = other.numbers_;
+  numbers[index_of(field)] = number(field);
+  return numbers_ == numbers && levels_ == other.levels_ && trees_ == other.trees_ &&
+         input_needs_gradient == other.input_needs_gradient &&
+         plugin_fields == other.plugin_fields && layer_kinds == other.layer_kinds;
+}
+
 Value Job::value(Field field) const {
   if (is_tree(field)) return get<Value>(field);
   return is_set(field) ? display_value(field, number(field)) : Value();

@@ -63,6 +63,8 @@ class Job {
     levels_[index_of(field)] = level;
   }
   void reset(Field field);
+  /// Whether every other field is the same in both.
+  bool equals_but_for(Field field, const Job& other) const;
 
   bool has_experts() const { return experts() > 1; }
   bool is_latent() const { return kv_lora_rank() > 0; }

@@ -19,6 +19,12 @@ consteval std::size_t axis_of(Field field) {
   return std::ranges::find(kSearchFields, field) - kSearchFields.begin();
 }
 
+/// vpp changes fastest, since the pricer keeps its blocks from one vpp to the next.
+constexpr std::array kLoopOrder = {
+    axis_of(Field::tp),       axis_of(Field::pp),          axis_of(Field::cp),
+    axis_of(Field::ep),       axis_of(Field::micro_batch), axis_of(Field::sequence_parallel),
+    axis_of(Field::sharding), axis_of(Field::recompute),   axis_of(Field::vpp)};
+
 struct Found {
   double seconds;
   double required;
@@ -58,17 +64,18 @@ class Space {
       varies_[axis] = std::ranges::count(vary, kSearchFields[axis]) > 0;
   }
 
-  /// Calls `visit` with each way to fill the axes from `axis` up to `end`.
+  /// Calls `visit` with each way to fill the axes of `kLoopOrder` from `depth` up to `end`.
   template <class Visit>
-  void each(Choice& choice, std::size_t axis, std::size_t end, const Visit& visit) const {
-    if (axis == end) return visit();
+  void each(Choice& choice, std::size_t depth, std::size_t end, const Visit& visit) const {
+    if (depth == end) return visit();
+    const std::size_t axis = kLoopOrder[depth];
     if (!varies_[axis]) {
       choice[axis] = job_.get<Count>(kSearchFields[axis]);
-      return each(choice, axis + 1, end, visit);
+      return each(choice, depth + 1, end, visit);
     }
     for (const Count value : values(kSearchFields[axis], choice)) {
       choice[axis] = value;
-      each(choice, axis + 1, end, visit);
+      each(choice, depth + 1, end, visit);
     }
   }
 
