@@ -3,6 +3,7 @@ project(memest VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Estimates the device memory of training a language model")
 
 option(MEMEST_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(MEMEST_PYTHON "Build the engine of the Python package" OFF)
 option(MEMEST_WERROR "Treat warnings as errors" OFF)
 set(MEMEST_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -35,9 +36,12 @@ if(MEMEST_SANITIZE)
 endif()
 
 find_package(Boost 1.74 REQUIRED COMPONENTS program_options)
+# spdlog needs the fmt that it was built with, and a conda environment may bring another.
+find_path(MEMEST_SPDLOG_PREFIX include/spdlog/spdlog.h PATHS ${CMAKE_PREFIX_PATH} ${CMAKE_SYSTEM_PREFIX_PATH})
+find_package(fmt QUIET PATHS ${MEMEST_SPDLOG_PREFIX} NO_DEFAULT_PATH)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
-find_package(spdlog REQUIRED)
+find_package(spdlog REQUIRED HINTS ${MEMEST_SPDLOG_PREFIX})
 find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(yaml-cpp REQUIRED)
@@ -49,6 +53,10 @@ add_subdirectory(plugins)
 add_subdirectory(core)
 add_subdirectory(hooks)
 include(cmake/install.cmake)
+
+if(MEMEST_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(MEMEST_TESTS)
   enable_testing()

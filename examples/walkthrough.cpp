@@ -41,7 +41,7 @@ void customize_deepseek(memest::Evaluator& evaluator) {
     fields.set("s", 1024);
     fields.set("n_attMM", 5);
   });
-  evaluator.set_strategy({{"dp", 8}, {"tp", 8}, {"m", 128}, {"etp", 1}});
+  evaluator.set_strategy({{"dp", 8}, {"tp", 8}, {"m", 128}});
   std::cout << "\ncustomized peak bytes: " << evaluator.estimate_peak() << "\n";
   evaluator.print_ccfg(std::cout);
   evaluator.print_ctx(std::cout);

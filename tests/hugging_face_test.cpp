@@ -146,8 +146,9 @@ TEST_CASE("a multimodal config gives an encoder and a projector", "[hugging_face
   CHECK(spec.job().image_tokens() == 4);
   CHECK(spec.modules[0].job().patches_per_token() == 16);
   CHECK(spec.modules[1].job().role() == ModuleRole::projector);
-  CHECK_THAT(spec_of(parse("{model_type: llava, vision_config: {model_type: eye9}}")).needs_plugin,
-             Contains("eye9"));
+  CHECK_THAT(
+      spec_of(parse("{model_type: llava, vision_config: {model_type: eye9}}")).unknown_structure,
+      Contains("eye9"));
 }
 
 TEST_CASE("MindSpeed-MM places and freezes each sub-model", "[hugging_face]") {

@@ -1,7 +1,6 @@
 // The commands that look for a job that fits.
 
 #include <chrono>
-#include <thread>
 
 #include "cli/request.hpp"
 #include "evaluator/log.hpp"
@@ -12,38 +11,10 @@ namespace memest {
 namespace {
 
 Planned planned(const Request& request, Evaluator& evaluator) {
-  const Estimate& estimate = evaluator.estimate();
-  const Engine& engine = session_of(evaluator).engine();
-  return {engine.model(), estimate,
-          budget_of(engine.job(), static_cast<double>(request.size("margin")))};
-}
-
-/// For the commands that keep the job's degrees as they are.
-void warn_if_refused(const Engine& engine) {
-  if (const char* refusal = framework_refusal(engine))
-    log(Severity::warning, fmt::format("the framework cannot run this strategy: {}", refusal));
+  return planned_for(evaluator, static_cast<double>(request.size("margin")));
 }
 
 Exit exit_for(bool found) { return found ? Exit::done : Exit::does_not_fit; }
-
-/// The fields that a search varies: those of --vary, else all that no option sets.
-std::vector<Field> varied_fields(const Request& request, const Model& model) {
-  std::vector<Field> fields;
-  std::vector<std::string> names;
-  for (const Field field : kSearchFields) {
-    names.emplace_back(info(field).name);
-    if (!request.has("vary") && !is_set_by_option(model, field)) fields.push_back(field);
-  }
-  for (const std::string& name : split(join(request.all("vary")), ", ")) {
-    const std::optional<Field> field = find_field(name);
-    if (!field || std::ranges::count(kSearchFields, *field) == 0)
-      refuse("--vary cannot take {}{}", in_quotes(name), suggestion_and_list(name, names));
-    if (is_set_by_option(model, *field))
-      refuse("{} is set by an option and named by --vary; leave one out", info(*field).name);
-    fields.push_back(*field);
-  }
-  return fields;
-}
 
 std::function<void(double)> progress_lines() {
   using Clock = std::chrono::steady_clock;
@@ -81,7 +52,7 @@ Response max_command(const Request& request) {
   Evaluator evaluator = rest.evaluator();
   const Planned job = planned(request, evaluator);
   const Engine& engine = session_of(evaluator).engine();
-  warn_if_refused(engine);
+  warn_if_refused(evaluator);
   const Largest largest = find_largest(engine, field, job.budget);
   return {request.print([&] { return largest_document(job, largest); },
                         [&] { return largest_text(job, field, largest); }),
@@ -90,17 +61,14 @@ Response max_command(const Request& request) {
 
 Response search_command(const Request& request) {
   constexpr int kUsualTop = 10;
-  constexpr int kMostThreads = 256;
   Evaluator evaluator = request.evaluator();
   const Planned job = planned(request, evaluator);
-  const auto cores = static_cast<int>(std::thread::hardware_concurrency());
-  const int threads = request.whole_number("threads").value_or(0);
   const SearchResult result =
       search(session_of(evaluator).engine(),
-             {.vary = varied_fields(request, job.model),
+             {.vary = varied_fields(job.model, split(join(request.all("vary")), ", ")),
               .budget = job.budget,
               .top = static_cast<std::size_t>(request.whole_number("top").value_or(kUsualTop)),
-              .threads = std::min(threads > 0 ? threads : cores, kMostThreads),
+              .threads = request.whole_number("threads").value_or(0),
               .progress = progress_lines()});
   return {request.print([&] { return search_document(job, result); },
                         [&] { return search_text(job, result); }),
@@ -110,15 +78,11 @@ Response search_command(const Request& request) {
 Response balance_command(const Request& request) {
   Evaluator evaluator = request.evaluator();
   const Planned job = planned(request, evaluator);
-  const Engine& engine = session_of(evaluator).engine();
-  warn_if_refused(engine);
-  const Balance best = balance(engine, job.budget);
-  std::optional<Balance> expressible;
-  if (best.fits && !can_express(engine.job(), best.cells))
-    expressible = balance_expressibly(engine, job.budget);
-  return {request.print([&] { return balance_document(job, best, expressible); },
-                        [&] { return balance_text(job, best, expressible); }),
-          exit_for(best.fits)};
+  warn_if_refused(evaluator);
+  const BalancedPlans plans = balance_both_ways(session_of(evaluator).engine(), job.budget);
+  return {request.print([&] { return balance_document(job, plans); },
+                        [&] { return balance_text(job, plans); }),
+          exit_for(plans.best.fits)};
 }
 
 }  // namespace memest

@@ -13,6 +13,10 @@ void JobEditor::set(int id, const Value& value, bool as_default) {
     return;
   }
   if (std::cmp_less(id, kFieldCount)) return set_field(static_cast<Field>(id), value, as_default);
+  // MemEst's hooks restate counts that are derived here.
+  const Quantity* quantity = find_quantity(variable_name(id, {}));
+  if (quantity != nullptr && quantity->write == nullptr && to_number(value) == quantity->read(job_))
+    return;
   const auto setting = resolve_setting(variable_name(id, {}), value);
   if (!setting) refuse("{} belongs to a layer, and cannot be set", variable_name(id, {}));
   set_field(setting->first, setting->second, as_default);

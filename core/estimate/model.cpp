@@ -1,13 +1,14 @@
 #include "estimate/model.hpp"
 
 #include "formulas/builtins.hpp"
+#include "formulas/census.hpp"
 #include "formulas/variables.hpp"
 
 namespace memest {
 namespace {
 
 void check_conflict(const Hook& first, const Hook& second) {
-  if (first.precedence != second.precedence || first.beats_input) return;
+  if (first.precedence != second.precedence || second.beats_input) return;
   for (const Binding& a : first.bindings) {
     for (const Binding& b : second.bindings) {
       if (a.slot != b.slot || !a.scope.overlaps(b.scope)) continue;
@@ -118,13 +119,17 @@ void Model::bind_slots() {
       stated_.is_set(Field::census) ||
       std::ranges::any_of(hooks_, [](const Hook& hook) { return !hook.customizers.empty(); });
   if (may_have_census) {
-    for (const Slot slot : {Slot::layer_activations, Slot::output_activations}) {
+    const auto bind = [&](Slot slot, Formula formula) {
       bindings_.add({.slot = slot,
-                     .formula = census_activations,
+                     .formula = std::move(formula),
                      .target = info(slot).name,
                      .text = "census",
                      .origin = "census"});
-    }
+    };
+    for (const Slot slot :
+         {Slot::embedding_activations, Slot::layer_activations, Slot::output_activations})
+      bind(slot, census_activations);
+    bind(Slot::layer_params, census_parameters);
   }
   bind_formulas(false);
   bind_formulas(true);
@@ -193,9 +198,9 @@ Check Model::check_names(const Job& job) const {
                                suggestion_and_list(schedule, extensions_.schedules))};
   }
   for (const auto& [kind, figures] : job.census().map()) {
-    std::vector<std::string> kinds = {"layer", "dense", "moe", "output"};
+    std::vector<std::string> kinds = {"layer", "dense", "moe", "embedding", "output"};
     kinds.insert(kinds.end(), extensions_.kinds.begin(), extensions_.kinds.end());
-    if (contains(kinds, kind)) continue;
+    if (contains(kinds, kind) || figures["layers"].is_list()) continue;
     return Problem{Field::census, "unknown kind of layer",
                    fmt::format("census has the unknown kind {}{}", in_quotes(kind),
                                suggestion_and_list(kind, kinds))};
@@ -203,8 +208,25 @@ Check Model::check_names(const Job& job) const {
   return {};
 }
 
+/// A model of unknown structure needs a hook that claims it, or a census of all its layers.
+void Model::check_known(const Job& job) const {
+  if (spec_.unknown_structure.empty() || (!hooks_.empty() && spec_.misread.empty())) return;
+  if (job.census().is_null()) refuse("{}{}", spec_.unknown_structure, spec_.misread);
+  for (Count layer = 0; layer < job.layers(); ++layer) {
+    BlockKey key{.moe = job.is_moe_layer(layer)};
+    if (layer < std::ssize(job.measured_kinds)) key.measured = job.measured_kinds[layer];
+    const Value& entry = census_entry(job, key, extensions_);
+    if (measured_parameters(entry) == 0)
+      refuse("{}. The census has no parameters for layer {}", spec_.unknown_structure, layer);
+    if (const std::string mismatch = census_mismatch(job, entry); !mismatch.empty())
+      refuse(
+          "the census {}, and memest has no formulas for this model type; go back to that, or take "
+          "a census of this job",
+          mismatch);
+  }
+}
+
 Check Model::resolve(Job& job, HookChanges& changes) const {
-  if (!spec_.needs_plugin.empty() && hooks_.empty()) throw InputError(spec_.needs_plugin);
   Check problem = derive(job);
   changes.assign(hooks_.size(), {});
   bool customized = false;
@@ -220,6 +242,8 @@ Check Model::resolve(Job& job, HookChanges& changes) const {
     }
   }
   if (customized) problem = derive(job);
+  assign_measured_kinds(job);
+  if (!problem || job.census().is_null()) check_known(job);
   if (Check lacking = check_complete(job)) return lacking;
   if (!problem) problem = check_names(job);
   return problem ? problem : validate(job);

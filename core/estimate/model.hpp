@@ -44,6 +44,7 @@ class Model {
   void bind_slots();
   void bind_hooks(bool beats_input);
   void bind_formulas(bool from_options);
+  void check_known(const Job& job) const;
   Check check_complete(const Job& job) const;
   Check check_names(const Job& job) const;
 

@@ -96,7 +96,7 @@ void Module::start(std::size_t first_cell, bool input_needs_gradient, const Trac
   ranges_ = parse_ranges(job_);
   has_patterns_ = !ranges_.empty() || !job_.layer_kinds.empty() || job_.recompute_group() > 1 ||
                   job_.is_set(Field::moe_layers) || job_.is_set(Field::sliding_layers) ||
-                  job_.is_set(Field::mtp_per_chunk);
+                  job_.is_set(Field::mtp_per_chunk) || !job_.measured_kinds.empty();
   for (std::size_t index = 1; index < cells_.size(); ++index)
     cells_[index].first_layer = cells_[index - 1].first_layer + cells_[index - 1].size();
   pricer_.start(job_, tracer, keeps_names);
@@ -107,6 +107,8 @@ BlockKey Module::layer_key(const Cell& cell, int offset, int layer) const {
                .windowed = job_.is_windowed_layer(layer),
                .mtp = offset >= cell.layers};
   if (layer < std::ssize(job_.layer_kinds)) key.kind = job_.layer_kinds[layer];
+  if (!key.mtp && layer < std::ssize(job_.measured_kinds))
+    key.measured = job_.measured_kinds[layer];
   Bits ops = job_.recompute_ops();
   if (offset < cell.full) {
     key.recompute = Recompute::full;

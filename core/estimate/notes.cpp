@@ -1,6 +1,7 @@
 // Says what memest chose for the user, and what it left out.
 
 #include "estimate/summary.hpp"
+#include "formulas/census.hpp"
 #include "formulas/variables.hpp"
 
 namespace memest {
@@ -91,18 +92,47 @@ void note_unpriced(const Engine& engine, Notes& notes) {
   if (job.lora_rank() > 0 && job.has_experts() && (job.lora_targets() & mlp_targets) != 0) {
     add_once(notes.unmodelled, "lora_targets: adapters on routed experts are not counted");
   }
+}
+
+void note_census(const Engine& engine, Notes& notes) {
+  const Job& job = engine.job();
+  const auto has_layer = [&](auto test) {
+    return any_block(
+        engine, [&](const Block& block) { return block.key.role == Role::layer && test(block); });
+  };
   for (const auto& [kind, figures] : job.census().map()) {
-    if (kind != "output" && figures["selective"].is_null() &&
-        has_mode(engine, Recompute::selective)) {
+    if (const std::string mismatch = census_mismatch(job, figures); !mismatch.empty()) {
+      notes.warnings.push_back(
+          fmt::format("the census of {} {}; formulas price it", kind, mismatch));
+      continue;
+    }
+    const bool is_layer = kind != "output" && kind != "embedding";
+    if (is_layer && figures["selective"].is_null() && has_mode(engine, Recompute::selective)) {
       add_once(notes.unmodelled,
                fmt::format("selective recompute: the census of {} has no selective figures", kind));
     }
     const Value& measured_at = figures["seq_length"];
     if (!measured_at.is_null() && measured_at.number() != job.number(Field::seq)) {
       add_once(notes.assumptions,
-               fmt::format("the census was taken at seq {}, and is scaled linearly",
-                           measured_at.number()));
+               fmt::format("the census was taken at seq {}, and is scaled{}", measured_at.number(),
+                           figures["saved_per_key"].is_null() ? " linearly" : " from there"));
     }
+    const bool wants_moe = kind == "moe";
+    if ((wants_moe || kind == "dense") && figures["layers"].is_null() &&
+        !has_layer([&](const Block& block) { return block.key.moe == wants_moe; })) {
+      notes.warnings.push_back(
+          fmt::format("the census of {} changes nothing: the model has no such layer", kind));
+    }
+  }
+  if (!engine.model().spec().unknown_structure.empty() && engine.model().hooks().empty()) {
+    notes.assumptions.emplace_back(
+        "the model type is unknown: the census gives its layers, and the rest is Llama-like");
+  } else if (has_layer([](const Block& block) {
+               return std::ranges::count(block.parameters, kMeasuredParameters, &Parameter::name) >
+                      0;
+             })) {
+    notes.warnings.emplace_back(
+        "the formulas count other parameters in a layer than the census, whose count is used");
   }
 }
 
@@ -128,15 +158,6 @@ void note_idle_settings(const Engine& engine, Notes& notes) {
                                std::ranges::any_of(block.terms, &Term::dropped);
                       }),
        "selective layers recompute nothing: this runtime keeps no tensor of recompute_ops");
-  for (const auto& [kind, figures] : job.census().map()) {
-    const bool wants_moe = kind == "moe";
-    warn((wants_moe || kind == "dense") && !any_block(engine,
-                                                      [&](const Block& block) {
-                                                        return block.key.role == Role::layer &&
-                                                               block.key.moe == wants_moe;
-                                                      }),
-         fmt::format("the census of {} changes nothing: the model has no such layer", kind));
-  }
   for (const Setting& formula : engine.model().spec().formulas) {
     const SlotInfo& slot = info(parse_target(formula.name, engine.model().extensions()).slot);
     const bool is_part = slot.natural == Life::saved && slot.category >= Category::attention &&
@@ -170,6 +191,7 @@ Notes gather_notes(const Engine& engine) {
   }
   note_placement(engine, notes);
   note_unpriced(engine, notes);
+  note_census(engine, notes);
   note_idle_settings(engine, notes);
   for (const std::string& id : model.spec().applied_hooks) {
     if (std::ranges::count(model.hooks(), id, &Hook::id) > 0) continue;

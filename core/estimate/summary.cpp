@@ -7,14 +7,17 @@ namespace {
 
 Bytes whole(double bytes) { return static_cast<Bytes>(bytes); }
 
-double local_parameters(const Block& block) {
+double local_parameters(const Block& block, std::optional<Life> split = {}) {
   double count = 0;
-  for (const Parameter& parameter : block.parameters) count += parameter.local;
+  for (const Parameter& parameter : block.parameters) {
+    if (!split || parameter.split == split) count += parameter.local;
+  }
   return count;
 }
 
 std::string kind_name(const Module& module, const BlockKey& key) {
   if (key.role != Role::layer) return key.role == Role::embedding ? "embedding" : "output";
+  if (key.measured != 0) return module.job().census().map()[key.measured - 1].first;
   if (key.kind != 0) return module.model().extensions().kinds[key.kind - 1];
   if (key.mtp) return "mtp";
   return key.moe ? "moe" : "dense";
@@ -160,6 +163,8 @@ LayerEstimate describe_block(const PricedBlock& block, const PlacedRun& run) {
                       .layer = run.position[index_of(Where::layer)],
                       .in_flight = run.position[index_of(Where::micro_factor)],
                       .parameters = whole(local_parameters(block)),
+                      .routed_parameters = whole(local_parameters(block, Life::routed)),
+                      .shared_parameters = whole(local_parameters(block, Life::shared)),
                       .saved_bytes = whole(block.saved),
                       .working_bytes = whole(block.backward.peak),
                       .flops = block.time.flops,

@@ -6,15 +6,15 @@
 namespace memest {
 
 Value Fields::get(std::string_view name) const {
-  return variable_value(editor_.job(), variable_named(name, session_.extensions()));
+  return variable_value(editor_.job(), variable_named(name, extensions_));
 }
 
 void Fields::set(std::string_view name, const Value& value) {
-  editor_.set(variable_named(name, session_.extensions()), value, false);
+  editor_.set(variable_named(name, extensions_), value, false);
 }
 
 void Fields::set_default(std::string_view name, const Value& value) {
-  editor_.set(variable_named(name, session_.extensions()), value, true);
+  editor_.set(variable_named(name, extensions_), value, true);
 }
 
 Value Context::get(std::string_view name) const {

@@ -8,29 +8,28 @@ namespace memest {
 namespace {
 
 ApiHook& edited_hook(const Session& session, Session::Inputs& inputs) {
-  return session.is_recording_hook ? inputs.loaded_hook : inputs.edits;
+  return session.recording ? inputs.loaded_hooks[*session.recording].calls : inputs.edits;
 }
 
 void refuse_inside_hook(const Session& session, const char* method) {
-  if (session.is_recording_hook)
-    refuse("a hook may not call {}; call it on the evaluator itself", method);
+  if (session.recording) refuse("a hook may not call {}; call it on the evaluator itself", method);
 }
 
-/// Changes the inputs, and runs the loaded hook again on the result.
+/// Changes the inputs, and runs the loaded hooks again on the result.
 void change_and_rerun_hook(Evaluator& evaluator, const char* method,
                            const std::function<void(Session::Inputs&)>& edit, bool must_evaluate) {
   Session& session = session_of(evaluator);
   refuse_inside_hook(session, method);
   const auto forget_hook_calls = [&](Session::Inputs& inputs) {
     edit(inputs);
-    inputs.loaded_hook = {inputs.loaded_hook.id};
+    for (auto& [module, hook] : inputs.loaded_hooks) hook.calls = {hook.calls.id};
   };
   session.change(forget_hook_calls, [&] {
-    if (const auto run = session.inputs().run_loaded_hook) {
-      session.is_recording_hook = true;
+    for (const auto& [module, hook] : std::map(session.inputs().loaded_hooks)) {
+      session.recording = module;
       const std::unique_ptr<Session, void (*)(Session*)> stop(
-          &session, [](Session* recording) { recording->is_recording_hook = false; });
-      run(evaluator);
+          &session, [](Session* stopped) { stopped->recording.reset(); });
+      hook.run(evaluator);
     }
     session.model();
     if (must_evaluate) session.engine();
@@ -202,7 +201,7 @@ void Evaluator::bind(const std::string& slot, SlotFormula formula) {
   const auto edit = [&](Session::Inputs& inputs) {
     auto& formulas = edited_hook(*session_, inputs).formulas;
     const std::string* text = std::get_if<std::string>(&formula);
-    if (text == nullptr || session_->is_recording_hook) {
+    if (text == nullptr || session_->recording) {
       formulas.emplace_back(slot, formula);
       return;
     }
@@ -217,16 +216,18 @@ void Evaluator::bind(const std::string& slot, SlotFormula formula) {
 void Evaluator::load_hook(const std::string& plugin_id) {
   const auto edit = [&](Session::Inputs& inputs) {
     inputs.loaded_plugin = plugin_id;
-    inputs.run_loaded_hook = nullptr;
+    inputs.loaded_hooks.erase("");
   };
   change_and_rerun_hook(*this, "load_hook", edit, false);
 }
 
-void Evaluator::load_hook(const std::string& id, std::function<void(Evaluator&)> run) {
+void Evaluator::load_hook(const std::string& id, std::function<void(Evaluator&)> run,
+                          const std::string& module) {
   const auto edit = [&](Session::Inputs& inputs) {
-    inputs.loaded_plugin.clear();
-    inputs.loaded_hook.id = id;
-    inputs.run_loaded_hook = std::move(run);
+    if (!module.empty() && std::ranges::count(inputs.spec.modules, module, &Spec::module_name) == 0)
+      refuse("the job has no module {}; `memest show` names its modules", in_quotes(module));
+    if (module.empty()) inputs.loaded_plugin.clear();
+    inputs.loaded_hooks[module] = {std::move(run), {id}};
   };
   change_and_rerun_hook(*this, "load_hook", edit, false);
 }

@@ -11,6 +11,34 @@ namespace {
 /// A hook loaded through the API outranks every plugin.
 constexpr int kLoadedHookPrecedence = std::numeric_limits<int>::max();
 
+Hook compile(const ApiHook& source, const Extensions& extensions) {
+  Hook hook{.id = source.id, .precedence = kLoadedHookPrecedence};
+  for (const auto& edit : source.customizers) {
+    hook.customizers.emplace_back([extensions, edit](JobEditor& editor) {
+      Fields fields(editor, extensions);
+      edit(fields);
+    });
+  }
+  for (const auto& [slot, formula] : source.formulas) {
+    const auto* callback = std::get_if<Callback>(&formula);
+    Binding binding = callback != nullptr
+                          ? parse_target(slot, extensions)
+                          : parse_binding(slot, std::get<std::string>(formula), extensions);
+    binding.origin = "hook " + source.id;
+    binding.plugin_id = source.id;
+    if (callback != nullptr) {
+      binding.formula = [function = *callback](Call& call) {
+        Context context(call);
+        const std::optional<double> result = function(context);
+        if (result && *result != 0) call.result(*result);
+        return result ? Outcome::done : Outcome::pass;
+      };
+    }
+    hook.bindings.push_back(std::move(binding));
+  }
+  return hook;
+}
+
 }  // namespace
 
 Session::Session(EvaluatorOptions options, Value document)
@@ -19,7 +47,7 @@ Session::Session(EvaluatorOptions options, Value document)
   read(inputs_);
   if (inputs_.options.trace.empty()) return;
   tracer_ = {slot_named(inputs_.options.trace),
-             [](const std::string& text) { log(Severity::progress, text); }};
+             [this](const std::string& text) { write_log(text, false); }};
 }
 
 void Session::read(Inputs& inputs) {
@@ -27,7 +55,14 @@ void Session::read(Inputs& inputs) {
   const ReadOptions reading{options.format, {options.env, options.script_arguments}};
   Spec spec;
   for (const std::string& file : options.files) read_file(file, reading, spec);
-  if (!inputs.document.is_null()) read_document(inputs.document, "the config", reading, spec);
+  if (inputs.document.is_list()) {
+    for (const Value& config : inputs.document.list()) {
+      config.is_text() ? read_file(config.text(), reading, spec)
+                       : read_document(config, "the config", reading, spec);
+    }
+  } else if (!inputs.document.is_null()) {
+    read_document(inputs.document, "the config", reading, spec);
+  }
   spec.begin_options();
   for (const auto& [name, value] : options.set) spec.set(name, value, "--set " + printable(name));
   for (const auto& [slot, text] : options.formulas) spec.add_formula(slot, text, "--formula");
@@ -60,43 +95,23 @@ std::vector<Match> Session::matches() const {
   return match_plugins(plugins_, inputs_.spec.job(), forced, !inputs_.options.no_hooks);
 }
 
-Hook Session::compile(const ApiHook& source, const Extensions& extensions) const {
-  Hook hook{.id = source.id, .precedence = kLoadedHookPrecedence};
-  for (const auto& edit : source.customizers) {
-    hook.customizers.emplace_back([this, edit](JobEditor& editor) {
-      Fields fields(editor, *this);
-      edit(fields);
-    });
-  }
-  for (const auto& [slot, formula] : source.formulas) {
-    const auto* callback = std::get_if<Callback>(&formula);
-    Binding binding = callback != nullptr
-                          ? parse_target(slot, extensions)
-                          : parse_binding(slot, std::get<std::string>(formula), extensions);
-    binding.origin = "hook " + source.id;
-    binding.plugin_id = source.id;
-    if (callback != nullptr) {
-      binding.formula = [function = *callback](Call& call) {
-        Context context(call);
-        const std::optional<double> result = function(context);
-        if (result && *result != 0) call.result(*result);
-        return result ? Outcome::done : Outcome::pass;
-      };
-    }
-    hook.bindings.push_back(std::move(binding));
-  }
-  return hook;
+void Session::write_log(const std::string& text, bool is_warning) const {
+  if (inputs_.options.log) return inputs_.options.log(text, is_warning);
+  log(is_warning ? Severity::warning : Severity::progress, text);
 }
 
-std::vector<Hook> Session::apply(const std::vector<Match>& matches, Extensions& extensions) const {
+std::vector<Hook> Session::apply(const std::vector<Match>& matches, const std::string& module,
+                                 Extensions& extensions) const {
   std::vector<Hook> hooks;
   for (const Match& match : matches) {
     if (!match.applies) continue;
     if (inputs_.options.log_level >= 2) {
-      log(Severity::progress, fmt::format("applying {}: {}", match.plugin.path, match.reason));
+      write_log(fmt::format("applying {}: {}", match.plugin.path, match.reason), false);
     }
     hooks.push_back(instantiate(match.plugin, extensions, inputs_.spec.documents));
   }
+  if (const auto loaded = inputs_.loaded_hooks.find(module); loaded != inputs_.loaded_hooks.end())
+    hooks.push_back(compile(loaded->second.calls, extensions));
   return hooks;
 }
 
@@ -104,8 +119,7 @@ const Model& Session::model() {
   if (model_) return *model_;
   const Spec& spec = inputs_.spec;
   Extensions extensions{.schedules = schedule_names()};
-  std::vector<Hook> hooks = apply(matches(), extensions);
-  if (inputs_.run_loaded_hook) hooks.push_back(compile(inputs_.loaded_hook, extensions));
+  std::vector<Hook> hooks = apply(matches(), "", extensions);
   if (!inputs_.edits.customizers.empty() || !inputs_.edits.formulas.empty()) {
     hooks.emplace_back(compile(inputs_.edits, extensions)).beats_input = true;
   }
@@ -115,7 +129,8 @@ const Model& Session::model() {
   for (const Spec& module : spec.modules) {
     Extensions own{.schedules = extensions.schedules};
     std::vector<Hook> own_hooks =
-        apply(match_plugins(plugins_, module.job(), {}, !inputs_.options.no_hooks), own);
+        apply(match_plugins(plugins_, module.job(), {}, !inputs_.options.no_hooks),
+              module.module_name, own);
     modules.emplace_back(module, runtime, device, std::move(own_hooks), std::move(own));
   }
   model_ = std::make_unique<Model>(spec, runtime, device, std::move(hooks), std::move(extensions),
@@ -137,12 +152,14 @@ Engine& Session::engine() {
 const Estimate& Session::estimate() {
   if (estimate_) return *estimate_;
   const Estimate& result = estimate_.emplace(summarize(engine()));
-  for (const std::string& warning : result.warnings) {
-    if (inputs_.options.log_level < 1 || contains(logged_, warning)) continue;
-    log(Severity::warning, warning);
-    logged_.push_back(warning);
-  }
+  for (const std::string& warning : result.warnings) warn(warning);
   return result;
+}
+
+void Session::warn(const std::string& warning) {
+  if (inputs_.options.log_level < 1 || contains(logged_, warning)) return;
+  logged_.push_back(warning);
+  write_log(warning, true);
 }
 
 const StageEstimate& stage_of(const Estimate& estimate, int stage) {

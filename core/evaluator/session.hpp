@@ -13,6 +13,12 @@ struct ApiHook {
   std::vector<std::pair<std::string, SlotFormula>> formulas;
 };
 
+/// A hook that is a function, and the calls that it last made.
+struct LoadedHook {
+  std::function<void(Evaluator&)> run;
+  ApiHook calls;
+};
+
 /// The state behind an Evaluator: its inputs, and the model and estimate that follow from them.
 class Session {
  public:
@@ -23,8 +29,7 @@ class Session {
     Spec spec;
     ApiHook edits{"api"};
     std::string loaded_plugin;
-    ApiHook loaded_hook;
-    std::function<void(Evaluator&)> run_loaded_hook;
+    std::map<std::string, LoadedHook> loaded_hooks;  ///< By module; "" is the language model.
   };
 
   Session(EvaluatorOptions options, Value document);
@@ -40,15 +45,18 @@ class Session {
   /// The engine, holding the evaluation of the job as it stands.
   Engine& engine();
   const Estimate& estimate();
+  /// Logs a warning, unless it did so before.
+  void warn(const std::string& warning);
   const Extensions& extensions() const { return model_->extensions(); }
 
-  /// Set while a loaded hook runs, whose calls then belong to that hook.
-  bool is_recording_hook = false;
+  /// While a loaded hook runs: its module. Calls then belong to that hook.
+  std::optional<std::string> recording;
 
  private:
   void forget_results();
-  std::vector<Hook> apply(const std::vector<Match>& matches, Extensions& extensions) const;
-  Hook compile(const ApiHook& source, const Extensions& extensions) const;
+  void write_log(const std::string& text, bool is_warning) const;
+  std::vector<Hook> apply(const std::vector<Match>& matches, const std::string& module,
+                          Extensions& extensions) const;
 
   Inputs inputs_;
   std::vector<Plugin> plugins_;

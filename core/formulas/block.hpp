@@ -15,8 +15,9 @@ enum class Role : std::uint8_t { embedding, layer, output, inputs, rank };
 struct BlockKey {
   Role role = Role::layer;
   Recompute recompute = Recompute::none;
-  std::uint8_t kind = 0;   ///< A plugin's kind of layer: its index plus one, or 0.
-  bool in_decoder = true;  ///< Else it belongs to a module before the language model.
+  std::uint8_t kind = 0;      ///< A plugin's kind of layer: its index plus one, or 0.
+  std::uint8_t measured = 0;  ///< The census entry that lists it, in the same way.
+  bool in_decoder = true;     ///< Else it belongs to a module before the language model.
   bool moe = false;
   bool windowed = false;
   bool mtp = false;                  ///< An MTP layer, or the embedding that feeds one.

@@ -38,7 +38,7 @@ const Builtin* find_builtin(std::string_view name);
 void layer_activations(Call& c);
 void sharded_state_buffers(Call& c);
 
-/// Prices a block from the job's census, or passes if that has no entry for it.
-Outcome census_activations(Call& call);
+/// Prices `parts` as all that a layer keeps, with recompute and offload applied.
+void as_whole_layer(Call& c, const std::function<void()>& parts);
 
 }  // namespace memest

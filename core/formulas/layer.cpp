@@ -1,4 +1,4 @@
-// A layer's activations from its parts or from a census, with recompute and offload applied.
+// A layer's activations from its parts, with recompute and offload applied.
 
 #include "formulas/builtins.hpp"
 #include "formulas/shapes.hpp"
@@ -82,17 +82,6 @@ void mtp_activations(Call& c) {
   c.saved("its output", normed(c));
 }
 
-const Value& census_entry(Call& c) {
-  const Value& census = c.job().census();
-  if (c.key().role == Role::output) return census["output"];
-  if (c.key().kind != 0) {
-    const Value& own = census[c.extensions().kinds[c.key().kind - 1]];
-    if (!own.is_null()) return own;
-  }
-  const Value& by_ffn = census[c.key().moe ? "moe" : "dense"];
-  return by_ffn.is_null() ? census["layer"] : by_ffn;
-}
-
 }  // namespace
 
 void layer_activations(Call& c) {
@@ -110,27 +99,9 @@ void layer_activations(Call& c) {
   });
 }
 
-Outcome census_activations(Call& c) {
-  const Value& entry = census_entry(c);
-  if (entry.is_null()) return Outcome::pass;
-  const auto bytes = [&](const char* whole, const char* split) {
-    return c.tokens() * (entry[whole].number() / c.sp() + entry[split].number() / c.tp());
-  };
-  const bool selective = c.key().recompute == Recompute::selective && !entry["selective"].is_null();
-  const double kept = selective ? bytes("selective", "selective_tp") : bytes("saved", "saved_tp");
-  const double working = bytes("working", "working_tp");
-  const auto parts = [&] {
-    c.saved("measured: kept for backward", c.key().recompute == Recompute::full ? working : kept);
-    if (c.key().recompute == Recompute::full) return;
-    c.backward({{"measured: working set of backward", std::max(0.0, working - kept)}});
-  };
-  if (c.key().role == Role::output) {
-    c.scaled(1 + c.mtp_layers(), parts);
-  } else {
-    sequence_cache(c);
-    priced_as_layer(c, parts);
-  }
-  return Outcome::done;
+void as_whole_layer(Call& c, const std::function<void()>& parts) {
+  sequence_cache(c);
+  priced_as_layer(c, parts);
 }
 
 std::span<const Builtin> layer_builtins() {

@@ -77,11 +77,13 @@ void backward_with_gradient(Call& c, double weights, std::initializer_list<Temp>
 
 void linear(Call& c, const Linear& layer) {
   const double weights = layer.copies * layer.inputs * layer.outputs;
-  const double input = layer.rows * layer.inputs * c.compute_bytes();
+  const double bytes = layer.is_routed ? expert_bytes(c) : c.compute_bytes();
+  const double input = layer.rows * layer.inputs * bytes;
   const double output =
-      layer.writes_stream && !autocasts(c) ? 0 : layer.rows * layer.outputs * c.compute_bytes();
+      layer.writes_stream && !autocasts(c) ? 0 : layer.rows * layer.outputs * bytes;
   const bool trains = trains_all_weights(c);
-  const bool casts_weights = autocasts(c) && c.quantize() == Quantization::none;
+  const bool casts_weights =
+      autocasts(c) && bytes < c.weight_bytes() && c.quantize() == Quantization::none;
   const bool casts_input = autocasts(c) && layer.reads_stream;
   if (casts_weights && trains) {
     backward_with_gradient(c, weights,
@@ -116,13 +118,13 @@ void norm(Call& c, const NormInput& input) {
 }
 
 void mlp(Call& c, const Mlp& mlp) {
-  const double inner = mlp.rows * mlp.width * c.compute_bytes();
-  const double outer = mlp.rows * c.hidden() * c.stream_bytes();
   const bool routed = mlp.experts > 0;
+  const double inner = mlp.rows * mlp.width * (routed ? expert_bytes(c) : c.compute_bytes());
+  const double outer = mlp.rows * c.hidden() * c.stream_bytes();
   const auto first = [&](double widths, Bits targets, bool input_is_kept, double pending) {
     linear(c, {routed ? "expert input" : "MLP input", mlp.rows, c.hidden(), widths * mlp.width,
                routed ? 0 : targets, !routed, input_is_kept, mlp.pending + pending,
-               std::max(1.0, mlp.experts)});
+               std::max(1.0, mlp.experts), false, routed});
   };
   const Bits rebuilt = op::ffn_act | (routed ? Bits{op::moe_act} : 0);
   const double kept = activation_keeps(c.activation()) * inner;
@@ -152,7 +154,7 @@ void mlp(Call& c, const Mlp& mlp) {
       !routed && c.hidden_dropout() == 0 && c.norms_per_layer() <= 2 && !c.post_norm();
   linear(c, {"input of the down projection", mlp.rows, mlp.width, c.hidden(),
              routed ? 0 : Bits{target::down_proj}, false, false, mlp.pending,
-             std::max(1.0, mlp.experts), is_branch_end});
+             std::max(1.0, mlp.experts), is_branch_end, routed});
 }
 
 void dropout_mask(Call& c) {

@@ -12,6 +12,13 @@ inline bool autocasts(Call& c) {
   return c.weight_bytes() > c.compute_bytes() && c.sharding() != Sharding::fsdp;
 }
 
+/// Bytes for each activation of the routed experts. Autocast does not reach the grouped matmul
+/// of transformers, which runs in its weights' type.
+inline double expert_bytes(Call& c) {
+  const bool escapes = c.runtime() == Runtime::transformers && c.moe_kernel() == MoeKernel::grouped;
+  return autocasts(c) && escapes ? c.weight_bytes() : c.compute_bytes();
+}
+
 /// Nothing before the first layer is trained, so its input needs no gradient.
 inline bool starts_the_graph(Call& c) {
   return !trains_all_weights(c) && !c.job().input_needs_gradient &&
@@ -30,11 +37,14 @@ struct Linear {
   double pending = 0;          ///< Bytes of other gradients that wait while its backward runs.
   double copies = 1;           ///< Matrices in a grouped matmul.
   bool writes_stream = false;  ///< Its output's gradient is the stream's, which is counted already.
+  bool is_routed = false;
 };
 void linear(Call& c, const Linear& layer);
 
 /// Marks where backward makes the gradient of this many weights, beside these temporaries.
 void backward_with_gradient(Call& c, double weights, std::initializer_list<Temp> temps);
+/// The same for a share of the output matrix. A tied one's gradient waits for the embedding's.
+void backward_with_output_gradient(Call& c, double share, std::initializer_list<Temp> temps);
 
 struct NormInput {
   double rows;

@@ -179,9 +179,9 @@ void router_steps(Call& c) {
 
 void expert_steps(Call& c) {
   const double rows = c.expert_rows();
-  const double output = rows * c.hidden() * c.compute_bytes();
+  const double output = rows * c.hidden() * torch::expert_bytes(c);
   const double weight_bytes = std::max(c.routing_weight_bytes(), c.compute_bytes());
-  const double weighted = rows * c.hidden() * weight_bytes;
+  const double weighted = std::max(output, rows * c.hidden() * weight_bytes);
   const bool grouped = c.moe_kernel() == MoeKernel::grouped;
   const double experts = c.experts() / c.ep();
   c.saved("indices of the rows",
@@ -210,7 +210,9 @@ void torch_moe(Call& c) {
     c.dropped_if(c.recomputes(op::shared_experts), [&] {
       torch::mlp(c, {c.tokens(), shared_ffn(c) / c.tp(), c.fused_gate(), router_keeps_input});
     });
-    if (c.shared_expert_gate()) c.saved("shared expert output, before its gate", normed(c));
+    if (!c.shared_expert_gate()) return;
+    c.saved("shared expert output, before its gate", normed(c));
+    if (torch::autocasts(c) && trains_all_weights(c)) c.saved("the gate's input, cast", normed(c));
   });
   torch::dropout_mask(c);
 }

@@ -75,12 +75,9 @@ void output_matmul(Call& c) {
   const double narrow = torch::autocasts(c) ? table * c.compute_bytes() : 0;
   c.saved("weights, cast", narrow);
   c.saved("output layer input", c.tokens() * width * c.compute_bytes());
-  const std::size_t first = c.terms().size();
-  c.backward({{"gradients of a matmul's output and input",
-               c.tokens() * (columns + width) * c.compute_bytes()}});
-  c.emit("the output layer's part of the tied gradient", Life::until_chunk_end,
-         table * (c.sharding() == Sharding::fsdp ? c.compute_bytes() : c.gradient_bytes()),
-         Category::output, c.terms().size() > first);
+  torch::backward_with_output_gradient(c, 1,
+                                       {{"gradients of a matmul's output and input",
+                                         c.tokens() * (columns + width) * c.compute_bytes()}});
 }
 
 /// Liger's fused linear cross-entropy: the logits exist for one chunk of rows at a time, and the
@@ -142,6 +139,18 @@ void torch_workspaces(Call& c) {
 }
 
 }  // namespace
+
+void torch::backward_with_output_gradient(Call& c, double share,
+                                          std::initializer_list<Temp> temps) {
+  const double weights = trains_all_weights(c) ? share * table_size(c) : 0;
+  if (!c.tie_embeddings() || !c.key().shares_embedding)
+    return backward_with_gradient(c, weights, temps);
+  const std::size_t first = c.terms().size();
+  c.backward(temps);
+  c.emit("the output layer's part of the tied gradient", Life::until_chunk_end,
+         weights * (c.sharding() == Sharding::fsdp ? c.compute_bytes() : c.gradient_bytes()),
+         Category::output, c.terms().size() > first);
+}
 
 std::span<const Builtin> torch_stage_builtins() {
   static constexpr std::array builtins = {

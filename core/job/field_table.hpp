@@ -175,7 +175,7 @@
   X(embedding_takes_slot, bool, pipeline, flag(false), "",                                         \
     "When layers are spread, the embedding counts as one")                                         \
   X(output_takes_slot, bool, pipeline, flag(false), "", "The same for the output layer")           \
-  X(mtp_takes_slots, bool, pipeline, flag(true), "",                                               \
+  X(mtp_takes_slots, bool, pipeline, flag(true), "is_mtp_in_offset",                               \
     "The same for MTP layers; else they go with the output")                                       \
   X(micro_batch_group, Count, pipeline, count(1, kMostMicroBatches), "",                           \
     "Interleaving: micro-batches that pass one chunk before the next; else the runtime's rule")    \

@@ -1,8 +1,10 @@
 // Checks what users write against a field's type.
 
 #include <cmath>
+#include <set>
 
 #include "job/fields.hpp"
+#include "job/quantities.hpp"
 #include "job/text.hpp"
 
 namespace memest {
@@ -125,13 +127,56 @@ Value checked_ranges(const Value& value) {
   return ranges;
 }
 
-Value checked_census_kind(const Value& value) {
-  Value kind = checked_entries(
-      value,
-      {"saved", "saved_tp", "working", "working_tp", "selective", "selective_tp", "seq_length"},
-      [](const std::string&, const Value& item) {
-        return checked_number(item, 0, kLargestSize, false);
-      });
+/// Triples of shares: of the gradients that exist, rising to 1, and of each part of the working
+/// set.
+Value checked_backward(const Value& value) {
+  Value::List steps;
+  double made = 0;
+  for (const Value& step : value.list()) {
+    const Value::List& shares = step.list();
+    if (shares.size() != 3) refuse("must be a list of triples, not {}", shown(value));
+    made = checked_number(shares[0], made, 1, false);
+    steps.emplace_back(Value::List{made, checked_number(shares[1], 0, 1, false),
+                                   checked_number(shares[2], 0, 1, false)});
+  }
+  if (made != 1) refuse("must be a list of triples, the last of which starts with 1");
+  return steps;
+}
+
+Value checked_conditions(const Value& value) {
+  if (!value.is_map()) refuse("must map fields to their values, not {}", shown(value));
+  Value::Map conditions;
+  for (const auto& [name, item] : value.map()) {
+    const std::optional<Field> field = find_field(name);
+    if (field ? is_tree(*field) : find_quantity(name) == nullptr)
+      refuse("cannot name {}{}", in_quotes(name), suggestion(name, field_names()));
+    conditions.emplace_back(name, field ? display_value(*field, check_value(*field, item).number())
+                                        : checked_number(item, 0, kLargestSize, false));
+  }
+  return conditions;
+}
+
+/// A variant has other figures for the same layers.
+Value checked_census_kind(const Value& value, bool is_variant = false) {
+  std::vector<std::string> keys = split(
+      "saved saved_tp working working_tp selective selective_tp saved_per_key saved_per_key_tp "
+      "working_per_key working_per_key_tp saved_input saved_per_parameter buffers backward "
+      "seq_length taken_with");
+  if (!is_variant)
+    keys.insert(keys.end(),
+                {"layers", "parameters", "parameters_tp", "parameters_routed", "variants"});
+  Value kind = checked_entries(value, keys, [](const std::string& key, const Value& item) -> Value {
+    if (key == "layers")
+      return checked_row({.form = Form::grid, .least = 0, .most = kMostLayers}, item);
+    if (key == "backward") return checked_backward(item);
+    if (key == "taken_with") return checked_conditions(item);
+    if (key != "variants")
+      return checked_number(item, 0, kLargestSize, key.starts_with("parameters"));
+    if (!item.is_list()) refuse("must be a list, not {}", shown(item));
+    Value::List variants;
+    for (const Value& variant : item.list()) variants.push_back(checked_census_kind(variant, true));
+    return variants;
+  });
   for (const char* key : {"saved", "saved_tp", "working", "working_tp"}) {
     if (kind[key].is_null()) refuse("needs {}: bytes per token, or 0", key);
   }
@@ -143,12 +188,18 @@ Value checked_census_kind(const Value& value) {
 
 Value checked_census(const Value& value) {
   if (!value.is_map()) refuse("must map a kind of layer to its bytes per token");
-  if (!value.map().empty() && !value.map().front().second.is_map()) {
+  if (!value.map().empty() && (!value.map().front().second.is_map() || !value["saved"].is_null())) {
     return Value::Map{{"layer", checked_census_kind(value)}};
   }
+  constexpr std::size_t kMostKinds = 255;
+  if (value.map().size() > kMostKinds) refuse("has more than the limit of {} kinds", kMostKinds);
   Value::Map kinds;
+  std::set<double> listed;
   for (const auto& [kind, figures] : value.map()) {
-    kinds.emplace_back(fold_key(kind), checked_census_kind(figures));
+    const Value& entry = kinds.emplace_back(fold_key(kind), checked_census_kind(figures)).second;
+    for (const Value& layer : entry["layers"].list()) {
+      if (!listed.insert(layer.number()).second) refuse("lists layer {} twice", layer.number());
+    }
   }
   return kinds;
 }

@@ -81,6 +81,8 @@ class Job {
   std::vector<Level> plugin_field_levels;
   /// Per layer, the kind that a plugin gave it: its index plus one, or 0.
   std::vector<std::uint8_t> layer_kinds;
+  /// The same for the entry of the census that lists it.
+  std::vector<std::uint8_t> measured_kinds;
   /// Stated placements that a later change of the pipeline or the model made void.
   std::bitset<kTreeFieldCount> voided;
 

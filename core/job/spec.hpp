@@ -59,8 +59,10 @@ class Spec {
   std::vector<Setting> plugin_settings;
   /// Facts that this format never holds, with how to give each.
   std::map<Field, std::string> needs;
-  /// Why the model is refused unless a plugin claims it; empty for one that memest knows.
-  std::string needs_plugin;
+  /// Why the model is refused without a plugin or a census; empty for one that memest knows.
+  std::string unknown_structure;
+  /// What went wrong when such a model was read as a Llama-like one. Only a census makes up for it.
+  std::string misread;
   /// Plugins whose changes a saved job already holds.
   std::vector<std::string> applied_hooks;
   /// The files as they were parsed, for plugins to read.

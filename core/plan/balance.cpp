@@ -278,4 +278,11 @@ Balance balance_expressibly(const Engine& base, double budget) {
   return best;
 }
 
+BalancedPlans balance_both_ways(const Engine& base, double budget) {
+  BalancedPlans plans{balance(base, budget)};
+  if (plans.best.fits && !can_express(base.job(), plans.best.cells))
+    plans.expressible = balance_expressibly(base, budget);
+  return plans;
+}
+
 }  // namespace memest

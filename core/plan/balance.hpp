@@ -19,4 +19,10 @@ bool can_express(const Job& job, const std::vector<Cell>& cells);
 /// The best plan of those that it has settings for.
 Balance balance_expressibly(const Engine& base, double budget);
 
+struct BalancedPlans {
+  Balance best;
+  std::optional<Balance> expressible;  ///< Where `best` fits and the framework cannot express it.
+};
+BalancedPlans balance_both_ways(const Engine& base, double budget);
+
 }  // namespace memest

@@ -2,10 +2,12 @@
 
 #include <atomic>
 #include <future>
+#include <thread>
 
 namespace memest {
 namespace {
 
+constexpr Count kMostThreads = 256;
 constexpr Count kMostChunks = 8;
 constexpr Count kMostMicroBatch = 64;
 constexpr Count kMostContextRanks = 64;
@@ -174,6 +176,24 @@ const char* judge_candidate(Engine& engine, const Job& job, const Choice& choice
 
 }  // namespace
 
+std::vector<Field> varied_fields(const Model& model, const std::vector<std::string>& names) {
+  std::vector<Field> fields;
+  std::vector<std::string> known;
+  for (const Field field : kSearchFields) {
+    known.emplace_back(info(field).name);
+    if (names.empty() && !is_set_by_option(model, field)) fields.push_back(field);
+  }
+  for (const std::string& name : names) {
+    const std::optional<Field> field = find_field(name);
+    if (!field || std::ranges::count(kSearchFields, *field) == 0)
+      refuse("--vary cannot take {}{}", in_quotes(name), suggestion_and_list(name, known));
+    if (is_set_by_option(model, *field))
+      refuse("{} is set by an option and named by --vary; leave one out", info(*field).name);
+    fields.push_back(*field);
+  }
+  return fields;
+}
+
 SearchResult search(const Engine& base, const SearchOptions& options) {
   const Model& model = base.model();
   const Space space(base, options.vary);
@@ -183,6 +203,12 @@ SearchResult search(const Engine& base, const SearchOptions& options) {
 
   std::atomic<std::size_t> next = 0;
   const auto work = [&](bool reports) {
+    // A thread that throws leaves no layouts for the others.
+    const struct Finish {
+      std::atomic<std::size_t>& next;
+      std::size_t end;
+      ~Finish() { next = end; }
+    } finish{next, layouts.size()};
     Engine engine(model);
     Job job;
     Tally tally;
@@ -202,7 +228,11 @@ SearchResult search(const Engine& base, const SearchOptions& options) {
     return tally;
   };
   std::vector<std::future<Tally>> others;
-  for (int thread = 1; thread < std::min<Count>(options.threads, std::ssize(layouts)); ++thread)
+  const Count threads = options.threads > 0
+                            ? options.threads
+                            : static_cast<Count>(std::thread::hardware_concurrency());
+  for (Count thread = 1; thread < std::min({threads, kMostThreads, Count{std::ssize(layouts)}});
+       ++thread)
     others.push_back(std::async(std::launch::async, work, false));
   std::vector<Tally> tallies = {work(true)};
   for (std::future<Tally>& other : others) tallies.push_back(other.get());

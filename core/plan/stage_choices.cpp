@@ -8,7 +8,9 @@ StageChooser::StageChooser(Engine& engine, RecomputeRule rule, double budget)
   for (Count layer = 0; layer < job.layers() + job.mtp_layers(); ++layer) {
     const int own = layer < std::ssize(job.layer_kinds) ? job.layer_kinds[layer] : 0;
     const bool is_end = layer == 0 || layer == job.layers() - 1;
-    kinds_ += static_cast<char16_t>(8 * own + (is_end ? 4 : 0) + (job.is_moe_layer(layer) ? 2 : 0) +
+    const int measured = layer < std::ssize(job.measured_kinds) ? job.measured_kinds[layer] : 0;
+    kinds_ += static_cast<char32_t>(2048 * measured + 8 * own + (is_end ? 4 : 0) +
+                                    (job.is_moe_layer(layer) ? 2 : 0) +
                                     (job.is_windowed_layer(layer) ? 1 : 0));
   }
   for (const Cell& cell : engine.cells()) {
@@ -71,10 +73,10 @@ StageChoice StageChooser::best_counts(std::span<const Cell> cells) {
 
 const StageChoice& StageChooser::choose(std::span<const Cell> cells) {
   ++work_;
-  key_.assign(1, static_cast<char16_t>(cells.front().stage));
+  key_.assign(1, static_cast<char32_t>(cells.front().stage));
   for (const Cell& cell : cells) {
-    key_ += static_cast<char16_t>(cell.layers);
-    if (reads_layer_) key_ += static_cast<char16_t>(cell.first_layer);
+    key_ += static_cast<char32_t>(cell.layers);
+    if (reads_layer_) key_ += static_cast<char32_t>(cell.first_layer);
     key_.append(kinds_, cell.first_layer, cell.layers);
   }
   const auto found = known_.find(key_);

@@ -49,9 +49,9 @@ class StageChooser {
   RecomputeRule rule_;
   double budget_;
   bool reads_layer_ = false;  // a formula tells equal layers apart
-  std::u16string kinds_;      // by layer
-  std::u16string key_;
-  std::unordered_map<std::u16string, StageChoice> known_;
+  std::u32string kinds_;      // by layer
+  std::u32string key_;
+  std::unordered_map<std::u32string, StageChoice> known_;
   std::vector<Cell> scratch_;
   Count work_ = 0;
 };

@@ -20,10 +20,11 @@ Family family_for(const std::string& type, const Entry& from, bool is_module, Sp
       is_module == (family->data["fields"]["role"].text() == "encoder")) {
     return *family;
   }
-  if (spec.needs_plugin.empty()) {
-    spec.needs_plugin = fmt::format(
+  if (spec.unknown_structure.empty()) {
+    spec.unknown_structure = fmt::format(
         "{}: memest does not know the structure of the model type {}. Describe it in a plugin "
-        "(`memest hooks new NAME` starts one), or write its sizes as a job file",
+        "(`memest hooks new NAME` starts one), measure it with `python -m memest.census`, or "
+        "write its sizes as a job file",
         from.place(), in_quotes(type));
   }
   return find_family("unknown").value_or(Family{});
@@ -81,9 +82,9 @@ void read_hugging_face(const Input& input, Spec& spec) {
     read_parts(root, config, spec);
     config.add_notes(spec.notes);
   } catch (const InputError& error) {
-    if (spec.needs_plugin.empty()) throw;
+    if (spec.unknown_structure.empty()) throw;
     // The unknown type is the likelier cause: its keys may mean something else.
-    refuse("{}. Read as a Llama-like block: {}", spec.needs_plugin, error.what());
+    spec.misread = fmt::format(". Read as a Llama-like block: {}", error.what());
   }
 }
 

@@ -136,6 +136,18 @@ Value::Map balanced_entries(const Planned& job, const Balance& balance) {
 
 }  // namespace
 
+Planned planned_for(Evaluator& evaluator, double margin) {
+  const Estimate& estimate = evaluator.estimate();
+  const Engine& engine = session_of(evaluator).engine();
+  return {engine.model(), estimate, budget_of(engine.job(), margin)};
+}
+
+void warn_if_refused(Evaluator& evaluator) {
+  Session& session = session_of(evaluator);
+  if (const char* refusal = framework_refusal(session.engine()))
+    session.warn(fmt::format("the framework cannot run this strategy: {}", refusal));
+}
+
 Value::Map plan_entries(const Planned& job, const Plan& plan) {
   return {{"set", plan.set},
           {"peak_bytes", plan.peak},
@@ -197,8 +209,8 @@ Value search_document(const Planned& job, const SearchResult& result) {
       {"paste", result.plans.empty() ? Value() : paste_document(job, result.plans.front())}};
 }
 
-std::string balance_text(const Planned& job, const Balance& best,
-                         const std::optional<Balance>& expressible) {
+std::string balance_text(const Planned& job, const BalancedPlans& plans) {
+  const auto& [best, expressible] = plans;
   std::string text = balanced_text(job, best);
   if (expressible) {
     text +=
@@ -211,8 +223,8 @@ std::string balance_text(const Planned& job, const Balance& best,
   return text + notes_of(job, best.plan.set);
 }
 
-Value balance_document(const Planned& job, const Balance& best,
-                       const std::optional<Balance>& expressible) {
+Value balance_document(const Planned& job, const BalancedPlans& plans) {
+  const auto& [best, expressible] = plans;
   Value::Map entries = balanced_entries(job, best);
   entries.insert(entries.begin(), {"schema", kSchema});
   entries.emplace_back("expressible", expressible ? balanced_entries(job, *expressible) : Value());

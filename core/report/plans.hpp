@@ -16,6 +16,11 @@ struct Planned {
   double budget;
 };
 
+/// Throws if the job has no capacity.
+Planned planned_for(Evaluator& evaluator, double margin);
+/// For the plans that keep the job's degrees as they are.
+void warn_if_refused(Evaluator& evaluator);
+
 /// A plan's `set` and its figures.
 Value::Map plan_entries(const Planned& job, const Plan& plan);
 /// The bytes that it needs, and whether that is tight.
@@ -31,10 +36,7 @@ Value largest_document(const Planned& job, const Largest& largest);
 std::string search_text(const Planned& job, const SearchResult& result);
 Value search_document(const Planned& job, const SearchResult& result);
 
-/// `expressible` is the best plan that the framework has settings for, where `best` is not one.
-std::string balance_text(const Planned& job, const Balance& best,
-                         const std::optional<Balance>& expressible);
-Value balance_document(const Planned& job, const Balance& best,
-                       const std::optional<Balance>& expressible);
+std::string balance_text(const Planned& job, const BalancedPlans& plans);
+Value balance_document(const Planned& job, const BalancedPlans& plans);
 
 }  // namespace memest

@@ -29,6 +29,8 @@ Value layer_document(const LayerEstimate& layer) {
       {"recompute", is_body ? choice_name(kRecomputeModes, index_of(layer.type) - 1) : "none"},
       {"in_flight", layer.in_flight},
       {"parameters", layer.parameters},
+      {"routed_parameters", layer.routed_parameters},
+      {"shared_parameters", layer.shared_parameters},
       {"static_bytes", layer.static_bytes},
       {"dynamic_bytes", layer.dynamic_bytes},
       {"saved_bytes", layer.saved_bytes},

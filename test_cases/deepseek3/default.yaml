@@ -27,4 +27,5 @@ device: H800
 devices: 2048
 pp: 16
 ep: 64
+etp: 1
 sharding: zero1

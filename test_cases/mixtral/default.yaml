@@ -1,6 +1,7 @@
 # Mixtral 8x7B, with the sizes of "Mixtral of Experts" (Jiang et al., 2024), on 64 H100s.
 memest: 1
 name: mixtral-8x7b
+model_type: mixtral
 
 layers: 32
 hidden: 4096

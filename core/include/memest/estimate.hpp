@@ -34,6 +34,8 @@ struct LayerEstimate {
   int layer = 0;  ///< In model order, from 0.
   int in_flight = 0;
   std::int64_t parameters = 0;
+  std::int64_t routed_parameters = 0;  ///< The part of them in routed experts,
+  std::int64_t shared_parameters = 0;  ///< and in shared ones.
   Bytes static_bytes = 0;
   Bytes saved_bytes = 0;    ///< Per micro-batch.
   Bytes buffer_bytes = 0;   ///< Communication buffers, gathered weights and caches.

@@ -19,11 +19,13 @@ namespace memest {
 class Call;
 class JobEditor;
 class Session;
+struct Extensions;
 
 /// The job's fields, as a customizer sees them. Names may be aliases. Valid during the call.
 class Fields {
  public:
-  explicit Fields(JobEditor& editor, const Session& session) : editor_(editor), session_(session) {}
+  Fields(JobEditor& editor, const Extensions& extensions)
+      : editor_(editor), extensions_(extensions) {}
 
   Value get(std::string_view name) const;
   double operator[](std::string_view name) const { return get(name).number(); }
@@ -34,7 +36,7 @@ class Fields {
 
  private:
   JobEditor& editor_;
-  const Session& session_;
+  const Extensions& extensions_;
 };
 
 /// How long a term lives, or what it counts; as MEMEST_RESULT and the rest in plugin.h.
@@ -93,6 +95,8 @@ struct EvaluatorOptions {
   bool no_hooks = false;           ///< Applies no plugin by name.
   std::string trace;               ///< A slot whose every call is written to standard error.
   int log_level = 1;               ///< To standard error: 0 nothing, 1 warnings, 2 progress.
+  /// Takes those lines and the trace in place of standard error.
+  std::function<void(const std::string& text, bool is_warning)> log;
 };
 
 struct StageInsight {
@@ -107,7 +111,8 @@ class Evaluator {
  public:
   explicit Evaluator(EvaluatorOptions options);
   explicit Evaluator(const std::string& file);
-  /// `document` is a config in any format, read after the options' files.
+  /// `document` is a config in any format, or a list of configs and paths, read after the options'
+  /// files.
   Evaluator(EvaluatorOptions options, const Value& document);
   Evaluator(Evaluator&& other) noexcept;
   Evaluator& operator=(Evaluator&& other) noexcept;
@@ -172,8 +177,9 @@ class Evaluator {
   /// Applies a plugin as --hook does, in place of the hook that was loaded before.
   void load_hook(const std::string& plugin_id);
   /// The same for a hook in C++: `run` calls the setters above, again after each change of
-  /// strategy.
-  void load_hook(const std::string& id, std::function<void(Evaluator&)> run);
+  /// strategy. Each module of a multimodal job can have one too.
+  void load_hook(const std::string& id, std::function<void(Evaluator&)> run,
+                 const std::string& module = "");
 
   // The parts of `memest show`.
 

@@ -1,0 +1,18 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 2.10 CONFIG REQUIRED)
+
+Python_add_library(memest_python MODULE WITH_SOABI engine.cpp)
+target_link_libraries(memest_python PRIVATE memest_report pybind11::headers)
+target_compile_definitions(memest_python PRIVATE MEMEST_VERSION="${PROJECT_VERSION}")
+set_target_properties(memest_python PROPERTIES OUTPUT_NAME engine CXX_VISIBILITY_PRESET hidden)
+# The process may hold other copies of fmt or memest, which must not see this one's symbols.
+target_link_options(memest_python PRIVATE "LINKER:--exclude-libs,ALL")
+add_dependencies(memest_python bundled_plugins)
+
+# The package has the shape of an install, so the program and the engine find the same plugins.
+set(in_wheel COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS memest_python LIBRARY DESTINATION memest/_native ${in_wheel})
+install(TARGETS memest RUNTIME DESTINATION memest/bin ${in_wheel})
+install(TARGETS mixtral deepseek3 template LIBRARY DESTINATION memest/lib/memest/plugins ${in_wheel})
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/plugin_api/memest DESTINATION memest/include ${in_wheel})
+set_target_properties(memest_python memest PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

@@ -1,0 +1,345 @@
+// The engine for Python, and the only user of pybind11. It passes plain data and bytes; MemEst's
+// keywords, shapes and units are in the package.
+
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <sstream>
+
+#include "readers/document.hpp"
+#include "report/files.hpp"
+#include "report/plans.hpp"
+#include "report/plot.hpp"
+
+namespace py = pybind11;
+
+namespace memest {
+namespace {
+
+py::object to_python(const Value& value) {
+  switch (value.kind()) {
+    case Value::Kind::null: return py::none();
+    case Value::Kind::boolean: return py::bool_(value.number() != 0);
+    case Value::Kind::number: {
+      const double number = value.number();
+      if (number != std::floor(number) || std::abs(number) > kLargestSize)
+        return py::float_(number);
+      return py::int_(static_cast<Count>(number));
+    }
+    case Value::Kind::text: return py::bytes(value.text()).attr("decode")("utf-8", "replace");
+    case Value::Kind::list: {
+      py::list items;
+      for (const Value& item : value.list()) items.append(to_python(item));
+      return items;
+    }
+    case Value::Kind::map: break;
+  }
+  py::dict entries;
+  for (const auto& [key, item] : value.map()) entries[to_python(key)] = to_python(item);
+  return entries;
+}
+
+std::string text_of(py::handle object) {
+  return py::str(object).attr("encode")("utf-8", "surrogateescape").cast<std::string>();
+}
+
+/// Within the limits of a file, which also ends a structure that holds itself.
+Value from_python(py::handle object, std::size_t depth, std::size_t& nodes) {
+  if (depth > kDeepestNesting) refuse("a value is nested past the limit of {}", kDeepestNesting);
+  if (++nodes > kMostNodes) refuse("a value has more than the limit of {} parts", kMostNodes);
+  if (object.is_none()) return {};
+  if (py::isinstance<py::bool_>(object)) return object.cast<bool>();
+  if (py::isinstance<py::str>(object)) return text_of(object);
+  if (py::hasattr(object, "__fspath__")) return text_of(object.attr("__fspath__")());
+  if (py::hasattr(object, "tolist")) return from_python(object.attr("tolist")(), depth + 1, nodes);
+  if (py::hasattr(object, "__float__")) return object.attr("__float__")().cast<double>();
+  if (py::hasattr(object, "to_dict"))
+    return from_python(object.attr("to_dict")(), depth + 1, nodes);
+  if (py::hasattr(object, "keys")) {
+    Value::Map entries;
+    for (const py::handle key : object.attr("keys")())
+      entries.emplace_back(text_of(key), from_python(object[key], depth + 1, nodes));
+    return entries;
+  }
+  if (!py::isinstance<py::iterable>(object) || py::isinstance<py::bytes>(object)) {
+    refuse("a config cannot hold {}; give numbers, text, lists and dicts",
+           in_quotes(text_of(py::repr(object))));
+  }
+  Value::List items;
+  for (const py::handle item : object) items.push_back(from_python(item, depth + 1, nodes));
+  return items;
+}
+
+Value from_python(py::handle object) {
+  std::size_t nodes = 0;
+  return from_python(object, 0, nodes);
+}
+
+/// The fields or the context of one callback. Python may keep it, so it expires.
+class View {
+ public:
+  View(Fields* fields, Context* context) : fields_(fields), context_(context) {}
+
+  py::object get(const std::string& name) const {
+    check_alive();
+    return to_python(context_ != nullptr ? context_->get(name) : fields_->get(name));
+  }
+  void set(const std::string& name, const py::object& value) {
+    const Value plain = from_python(value);
+    check_alive();
+    if (fields_ == nullptr) refuse("a formula may not set {}; use set_ccfg", in_quotes(name));
+    fields_->set(name, plain);
+  }
+  std::optional<int> layer_type() const {
+    check_alive();
+    const std::optional<LayerType> type =
+        context_ != nullptr ? context_->layer_type() : std::nullopt;
+    return type ? std::optional(static_cast<int>(*type)) : std::nullopt;
+  }
+  void expire() { *this = {nullptr, nullptr}; }
+
+ private:
+  void check_alive() const {
+    if (fields_ == nullptr && context_ == nullptr)
+      refuse("ccfg and ctx hold only during their call; copy the values that you need later");
+  }
+
+  Fields* fields_;
+  Context* context_;
+};
+
+/// Copies of a callback share this, so that only its last owner needs the interpreter's lock.
+using Function = std::shared_ptr<py::object>;
+Function shared(const py::handle& function) {
+  return std::make_shared<py::object>(py::reinterpret_borrow<py::object>(function));
+}
+
+/// An evaluator that its own callbacks cannot change under the engine's feet.
+class PythonEvaluator {
+ public:
+  PythonEvaluator(EvaluatorOptions options, const Value& configs)
+      : evaluator_(std::move(options), configs) {}
+
+  Evaluator& idle() {
+    if (callbacks_running_ > 0)
+      refuse("a formula or a set_ccfg function may not call the evaluator; read ccfg and ctx");
+    return evaluator_;
+  }
+
+  SlotFormula formula(const py::handle& source) {
+    if (py::isinstance<py::str>(source)) return text_of(source);
+    if (py::isinstance<py::float_>(source)) return source.cast<double>();
+    return [this, function = shared(source)](Context& context) {
+      const py::gil_scoped_acquire lock;
+      return call(*function, {nullptr, &context}).cast<std::optional<double>>();
+    };
+  }
+
+  Keywords keywords(const py::dict& given) {
+    Keywords formulas;
+    for (const auto& [name, source] : given) formulas.emplace_back(text_of(name), formula(source));
+    return formulas;
+  }
+
+  void set_ccfg(const py::object& edit) {
+    idle().set_ccfg([this, function = shared(edit)](Fields& fields) {
+      const py::gil_scoped_acquire lock;
+      call(*function, {&fields, nullptr});
+    });
+  }
+
+ private:
+  py::object call(const py::object& function, View view) {
+    const py::object argument = py::cast(view);
+    const struct Running {
+      int& count;
+      View& view;
+      ~Running() {
+        --count;
+        view.expire();
+      }
+    } running{++callbacks_running_, argument.cast<View&>()};
+    return function(argument);
+  }
+
+  Evaluator evaluator_;
+  int callbacks_running_ = 0;
+};
+
+std::unique_ptr<PythonEvaluator> open_evaluator(const py::object& configs, const py::dict& given) {
+  using Texts = std::vector<std::string>;
+  using Pairs = std::vector<std::pair<std::string, std::string>>;
+  EvaluatorOptions options{.format = given["format"].cast<std::string>(),
+                           .env = given["env"].cast<Pairs>(),
+                           .script_arguments = given["script_arguments"].cast<Texts>(),
+                           .set = from_python(given["fields"]).map(),
+                           .hooks_dirs = given["hooks_dirs"].cast<Texts>(),
+                           .hooks = given["hooks"].cast<Texts>(),
+                           .no_hooks = given["no_hooks"].cast<bool>(),
+                           .trace = given["trace"].cast<std::string>(),
+                           .log_level = given["log_level"].cast<int>()};
+  options.log = [write = shared(given["log"])](const std::string& text, bool is_warning) {
+    (*write)(to_python(text), is_warning);
+  };
+  return std::make_unique<PythonEvaluator>(std::move(options), from_python(configs));
+}
+
+/// The name and model type of each module, and of the language model under "".
+py::object module_labels(PythonEvaluator& self) {
+  const Spec& spec = session_of(self.idle()).inputs().spec;
+  Value::Map labels;
+  const auto add = [&](const Spec& module) {
+    labels.emplace_back(module.module_name,
+                        Value::List{module.job().name().text(), module.job().model_type().text()});
+  };
+  std::ranges::for_each(spec.modules, add);
+  add(spec);
+  return to_python(labels);
+}
+
+py::object search_plans(PythonEvaluator& self, const std::vector<std::string>& vary,
+                        std::size_t top, int threads, double margin) {
+  const Planned job = planned_for(self.idle(), margin);
+  const Engine& engine = session_of(self.idle()).engine();
+  const auto stop_on_interrupt = [](double) {
+    const py::gil_scoped_acquire lock;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+  };
+  const SearchResult result = [&] {
+    const py::gil_scoped_release unlock;
+    return search(engine,
+                  {varied_fields(job.model, vary), job.budget, top, threads, stop_on_interrupt});
+  }();
+  return to_python(search_document(job, result));
+}
+
+py::object balance_plans(PythonEvaluator& self, double margin) {
+  const Planned job = planned_for(self.idle(), margin);
+  warn_if_refused(self.idle());
+  return to_python(
+      balance_document(job, balance_both_ways(session_of(self.idle()).engine(), job.budget)));
+}
+
+using Binder = py::class_<PythonEvaluator>;
+
+void bind_results(Binder& binder) {
+  using Self = PythonEvaluator;
+  const auto printed = [](void (Evaluator::*print)(std::ostream&)) {
+    return [print](Self& self) {
+      std::ostringstream out;
+      (self.idle().*print)(out);
+      return to_python(out.str());
+    };
+  };
+  const auto by_layer = [](std::vector<Bytes> (Evaluator::*figures)(LayerType, int)) {
+    return [figures](Self& self, int type, int stage) {
+      return (self.idle().*figures)(static_cast<LayerType>(type), stage);
+    };
+  };
+  binder
+      .def("document",
+           [](Self& self, bool verbose, std::optional<int> stage) {
+             return to_python(
+                 run_document(self.idle().estimate(), {.verbose = verbose, .stage = stage}));
+           })
+      .def("table",
+           [](Self& self, bool verbose, std::optional<int> stage) {
+             return to_python(
+                 run_table(self.idle().estimate(), {.verbose = verbose, .stage = stage}));
+           })
+      .def("svg", [](Self& self) { return to_python(plot_svg(self.idle())); })
+      .def("plot", [](Self& self, const std::string& path) { self.idle().plot(path); })
+      .def("get",
+           [](Self& self, const std::string& name) { return to_python(self.idle().get(name)); })
+      .def("fits", [](Self& self, Bytes bytes, Bytes tolerance,
+                      Bytes margin) { return self.idle().mem_fit(bytes, tolerance, margin); })
+      .def("static_mem_layer", by_layer(&Evaluator::static_mem_layer))
+      .def("dynamic_mem_layer", by_layer(&Evaluator::dynamic_mem_layer))
+      .def("layer_memory",
+           [](Self& self) { return to_python(self.idle().estimate_layer_memory()); })
+      .def("micro_factors", [](Self& self) { return self.idle().all_stage_micro_factors(); })
+      .def("num_layers", [](Self& self) { return self.idle().get_num_layers(); })
+      .def("module_labels", module_labels)
+      .def("ccfg_text", printed(&Evaluator::print_ccfg))
+      .def("ctx_text", printed(&Evaluator::print_ctx))
+      .def("formulas_text", printed(&Evaluator::print_node_eval))
+      .def("stages_text", printed(&Evaluator::print_stages))
+      .def("search", search_plans)
+      .def("balance", balance_plans);
+}
+
+void bind_changes(Binder& binder) {
+  using Self = PythonEvaluator;
+  const auto setter = [](void (Evaluator::*set)(const Keywords&)) {
+    return [set](Self& self, const py::dict& given) { (self.idle().*set)(self.keywords(given)); };
+  };
+  binder
+      .def("set_strategy",
+           [](Self& self, const py::dict& fields) {
+             self.idle().set_strategy(from_python(fields).map());
+           })
+      .def("set_ccfg", &Self::set_ccfg)
+      .def("reset_config", [](Self& self) { self.idle().reset_config(); })
+      .def("bind", [](Self& self, const std::string& slot,
+                      const py::object& source) { self.idle().bind(slot, self.formula(source)); })
+      .def("set_head", setter(&Evaluator::set_head_eval_fun))
+      .def("set_tail", setter(&Evaluator::set_tail_eval_fun))
+      .def("set_attn", setter(&Evaluator::set_attn_eval_fun))
+      .def("set_ffn", setter(&Evaluator::set_ffn_eval_fun))
+      .def("set_expert_params", setter(&Evaluator::set_expert_param_eval_fun))
+      .def("set_norm", setter(&Evaluator::set_norm_eval_fun))
+      .def("set_body",
+           [](Self& self, const py::dict& given, std::optional<int> type) {
+             self.idle().set_body_eval_fun(
+                 self.keywords(given),
+                 type ? std::optional(static_cast<LayerType>(*type)) : std::nullopt);
+           })
+      .def("load_plugin", [](Self& self, const std::string& id) { self.idle().load_hook(id); })
+      .def("load_hook",
+           [](Self& self, const std::string& id, const py::object& run, const std::string& module) {
+             self.idle().load_hook(
+                 id, [function = shared(run)](Evaluator&) { (*function)(); }, module);
+           });
+}
+
+void bind_errors(py::module_& module) {
+  const auto& base = py::register_local_exception<Error>(module, "Error");
+  py::register_local_exception<PluginError>(module, "PluginError", base);
+  py::register_local_exception<InputError>(module, "InputError",
+                                           py::make_tuple(base, py::handle(PyExc_ValueError)));
+  for (const char* name : {"Error", "PluginError", "InputError"})
+    module.attr(name).attr("__module__") = "memest";
+}
+
+void bind_helpers(py::module_& module) {
+  module.attr("version") = MEMEST_VERSION;
+  module.def("fold_name", [](const std::string& name) { return to_python(fold_name(name)); });
+  module.def("parse_size", [](const std::string& text) { return parse_size(text); });
+  module.def("recompute_op", [](const std::string& name) {
+    const Value ops = check_value(Field::recompute_ops, Value::List{name});
+    return display_value(Field::recompute_ops, ops.number()).list().front().text();
+  });
+  module.def("read_document", [](const std::string& path) {
+    Warnings ignored;
+    return to_python(parse_document(read_source(path), ignored));
+  });
+  module.def("write_whole",
+             [](const std::string& path, const std::string& text) { write_whole(path, text); });
+}
+
+}  // namespace
+}  // namespace memest
+
+PYBIND11_MODULE(engine, module) {
+  using memest::View;
+  memest::bind_errors(module);
+  memest::bind_helpers(module);
+  py::class_<View>(module, "View")
+      .def("get", &View::get)
+      .def("set", &View::set)
+      .def("layer_type", &View::layer_type);
+  memest::Binder binder(module, "Evaluator");
+  binder.def(py::init(&memest::open_evaluator));
+  memest::bind_results(binder);
+  memest::bind_changes(binder);
+}

@@ -1,0 +1,33 @@
+"""How much memory each device needs to train a language model.
+
+`estimate`, `search` and `balance` return what the program prints as JSON. `EvaluatorV2` and the
+hooks are the API of HyperParallel's MemEst.
+"""
+
+from memest._api import balance, estimate, search
+from memest._estimate import Estimate
+from memest._evaluator import EvaluatorV2
+from memest._hooks import MemEvalHook, Template, hook_runner
+from memest._logger import logger
+from memest._native.engine import Error, InputError, PluginError
+from memest._native.engine import version as __version__
+from memest._views import Ccfg, Ctx, LayerType
+
+__all__ = [
+    "Ccfg",
+    "Ctx",
+    "Error",
+    "Estimate",
+    "EvaluatorV2",
+    "InputError",
+    "LayerType",
+    "MemEvalHook",
+    "PluginError",
+    "Template",
+    "__version__",
+    "balance",
+    "estimate",
+    "hook_runner",
+    "logger",
+    "search",
+]

@@ -1,0 +1,392 @@
+"""MemEst's evaluator, on memest's engine."""
+
+import os
+import weakref
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Protocol, TypeAlias
+
+from memest import _shapes, _strategy
+from memest._estimate import Estimate
+from memest._formulas import Formula, Function, keywords_to_engine, node_keywords, to_engine
+from memest._hooks import MemEvalHook, registered_hook
+from memest._logger import logger, write_engine_line
+from memest._native import engine
+from memest._shapes import MIB, NodeLog, to_mib
+from memest._views import Ccfg, LayerType, layer_type_number
+
+
+class HasToDict(Protocol):
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+FilePath: TypeAlias = str | os.PathLike[str]
+#: A file or folder, its contents as a dict, or a transformers config.
+Config: TypeAlias = FilePath | Mapping[str, Any] | HasToDict
+#: One config, or several that merge left to right.
+Configs: TypeAlias = Config | list[Config] | tuple[Config, ...]
+#: A hook's class or instance, or a binary plugin's id.
+Hook: TypeAlias = type[MemEvalHook] | MemEvalHook | str
+
+
+def _as_list(items: FilePath | Iterable[FilePath]) -> list[bytes]:
+    return [
+        os.fsencode(item) for item in ([items] if isinstance(items, str | os.PathLike) else items)
+    ]
+
+
+class _EvaluatorFields:
+    """The evaluator's own `ccfg`. Each assignment is a `set_ccfg`."""
+
+    def __init__(self, native: engine.Evaluator) -> None:
+        self._native = native
+
+    def get(self, name: str, /) -> Any:
+        return self._native.get(name)
+
+    def set(self, name: str, value: object, /) -> None:
+        self._native.set_ccfg(lambda view: view.set(name, value))
+
+
+class EvaluatorV2:
+    """Loads a job, applies hooks, and estimates it. Sizes are whole MiB on one device.
+
+    A change that raises leaves the evaluator as it was. One thread may use it at a time.
+    """
+
+    def __init__(
+        self,
+        config: Configs,
+        log_level: int = 1,
+        hook_cls: Hook | None = None,
+        trace_fun: str | Function | None = None,
+        *,
+        hooks_dirs: FilePath | Iterable[FilePath] = (),
+        hooks: str | Iterable[str] = (),
+        no_hooks: bool = False,
+        format: str = "",
+        env: Mapping[str, object] | None = None,
+        script_arguments: Iterable[object] = (),
+        **fields: object,
+    ) -> None:
+        """Without `hook_cls`, applies the hook that is registered for the model's name.
+
+        `log_level` is 0 for silence, 1 for warnings and 2 for progress. `trace_fun` is a slot's
+        name or one of your formulas. The keyword-only arguments are the program's options, and
+        `fields` its `--set`.
+        """
+        self._options = {
+            "format": format,
+            "env": [(name, str(value)) for name, value in (env or {}).items()],
+            "script_arguments": [str(argument) for argument in script_arguments],
+            "fields": fields,
+            "hooks_dirs": _as_list(hooks_dirs),
+            "hooks": _as_list(hooks),
+            "no_hooks": no_hooks,
+            "trace": trace_fun if isinstance(trace_fun, str) else "",
+            "log_level": log_level,
+            "log": write_engine_line,
+        }
+        self._traced = trace_fun
+        self._hook = hook_cls
+        self._is_in_hook = False
+        self._native = self._read(config)
+        self._load_hooks()
+
+    # Results.
+
+    def estimate(self) -> Estimate:
+        """The whole result in bytes, with the verdict."""
+        native = self._native
+        return Estimate(native.document(False, None), native.table(False, None), native.svg())
+
+    def estimate_peak(
+        self, verbose: bool = False, spec_stage_id: int | None = -1, plot: bool | FilePath = False
+    ) -> int:
+        """The highest stage's live tensors.
+
+        `verbose` prints the table with every layer, and `spec_stage_id` with one stage's. `plot` is
+        the path of an SVG to write; True stands for `memest.svg`.
+        """
+        stage = None if spec_stage_id == -1 else spec_stage_id
+        if verbose or stage is not None:
+            print(self._native.table(bool(verbose), stage), end="")
+        if plot:
+            self._native.plot(os.fsencode("memest.svg" if plot is True else plot))
+        return to_mib(self._native.document(False, None)["peak_bytes"])
+
+    def mem_fit(self, mem: float, tolerance: float = 0, margin: float = 0) -> bool:
+        """Whether `mem` is at most the capacity less `margin`, or within `tolerance` of that."""
+        slack = (round(tolerance * MIB), round(margin * MIB))
+        fits = self._native.fits(round(mem * MIB), *slack)
+        result = self._native.document(False, None)
+        is_peak = mem == to_mib(result["peak_bytes"])
+        if fits and is_peak and not self._native.fits(result["required_bytes"], *slack):
+            logger.warning(
+                "memest: warning: the live tensors fit, but with the allocator's pool and the "
+                "context the job needs %d MB, which does not",
+                to_mib(result["required_bytes"]),
+            )
+        return fits
+
+    def static_mem_stage(self, stage_id: int) -> int:
+        return to_mib(self._stage(stage_id)["static_bytes"])
+
+    def dynamic_mem_stage(self, stage_id: int) -> int:
+        return to_mib(self._stage(stage_id)["dynamic_bytes"])
+
+    def logs_mem_stage(self, stage_id: int) -> NodeLog:
+        """A record for each (stage, chunk, layer, initial)."""
+        result = self._native.document(False, stage_id)
+        return _shapes.node_log(result["stages"][stage_id], result["job"])
+
+    def static_mem_layer(self, node: LayerType | str, stage_id: int) -> int | list[int]:
+        """One layer of the stage, were it of this type; a list where the layers differ."""
+        return _shapes.one_or_distinct(
+            self._native.static_mem_layer(layer_type_number(node), stage_id)
+        )
+
+    def dynamic_mem_layer(self, node: LayerType | str, stage_id: int) -> int | list[int]:
+        """The same for what it keeps for all micro-batches in flight, with its buffers."""
+        return _shapes.one_or_distinct(
+            self._native.dynamic_mem_layer(layer_type_number(node), stage_id)
+        )
+
+    def estimate_peak_insight(self) -> list[dict[str, Any]]:
+        """Each stage's peak by category."""
+        result = self._native.document(True, None)
+        return [_shapes.insight(stage, result["job"]) for stage in result["stages"]]
+
+    def estimate_layer_memory(self) -> dict[str, Any]:
+        """The input of HyperParallel's pipeline balancer."""
+        return self._native.layer_memory()
+
+    # The job.
+
+    @property
+    def ccfg(self) -> Ccfg:
+        """The resolved fields."""
+        return Ccfg(_EvaluatorFields(self._native))
+
+    def get_model_name(self) -> str:
+        name, model_type = self._native.module_labels()[""]
+        return name or model_type
+
+    def get_max_device_memory(self) -> int | None:
+        capacity = self._native.get("capacity")
+        return None if capacity is None else to_mib(capacity)
+
+    def get_num_layers(self) -> int | list[int]:
+        """MTP layers included; a multimodal model gives one count for each module."""
+        counts = self._native.num_layers()
+        return counts if len(counts) > 1 else counts[0]
+
+    def get_strategy(self) -> dict[str, Any]:
+        """A multimodal model gives one such dict for each module, by its name."""
+        job = self._native.document(False, None)["job"]
+        cells = zip(job["layers_per_chunk"], job["mtp_per_chunk"], strict=True)
+        placed = [[sum(cell) for cell in zip(*rows, strict=True)] for rows in cells]
+        strategies = {
+            name: _strategy.strategy_of(self._getter(prefix), None if prefix else placed)
+            for name, prefix in self._module_prefixes().items()
+        }
+        return strategies if len(strategies) > 1 else strategies.popitem()[1]
+
+    def set_strategy(
+        self,
+        dp: int | None = None,
+        tp: int | None = None,
+        m: int | None = None,
+        *,
+        model_name: str | None = None,
+        **keywords: Any,
+    ) -> None:
+        """Takes MemEst's keywords and any field. Hooks then run again on the unmodified input.
+
+        `model_name` names the module of a multimodal model; else it is the language model.
+        """
+        prefixes = self._module_prefixes()
+        if model_name is not None and model_name not in prefixes:
+            raise engine.InputError(
+                f"no module is named {model_name!r}; give one of {', '.join(prefixes)}"
+            )
+        prefix = "" if model_name is None else prefixes[model_name]
+        fields = _strategy.fields_of({"dp": dp, "tp": tp, "m": m, **keywords}, self._getter(prefix))
+        self._native.set_strategy({prefix + name: value for name, value in fields.items()})
+
+    def set_ccfg(self, fun: Callable[[Ccfg], object]) -> None:
+        """`fun` may set any field but the strategy's. It runs on a fresh copy for each strategy."""
+        self._native.set_ccfg(lambda view: fun(Ccfg(view)))
+
+    def set_passes(
+        self,
+        vpp_less_mem: bool | None = None,
+        swap_os: bool | None = None,
+        dropless_tok_factor: float | None = None,
+    ) -> None:
+        passes = {
+            "vpp_less_mem": vpp_less_mem,
+            "swap_os": swap_os,
+            "dropless_tok_factor": dropless_tok_factor,
+        }
+
+        def set_given(view: engine.View) -> None:
+            for name, value in passes.items():
+                if value is not None:
+                    view.set(name, value)
+
+        self._native.set_ccfg(set_given)
+
+    def update_config(self, config: Configs) -> None:
+        """Replaces the input, and drops the changes made since construction. A given hook stays."""
+        if self._is_in_hook:
+            raise engine.InputError(
+                "a hook may not replace the config; do that on the evaluator itself"
+            )
+        before, self._native = self._native, self._read(config)
+        try:
+            self._load_hooks()
+        except BaseException:
+            self._native = before
+            raise
+
+    def set_config(self, config: Configs) -> None:
+        """The same as `update_config`."""
+        self.update_config(config)
+
+    def reset_config(self) -> None:
+        """Reads the input again, and drops the changes made since construction."""
+        self._native.reset_config()
+
+    # Formulas and hooks.
+
+    def bind(self, slot: str, formula: Formula) -> None:
+        """Binds any slot by its name, such as `attn.score` or `layer.activations@moe`."""
+        if formula is not None:
+            self._native.bind(slot, to_engine(slot, formula, self._traced))
+
+    def set_head_eval_fun(self, *zero: int, **node: Any) -> None:
+        """Binds the embedding's slots. A positional 0 zeroes them all."""
+        self._native.set_head(keywords_to_engine(node_keywords(zero, node), self._traced))
+
+    def set_tail_eval_fun(self, *zero: int, **node: Any) -> None:
+        """The same for the output layer."""
+        self._native.set_tail(keywords_to_engine(node_keywords(zero, node), self._traced))
+
+    def set_body_eval_fun(
+        self, lay_type: LayerType | str | int | None = None, *zero: int, **node: Any
+    ) -> None:
+        """The same for the body layers of one type, or of all three."""
+        if isinstance(lay_type, int):
+            zero = (lay_type, *zero)
+            lay_type = None
+        number = None if lay_type is None else layer_type_number(lay_type)
+        self._native.set_body(keywords_to_engine(node_keywords(zero, node), self._traced), number)
+
+    def set_attn_eval_fun(
+        self,
+        num_p: Formula = None,
+        qkv: Formula = None,
+        score: Formula = None,
+        proj: Formula = None,
+    ) -> None:
+        keywords = {"num_p": num_p, "qkv": qkv, "score": score, "proj": proj}
+        self._native.set_attn(keywords_to_engine(keywords, self._traced))
+
+    def set_ffn_eval_fun(
+        self, num_p: Formula = None, activation: Formula = None, moe_activ: Formula = None
+    ) -> None:
+        keywords = {"num_p": num_p, "activation": activation, "moe_activ": moe_activ}
+        self._native.set_ffn(keywords_to_engine(keywords, self._traced))
+
+    def set_expert_param_eval_fun(
+        self, routed_num_p: Formula = None, shared_num_p: Formula = None
+    ) -> None:
+        keywords = {"routed_num_p": routed_num_p, "shared_num_p": shared_num_p}
+        self._native.set_expert_params(keywords_to_engine(keywords, self._traced))
+
+    def set_norm_eval_fun(self, num_p: Formula = None, activation: Formula = None) -> None:
+        keywords = {"num_p": num_p, "activation": activation}
+        self._native.set_norm(keywords_to_engine(keywords, self._traced))
+
+    def set_pp_micro_factor_eval_fun(self, sched_name: str | None, fun: Formula) -> None:
+        """Binds the micro-batches that a chunk holds, under one schedule or, for None, all."""
+        self.bind("schedule.micro_factor" + (f"@{sched_name}" if sched_name else ""), fun)
+
+    def load_hook_cls(self, hook_cls: Hook) -> None:
+        """Applies this hook whatever the model's name, in place of the one before."""
+        self._load_hook(hook_cls, "")
+        self._hook = hook_cls
+
+    # The parts of `memest show`.
+
+    def print_ccfg(self) -> None:
+        print(self._native.ccfg_text(), end="")
+
+    def print_ctx(self) -> None:
+        print(self._native.ctx_text(), end="")
+
+    def print_node_eval(self) -> None:
+        print(self._native.formulas_text(), end="")
+
+    def print_stages(self) -> None:
+        print(self._native.stages_text(), end="")
+
+    def all_stage_micro_factors(self) -> list[list[int]]:
+        """Prints and returns the micro-batches in flight, as [stage][chunk]."""
+        counts = self._native.micro_factors()
+        for stage, chunks in enumerate(counts):
+            logger.output("stage %d: %s in flight", stage, chunks)
+        return counts
+
+    def _read(self, config: Configs) -> engine.Evaluator:
+        configs = config if isinstance(config, list | tuple) else [config]
+        return engine.Evaluator(configs, self._options)
+
+    def _stage(self, stage_id: int) -> Any:
+        return self._native.document(False, stage_id)["stages"][stage_id]
+
+    def _getter(self, prefix: str) -> Callable[[str], Any]:
+        return lambda name: self._native.get(prefix + name)
+
+    def _module_prefixes(self) -> dict[str, str]:
+        """By each module's name, what goes before the names of its fields."""
+        prefixes: dict[str, str] = {}
+        for module, (name, model_type) in self._native.module_labels().items():
+            label = name or module or model_type
+            prefixes[module or "decoder" if label in prefixes else label] = (
+                f"{module}." if module else ""
+            )
+        return prefixes
+
+    def _load_hooks(self) -> None:
+        for module, names in self._native.module_labels().items():
+            hook = None if module else self._hook
+            if hook is None and not self._options["no_hooks"]:
+                hook = registered_hook(names)
+            if hook is not None:
+                self._load_hook(hook, module)
+
+    def _load_hook(self, hook: Hook, module: str) -> None:
+        if isinstance(hook, str):
+            self._native.load_plugin(hook)
+            return
+        hook_class = hook if isinstance(hook, type) else type(hook)
+        if not issubclass(hook_class, MemEvalHook):
+            raise engine.InputError(
+                f"a hook is a subclass of MemEvalHook or a plugin's id, not {hook!r}"
+            )
+        # The collector cannot see a cycle that runs through the engine.
+        evaluator = weakref.ref(self)
+
+        def run() -> None:
+            if (owner := evaluator()) is not None:
+                owner._run_hook(hook)
+
+        self._native.load_hook(hook_class.__name__, run, module)
+
+    def _run_hook(self, hook: type[MemEvalHook] | MemEvalHook) -> None:
+        self._is_in_hook = True
+        try:
+            hook.run_hooks(self)
+        finally:
+            self._is_in_hook = False

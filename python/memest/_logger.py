@@ -1,0 +1,27 @@
+"""The logger that MemEst's scripts print through."""
+
+import logging
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    _Adapter = logging.LoggerAdapter[logging.Logger]
+else:
+    _Adapter = logging.LoggerAdapter  # generic only from Python 3.11
+
+
+class _Logger(_Adapter):
+    """The standard logger named `memest`, with one more method."""
+
+    def output(self, message: object = "", *args: object) -> None:
+        """Prints `message % args` to standard output, whatever the level."""
+        print(str(message) % args if args else message)
+
+
+logger = _Logger(logging.getLogger("memest"), {})
+
+
+def write_engine_line(text: str, is_warning: bool) -> None:
+    if is_warning:
+        logger.warning("memest: warning: %s", text)
+    else:
+        logger.output(text)

@@ -1,0 +1,81 @@
+"""Stand-ins that make a CPU, and fake tensors, keep what a GPU's kernels keep."""
+
+import contextlib
+import logging
+from collections.abc import Iterator
+from typing import Any
+from unittest import mock
+
+import torch
+from torch.nn import functional
+from transformers import masking_utils
+
+_attention = functional.scaled_dot_product_attention
+
+
+class _FusedAttention(torch.autograd.Function):
+    """Only the shapes of a fused kernel. The CPU's needs queries and values of one width."""
+
+    @staticmethod
+    def forward(ctx: Any, query: Any, key: Any, value: Any, mask: Any) -> Any:
+        output = query.new_zeros(*query.shape[:-1], value.shape[-1])
+        log_sum_exp = query.new_zeros(query.shape[:-1], dtype=torch.float32)
+        ctx.save_for_backward(query, key, value, output, log_sum_exp, mask)
+        return output
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Any) -> Any:
+        return *(one.new_zeros(one.shape) for one in ctx.saved_tensors[:3]), None
+
+
+def _fused_attention(
+    query: Any,
+    key: Any,
+    value: Any,
+    attn_mask: Any = None,
+    dropout_p: float = 0,
+    *args: Any,
+    **kwargs: Any,
+) -> Any:
+    if query.shape[-1] != value.shape[-1]:
+        if torch.is_autocast_enabled("cpu"):
+            query, key, value = (one.bfloat16() for one in (query, key, value))
+        return _FusedAttention.apply(query, key, value, attn_mask)
+    # A GPU's kernel draws its dropout again in backward; the CPU's has none.
+    return _attention(query, key, value, attn_mask, 0.0, *args, **kwargs)
+
+
+class _GroupedMatmul(torch.autograd.Function):
+    """Only the shapes of a grouped matmul, which fake tensors have in bf16 alone."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Any, weights: Any, offsets: Any) -> Any:
+        ctx.save_for_backward(rows, weights, offsets)
+        return rows.new_zeros(rows.shape[0], weights.shape[-1])
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Any) -> Any:
+        return *(torch.zeros_like(one) for one in ctx.saved_tensors[:2]), None
+
+
+def _grouped_matmul(rows: Any, weights: Any, offs: Any) -> Any:
+    return _GroupedMatmul.apply(rows, weights, offs)
+
+
+def _dropout(input: Any, p: float = 0.5, training: bool = True, inplace: bool = False) -> Any:
+    """Keeps a mask of one byte for each element."""
+    return torch.native_dropout(input, p, True)[0] if training and p > 0 else input
+
+
+@contextlib.contextmanager
+def gpu_like_kernels() -> Iterator[None]:
+    with (
+        # Fake tensors log each error that they raise.
+        mock.patch.object(logging.getLogger("torch._subclasses.fake_tensor"), "disabled", True),
+        mock.patch.object(functional, "scaled_dot_product_attention", _fused_attention),
+        mock.patch.object(functional, "dropout", _dropout),
+        mock.patch.object(functional, "grouped_mm", _grouped_matmul, create=True),
+        # Unable to look at fake positions, transformers would build a mask for packed sequences.
+        mock.patch.object(masking_utils, "find_packed_sequence_indices", lambda _: None),
+    ):
+        yield

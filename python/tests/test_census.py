@@ -1,0 +1,132 @@
+"""Expected figures come from real steps, measured here by PyTorch's profiler."""
+
+import itertools
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from conftest import program_json
+
+import memest
+from memest import census
+
+torch = pytest.importorskip("torch")
+transformers = pytest.importorskip("transformers")
+
+SIZES = {
+    "hidden_size": 128,
+    "intermediate_size": 352,
+    "num_hidden_layers": 3,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "vocab_size": 512,
+    "pad_token_id": 0,
+    "bos_token_id": 1,
+    "eos_token_id": 2,
+}
+
+
+def config_of(model_type, **more):
+    return transformers.AutoConfig.for_model(model_type, **{**SIZES, **more})
+
+
+def real_peak(config, seq, precision):
+    """The most that the allocator holds in the second of two steps, on two sequences."""
+    activities = [torch.profiler.ProfilerActivity.CPU]
+    torch.set_num_threads(1)
+    with torch.profiler.profile(activities=activities, profile_memory=True) as profile:
+        dtype = torch.bfloat16 if precision == "bf16" else torch.float32
+        model = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype).train()
+        optimizer = torch.optim.AdamW(model.parameters(), fused=True)
+        for _ in range(2):
+            ids = torch.randint(config.vocab_size, (2, seq))
+            with torch.autocast("cpu", torch.bfloat16, enabled=precision == "amp_bf16"):
+                loss = model(input_ids=ids, labels=ids, use_cache=False).loss
+            loss.backward()
+            optimizer.step()
+            optimizer.zero_grad()
+    events = [one for one in profile.profiler.kineto_results.events() if one.name() == "[memory]"]
+    events.sort(key=lambda one: one.start_ns())
+    return max(itertools.accumulate(one.nbytes() for one in events))
+
+
+@pytest.fixture(scope="module")
+def llama():
+    config = transformers.LlamaConfig(num_hidden_layers=2, num_key_value_heads=8)
+    return config, census.take(config)
+
+
+@pytest.mark.parametrize("precision", ["bf16", "amp_bf16", "fp32"])
+@pytest.mark.parametrize("fields", [{}, {"recompute": "full"}, {"seq": 512, "micro_batch": 4}])
+def test_a_llama_layer_agrees_with_the_formulas(llama, precision, fields):
+    options = {"device": "cpu", "precision": precision, **fields}
+    measured, formulas = (memest.estimate(*files, **options) for files in (llama, llama[:1]))
+    assert measured["warnings"] == []
+    assert measured["parameters"] == formulas["parameters"]
+    for key in ("saved_bytes", "peak_bytes"):
+        assert measured["stages"][0][key] == pytest.approx(formulas["stages"][0][key], rel=0.01)
+
+
+def test_the_split_for_tensor_parallelism(llama):
+    layer = llama[1]["census"]["dense"]
+    assert layer["saved"] == 16 * 4096 + 8
+    assert layer["saved_tp"] == 4 * 4096 + 4 * 1024 + 4 * 32 + 8 * 11008
+    assert layer["parameters"] == 2 * 4096
+
+
+@pytest.mark.parametrize(
+    ("model_type", "more", "precision"),
+    [
+        ("cohere", {}, "bf16"),
+        ("nemotron", {}, "amp_bf16"),
+        ("granitemoe", {"num_local_experts": 4}, "amp_bf16"),
+        ("bloom", {}, "fp32"),  # its attention keeps the scores
+        ("lfm2", {"full_attn_idxs": [1]}, "bf16"),  # convolutions in two layers of three
+    ],
+)
+def test_an_unknown_family_is_priced_as_a_real_step(model_type, more, precision):
+    config = config_of(model_type, **more)
+    with pytest.raises(memest.InputError, match=r"memest\.census"):
+        memest.estimate(config)
+    taken = census.take(config, seq=512, precision=precision)
+    result = memest.estimate(
+        config, taken, seq=256, micro_batch=2, device="cpu", precision=precision
+    )
+    assert result["peak_bytes"] == pytest.approx(real_peak(config, 256, precision), rel=0.02)
+
+
+def test_grouped_experts_escape_autocast():
+    config = config_of("mixtral", num_local_experts=4)
+    result = memest.estimate(config, seq=256, micro_batch=2, device="cpu", precision="amp_bf16")
+    assert result["peak_bytes"] == pytest.approx(real_peak(config, 256, "amp_bf16"), rel=0.01)
+
+
+def run_census(*words):
+    command = [sys.executable, "-m", "memest.census", *words]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def test_the_command_writes_an_overlay_and_runs_no_code_of_the_config():
+    contents = config_of("cohere").to_dict()
+    contents["auto_map"] = {"AutoModelForCausalLM": "trap.Model", "AutoConfig": "trap.Config"}
+    contents["attn_implementation"] = "someone/kernel"
+    Path("config.json").write_text(json.dumps(contents))
+    Path("trap.py").write_text("open('sprung', 'w')")
+    assert "Next: memest run config.json census.json" in run_census("config.json").stdout
+    assert not Path("sprung").exists()
+    assert "type is unknown" in str(
+        program_json("run", "config.json", "census.json")["assumptions"]
+    )
+
+    refused = run_census("config.json", "-o", "config.json")
+    assert (refused.returncode, refused.stdout) == (2, "")
+    assert json.loads(Path("config.json").read_text())["model_type"] == "cohere"
+
+
+def test_bad_input_is_named():
+    with pytest.raises(memest.InputError, match="no model type 'acme'"):
+        census.take({"model_type": "acme"})
+    with pytest.raises(memest.InputError, match="missing"):
+        census.take("missing.json")
