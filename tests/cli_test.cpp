@@ -49,7 +49,7 @@ TEST_CASE("every command speaks JSON", "[cli]") {
 TEST_CASE("show gives each field's origin", "[cli]") {
   const Value fields =
       parse(run_memest({"show", mixtral_case(), "--seq", "512", "--json"}).out)["fields"];
-  CHECK(fields["layers"]["origin"] == mixtral_case() + ":5");
+  CHECK(fields["layers"]["origin"] == mixtral_case() + ":6");
   CHECK(fields["seq"]["origin"] == "--set seq");
   CHECK(fields["dp"]["origin"] == "derived");
   CHECK(fields["attention"]["origin"] == "default");
