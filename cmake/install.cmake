@@ -21,7 +21,9 @@ install(FILES ${PROJECT_BINARY_DIR}/memest.pc ${PROJECT_BINARY_DIR}/memest-plugi
 install(FILES packaging/memest.1 DESTINATION share/man/man1)
 install(FILES packaging/memest.bash DESTINATION share/bash-completion/completions RENAME memest)
 install(FILES README.md DESTINATION share/doc/memest)
-install(DIRECTORY docs test_cases DESTINATION share/doc/memest)
+# With all that the manual links to.
+install(DIRECTORY configs docs examples plugin_api plugins test_cases DESTINATION share/doc/memest
+        PATTERN *.so EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "The memest maintainers")

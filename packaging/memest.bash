@@ -1,6 +1,10 @@
 # Completion for bash. The words come from the program, so they are never out of date.
 _memest() {
-  local program=$1 word=$2 previous=$3 words
+  local program=$1 word=$2 previous=$3 words first=1
+  while [[ ${COMP_WORDS[first]} == --* ]] && ((first < COMP_CWORD)); do
+    [[ ${COMP_WORDS[first]} == --hooks-dir ]] && ((++first))
+    ((++first))
+  done
   if [[ $word == -* ]]; then
     words=$("$program" --help | grep -oE '^  --[a-z-]+')
   elif [[ $previous == --set ]]; then
@@ -8,7 +12,9 @@ _memest() {
     words=$("$program" fields | sed -n '/^## Derived/q; s/^| `\([a-z0-9_]*\)`.*/\1=/p')
   elif [[ $previous == hooks ]]; then
     words=$("$program" --help | sed -n 's/^  hooks \([a-z]*\).*/\1/p')
-  elif ((COMP_CWORD == 1)); then
+  elif [[ $previous == max ]]; then
+    words='seq micro_batch'
+  elif ((COMP_CWORD == first)); then
     words=$("$program" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]\+\).*/\1/p' | uniq)
   fi
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")

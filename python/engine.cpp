@@ -259,6 +259,8 @@ void bind_results(Binder& binder) {
            [](Self& self) { return to_python(self.idle().estimate_layer_memory()); })
       .def("micro_factors", [](Self& self) { return self.idle().all_stage_micro_factors(); })
       .def("num_layers", [](Self& self) { return self.idle().get_num_layers(); })
+      .def("model_name", [](Self& self) { return to_python(self.idle().get_model_name()); })
+      .def("capacity", [](Self& self) { return self.idle().get_max_device_memory(); })
       .def("module_labels", module_labels)
       .def("ccfg_text", printed(&Evaluator::print_ccfg))
       .def("ctx_text", printed(&Evaluator::print_ctx))
@@ -279,6 +281,9 @@ void bind_changes(Binder& binder) {
              self.idle().set_strategy(from_python(fields).map());
            })
       .def("set_ccfg", &Self::set_ccfg)
+      .def("set_passes",
+           [](Self& self, std::optional<bool> less_memory, std::optional<bool> swap,
+              std::optional<double> factor) { self.idle().set_passes(less_memory, swap, factor); })
       .def("reset_config", [](Self& self) { self.idle().reset_config(); })
       .def("bind", [](Self& self, const std::string& slot,
                       const py::object& source) { self.idle().bind(slot, self.formula(source)); })

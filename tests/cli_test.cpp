@@ -1,3 +1,4 @@
+#include "cli/arguments.hpp"
 #include "support/support.hpp"
 
 namespace memest::test {
@@ -87,6 +88,11 @@ TEST_CASE("bad usage exits 2, and prints only to standard error", "[cli]") {
 TEST_CASE("users' text cannot drive the terminal", "[cli]") {
   const Finished run = run_memest({"run", mixtral_case(), "--set", R"(name="a\e[2Jb")"});
   CHECK_THAT(run.out, Contains("a\\x1b[2Jb") && !Contains("\x1b"));
+}
+
+TEST_CASE("the man page has every option", "[cli]") {
+  const std::string page = fold_name(read_text(source_path("packaging/memest.1")));
+  for (const Option& option : all_options()) CHECK_THAT(page, Contains(fold_name(option.help)));
 }
 
 TEST_CASE("docs/fields.md is what `memest fields` prints", "[cli]") {

@@ -1,5 +1,5 @@
 # Megatron-LM with Transformer Engine.
-validation: peaks within a median of 0.1% on large measured runs; 0.4% on Megatron-LM's test runs
+validation: peaks within a median of 0.01% on large measured runs; 0.4% on Megatron-LM's test runs
 gradient_preallocation: always
 even_rounds: false
 

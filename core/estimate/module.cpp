@@ -73,7 +73,7 @@ void Module::inherit(const Job& decoder) {
 Check Module::resolve_before(const Job& decoder, std::size_t home) {
   inherit(decoder);
   if (Check problem = model_.resolve(job_, changes_)) return problem;
-  if (!job_.is_set(Field::layers_per_chunk) && !job_.is_set(Field::offset)) {
+  if (!has_placement(job_)) {
     lay_out_cells(job_, cells_);
     cells_[home].layers = static_cast<int>(job_.layers());
     job_.store_tree(Field::layers_per_chunk, to_grid(job_, cells_, &Cell::layers), level::format);

@@ -61,8 +61,7 @@ void note_placement(const Engine& engine, Notes& notes) {
         fmt::format("{} from {} no longer fits the pipeline, and was set aside", info(field).name,
                     engine.model().spec().origin(field)));
   }
-  const bool stated = job.is_set(Field::offset) || job.is_set(Field::layers_per_chunk);
-  if (!stated && spread_slots(job) % std::ssize(engine.cells()) != 0) {
+  if (!has_placement(job) && spread_slots(job) % std::ssize(engine.cells()) != 0) {
     notes.assumptions.emplace_back(
         "the layers do not divide evenly; the first chunks take one more");
   }

@@ -40,9 +40,8 @@ std::vector<Bytes> distinct_figures(Session& session, LayerType type, int stage,
                                     Bytes LayerEstimate::*figure) {
   stage_of(session.estimate(), stage);
   Engine& engine = session.engine();
-  const bool is_body = type != LayerType::embedding && type != LayerType::output;
-  const auto mode =
-      static_cast<Recompute>(is_body ? index_of(type) - index_of(LayerType::no_recompute) : 0);
+  const auto mode = static_cast<Recompute>(
+      is_body(type) ? index_of(type) - index_of(LayerType::no_recompute) : 0);
   std::vector<Bytes> figures;
   for (int chunk = 0; chunk < engine.job().vpp(); ++chunk) {
     for (const PlacedRun& run : engine.runs(stage, chunk)) {

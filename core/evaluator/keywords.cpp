@@ -78,7 +78,7 @@ void Evaluator::set_tail_eval_fun(const Keywords& node) {
 }
 
 void Evaluator::set_body_eval_fun(const Keywords& node, std::optional<LayerType> type) {
-  if (type == LayerType::embedding || type == LayerType::output) {
+  if (type && !is_body(*type)) {
     refuse(
         "set_body_eval_fun takes a body layer's type; use set_head_eval_fun or set_tail_eval_fun");
   }

@@ -28,6 +28,10 @@ struct BlockKey {
   bool operator==(const BlockKey&) const = default;
 };
 
+constexpr bool is_body(LayerType type) {
+  return type != LayerType::embedding && type != LayerType::output;
+}
+
 inline std::optional<LayerType> layer_type_of(const BlockKey& key) {
   if (key.role == Role::embedding) return LayerType::embedding;
   if (key.role == Role::output) return LayerType::output;

@@ -9,6 +9,11 @@
 namespace memest {
 namespace {
 
+/// Of this many elements, in the weights' type.
+void buffer(Call& c, const char* name, Life life, double elements) {
+  c.emit(name, life, elements * c.weight_bytes(), Category::all_gather);
+}
+
 constexpr double kFp64 = 8;
 
 bool is_stage3(Call& c) { return c.sharding() == Sharding::zero3; }
@@ -60,14 +65,11 @@ void zero3_gathered_weights(Call& c, const ZeroTally& stage) {
   const double reused = std::min(stage.fetched, c.zero_reuse_distance() / 2);
   const double cap = c.zero_prefetch() > 0 ? c.zero_max_live() : 0;
   const double live = std::clamp(cap, reused, stage.fetched);
-  const auto weights = [&](const char* name, Life life, double elements) {
-    c.emit(name, life, elements * c.weight_bytes(), Category::all_gather);
-  };
-  weights("small weights that stay whole", Life::held, stage.persistent);
-  weights("gathered weights, kept for reuse", Life::during_passes, reused);
-  weights("gathered weights, prefetched", Life::during_passes, live - reused);
-  weights("the largest weight, gathered past the cap", Life::during_passes,
-          std::min(stage.largest_fetched, stage.fetched - live));
+  buffer(c, "small weights that stay whole", Life::held, stage.persistent);
+  buffer(c, "gathered weights, kept for reuse", Life::during_passes, reused);
+  buffer(c, "gathered weights, prefetched", Life::during_passes, live - reused);
+  buffer(c, "the largest weight, gathered past the cap", Life::during_passes,
+         std::min(stage.largest_fetched, stage.fetched - live));
 }
 
 }  // namespace
@@ -109,25 +111,22 @@ void zero_stage_buffers(Call& c) {
   const ZeroTally stage = tally_of_stage(c);
   if (is_stage3(c)) zero3_gathered_weights(c, stage);
   if (stage.trained == 0) return;
-  const auto buffer = [&](const char* name, Life life, double elements) {
-    c.emit(name, life, elements * c.weight_bytes(), Category::all_gather);
-  };
   // A contiguous bucket has its stated size, however few gradients there are.
   const double filled = std::min(c.zero_reduce_bucket(), stage.trained);
   if (c.zero_contiguous()) {
-    buffer("reduce bucket", is_stage3(c) ? Life::held : Life::during_passes,
+    buffer(c, "reduce bucket", is_stage3(c) ? Life::held : Life::during_passes,
            c.zero_reduce_bucket());
   } else if (c.shard_gradients()) {
-    buffer("whole gradients that wait for their reduction", Life::during_passes, filled);
+    buffer(c, "whole gradients that wait for their reduction", Life::during_passes, filled);
   }
   if (is_stage3(c)) return;
   if (!c.zero_contiguous()) {
-    buffer("gradients, flattened for their reduction", Life::during_passes, filled);
+    buffer(c, "gradients, flattened for their reduction", Life::during_passes, filled);
   } else if (c.zero_overlap()) {
-    buffer("second reduce bucket, for overlap", Life::during_passes, c.zero_reduce_bucket());
+    buffer(c, "second reduce bucket, for overlap", Life::during_passes, c.zero_reduce_bucket());
   }
   if (c.offload_optimizer())
-    buffer("staging for the largest offloaded gradient", Life::held, stage.largest_trained);
+    buffer(c, "staging for the largest offloaded gradient", Life::held, stage.largest_trained);
 }
 
 /// The step takes the gradients' norm, flattens and widens them, and updates. Each part frees its

@@ -31,11 +31,6 @@ Bits norm_output_ops(Call& c, bool is_first_norm) {
   return stands_alone(c, is_first_norm) ? Bits{op::norm_output} : 0;
 }
 
-void hidden_dropout_mask(Call& c) {
-  if (c.hidden_dropout() == 0) return;
-  c.saved("hidden dropout mask", c.stream_tokens() * c.hidden() * c.mask_bytes(), op::dropout);
-}
-
 void megatron_norms(Call& c) {
   const double input = c.stream_tokens() * c.hidden() * std::max(c.norm_bytes(), c.stream_bytes());
   const double statistics = c.stream_tokens() * kFp32 * (c.norm() == Norm::layer ? 2 : 1);
@@ -120,7 +115,7 @@ void fused_attention(Call& c, const AttentionSizes& size) {
 void megatron_attention(Call& c) {
   const bool eager = c.attention() == Attention::eager;
   const AttentionSizes size = attention_sizes(c, eager);
-  const Bits rebuilt = op::attn_inputs | (is_latent(c) ? Bits{op::mla_up_proj} : 0);
+  const Bits rebuilt = attention_input_ops(c);
   offloadable(c, offload::core_attn, [&] {
     c.scaled(attention_scale(c), [&] {
       c.saved("queries", size.query, rebuilt);

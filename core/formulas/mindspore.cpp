@@ -10,11 +10,6 @@ namespace {
 /// Ascend's flash attention writes each row's maximum and sum eight times over, in fp32.
 constexpr double kFlashRowBytes = 2 * 8 * kFp32;
 
-void residual_dropout_mask(Call& c) {
-  if (c.hidden_dropout() == 0) return;
-  c.saved("hidden dropout mask", c.stream_tokens() * c.hidden() * c.mask_bytes(), op::dropout);
-}
-
 /// The input of a matrix that tp splits. Recomputing the gather keeps this rank's part instead.
 void column_input(Call& c, const char* name, double width) {
   const double own = c.stream_tokens() * width * c.compute_bytes();
@@ -62,7 +57,7 @@ void mindspore_qkv(Call& c) {
 void mindspore_attention(Call& c) {
   const bool eager = c.attention() == Attention::eager;
   const AttentionSizes size = attention_sizes(c, eager);
-  const Bits rebuilt = op::attn_inputs | (is_latent(c) ? Bits{op::mla_up_proj} : 0);
+  const Bits rebuilt = attention_input_ops(c);
   const double ranks = c.cp_algorithm() == CpAlgorithm::all_gather ? c.cp() : 1;
   c.scaled(attention_scale(c), [&] {
     c.saved("queries", size.query, rebuilt);
@@ -94,7 +89,7 @@ void mindspore_projection(Call& c) {
   c.scaled(attention_scale(c), [&] { c.saved("attention output", output); });
   c.forward({{"projected attention output", gathered(c)}});
   c.backward({{"gradient of the attention output", output}});
-  residual_dropout_mask(c);
+  hidden_dropout_mask(c);
 }
 
 struct OperatorNames {
@@ -119,7 +114,7 @@ void mindspore_mlp(Call& c) {
     mlp_operators(c, {"MLP projections", "MLP activation"}, split_output(c, c.ffn()), gathered(c),
                   op::ffn_act);
   });
-  residual_dropout_mask(c);
+  hidden_dropout_mask(c);
 }
 
 void router_operators(Call& c) {
@@ -149,14 +144,14 @@ void mindspore_moe(Call& c) {
                     split_output(c, shared_ffn(c)), gathered(c), op::ffn_act);
     });
   });
-  residual_dropout_mask(c);
+  hidden_dropout_mask(c);
 }
 
 void mindspore_embedding(Call& c) {
   const double rows = c.tokens() * c.hidden() * c.weight_bytes();
   c.forward({{"embedding output, before its cast", rows}});
   c.backward({{"gradient of the embedding output", rows}});
-  residual_dropout_mask(c);
+  hidden_dropout_mask(c);
 }
 
 void mindspore_output(Call& c) {

@@ -105,6 +105,16 @@ void for_each_norm(Call& c, PriceNorm norm) {
   }
 }
 
+/// The switches that recompute queries, keys and values.
+inline Bits attention_input_ops(Call& c) {
+  return op::attn_inputs | (is_latent(c) ? Bits{op::mla_up_proj} : 0);
+}
+
+inline void hidden_dropout_mask(Call& c) {
+  if (c.hidden_dropout() == 0) return;
+  c.saved("hidden dropout mask", c.stream_tokens() * c.hidden() * c.mask_bytes(), op::dropout);
+}
+
 /// Parameters of a block that shard alike.
 struct ParameterGroup {
   double local = 0;

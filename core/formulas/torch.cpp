@@ -157,9 +157,4 @@ void mlp(Call& c, const Mlp& mlp) {
              std::max(1.0, mlp.experts), is_branch_end, routed});
 }
 
-void dropout_mask(Call& c) {
-  if (c.hidden_dropout() == 0) return;
-  c.saved("hidden dropout mask", c.stream_tokens() * c.hidden() * c.mask_bytes(), op::dropout);
-}
-
 }  // namespace memest::torch

@@ -65,6 +65,4 @@ struct Mlp {
 };
 void mlp(Call& c, const Mlp& mlp);
 
-void dropout_mask(Call& c);
-
 }  // namespace memest::torch

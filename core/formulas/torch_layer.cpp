@@ -80,7 +80,7 @@ double value_storage(Call& c, const AttentionSizes& size, bool is_copied) {
 }
 
 void attention_input(Call& c, const char* name, double bytes) {
-  const Bits rebuilt = op::attn_inputs | (is_latent(c) ? Bits{op::mla_up_proj} : 0);
+  const Bits rebuilt = attention_input_ops(c);
   c.scaled(attention_scale(c), [&] { c.saved(name, bytes, rebuilt); });
 }
 
@@ -150,7 +150,7 @@ void torch_projection(Call& c) {
         c, {"input of the output projection", c.tokens(), attention_widths(c).output / c.tp(),
             c.hidden(), target::o_proj, false, shares_output, 0, 1, is_branch_end});
   });
-  torch::dropout_mask(c);
+  hidden_dropout_mask(c);
 }
 
 void torch_mlp(Call& c) {
@@ -159,7 +159,7 @@ void torch_mlp(Call& c) {
   c.dropped_if(c.recomputes(op::mlp), [&] {
     torch::mlp(c, {c.tokens(), c.ffn() / c.tp(), c.fused_gate(), shares_input});
   });
-  torch::dropout_mask(c);
+  hidden_dropout_mask(c);
 }
 
 void router_steps(Call& c) {
@@ -214,7 +214,7 @@ void torch_moe(Call& c) {
     c.saved("shared expert output, before its gate", normed(c));
     if (torch::autocasts(c) && trains_all_weights(c)) c.saved("the gate's input, cast", normed(c));
   });
-  torch::dropout_mask(c);
+  hidden_dropout_mask(c);
 }
 
 }  // namespace

@@ -62,7 +62,7 @@ void torch_embedding(Call& c) {
     token_table_gradient(c);
     torch::backward_with_gradient(c, c.learned_positions() * c.hidden(), {});
   }
-  torch::dropout_mask(c);
+  hidden_dropout_mask(c);
 }
 
 void output_matmul(Call& c) {

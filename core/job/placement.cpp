@@ -183,7 +183,7 @@ void lay_out_cells(const Job& job, std::vector<Cell>& cells) {
 
 Check place_layers(const Job& job, std::vector<Cell>& cells) {
   const Count slots = job.layers() + job.mtp_layers();
-  const bool stated = job.is_set(Field::offset) || job.is_set(Field::layers_per_chunk);
+  const bool stated = has_placement(job);
   // The embedding and the output may each have a chunk to themselves.
   if (job.pp() * job.vpp() > (stated ? kMostLayers + 2 : std::max<Count>(spread_slots(job), 1))) {
     return Problem{latest(job, {Field::pp, Field::vpp, Field::layers}), "more chunks than layers",

@@ -28,6 +28,10 @@ Check place_layers(const Job& job, std::vector<Cell>& cells);
 
 /// What is shared out evenly when no placement is stated: the layers, and whatever counts as one.
 Count spread_slots(const Job& job);
+/// Whether the input says where the layers go.
+inline bool has_placement(const Job& job) {
+  return job.is_set(Field::offset) || job.is_set(Field::layers_per_chunk);
+}
 
 struct RecomputeRange {
   int first;

@@ -6,7 +6,6 @@ namespace memest {
 namespace {
 
 const char* megatron_refusal(const Job& job) {
-  if (!job.is_latent() && job.kv_heads() % job.tp() != 0) return "tp does not divide kv_heads";
   if (job.has_experts() && job.tp() > 1 && !job.sequence_parallel())
     return "Megatron's experts need sequence parallelism with tp";
   if (job.vpp() > 1 && !job.is_v_shaped() && job.micro_batches() % job.pp() != 0)
@@ -30,7 +29,6 @@ const char* megatron_flag_refusal(const Job& job) {
 }
 
 const char* pipelined_refusal(const Job& job) {
-  if (!job.is_latent() && job.kv_heads() % job.tp() != 0) return "tp does not divide kv_heads";
   if (job.micro_batches() < job.pp()) return "fewer micro-batches than stages";
   if (job.runtime() == Runtime::torchtitan && job.tp() > 1 && !job.sequence_parallel())
     return "torchtitan's tp is always sequence-parallel";
@@ -88,6 +86,7 @@ const char* framework_refusal(const Engine& engine) {
   if ((job.is_set(Field::ffn) && job.ffn() % job.tp() != 0) ||
       (job.has_experts() && job.moe_ffn() % job.etp() != 0))
     return "tp does not divide the MLP";
+  if (!job.is_latent() && job.kv_heads() % job.tp() != 0) return "tp does not divide kv_heads";
   if (job.runtime() != Runtime::megatron) return pipelined_refusal(job);
   if (const char* refusal = megatron_refusal(job)) return refusal;
   return engine.model().spec().dialect == Dialect::megatron ? megatron_flag_refusal(job) : nullptr;

@@ -54,6 +54,10 @@ std::string columns(const std::vector<Row>& rows, std::string_view align) {
   return result;
 }
 
+std::string layers_text(int layers, int mtp_layers) {
+  return mtp_layers > 0 ? fmt::format("{}+{}", layers, mtp_layers) : std::to_string(layers);
+}
+
 std::string coloured(std::string_view text, Colour colour) {
   if (colour == Colour::plain) return std::string(text);
   return fmt::format("\x1b[1;3{}m{}\x1b[0m", static_cast<char>(colour), text);

@@ -19,6 +19,9 @@ std::string columns(const std::vector<Row>& rows, std::string_view align);
 /// Wraps a paragraph after `lead`, indenting its further lines as far. Users' text is made safe.
 std::string wrapped(std::string_view lead, std::string_view text);
 
+/// "2+1" for two decoder layers and one MTP layer.
+std::string layers_text(int layers, int mtp_layers);
+
 enum class Colour : char { plain = 0, red = '1', green = '2', yellow = '3' };
 std::string coloured(std::string_view text, Colour colour);
 

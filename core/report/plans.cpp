@@ -98,8 +98,7 @@ std::string balanced_rows(const Planned& job, const Balance& balance) {
     std::array<std::vector<std::string>, 3> counts;
     for (int chunk = 0; chunk < engine.job().vpp(); ++chunk) {
       const Cell& cell = balance.cells[engine.cell_index(stage, chunk)];
-      counts[0].push_back(std::to_string(cell.layers) +
-                          (cell.mtp_layers > 0 ? fmt::format("+{}", cell.mtp_layers) : ""));
+      counts[0].push_back(layers_text(cell.layers, cell.mtp_layers));
       counts[1].push_back(std::to_string(cell.full));
       counts[2].push_back(std::to_string(cell.selective));
     }

@@ -32,16 +32,12 @@ std::string html_stage_table(const Estimate& estimate) {
       "<tr>{}</tr>\n", html_cells("th", {"stage", "layers", "full recompute", "selective",
                                          "in flight", "static", "dynamic", "peak", "needs"}));
   for (const StageEstimate& stage : estimate.stages) {
-    const Row cells = {std::to_string(stage.stage),
-                       std::to_string(stage.layers) +
-                           (stage.mtp_layers > 0 ? fmt::format("+{}", stage.mtp_layers) : ""),
-                       std::to_string(stage.full_recompute),
-                       std::to_string(stage.selective_recompute),
-                       std::to_string(stage.in_flight),
-                       sized(stage.static_bytes),
-                       sized(stage.dynamic_bytes),
-                       sized(stage.peak_bytes),
-                       sized(stage.required_bytes)};
+    const Row cells = {
+        std::to_string(stage.stage),          layers_text(stage.layers, stage.mtp_layers),
+        std::to_string(stage.full_recompute), std::to_string(stage.selective_recompute),
+        std::to_string(stage.in_flight),      sized(stage.static_bytes),
+        sized(stage.dynamic_bytes),           sized(stage.peak_bytes),
+        sized(stage.required_bytes)};
     rows += fmt::format("<tr{}>{}</tr>\n",
                         stage.stage == estimate.required_stage ? R"( class="neediest")" : "",
                         html_cells("td", cells));

@@ -14,9 +14,7 @@ struct LayerBar {
   int stage;
 
   double total() const { return static_cast<double>(layer->static_bytes + layer->dynamic_bytes); }
-  bool is_body() const {
-    return layer->type != LayerType::embedding && layer->type != LayerType::output;
-  }
+  bool is_body() const { return memest::is_body(layer->type); }
 };
 
 std::vector<LayerBar> bars_in_model_order(const Estimate& estimate, const Engine& engine) {

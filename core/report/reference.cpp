@@ -16,7 +16,8 @@ std::string field_row(const FieldInfo& field, const Job& defaults) {
     help += fmt::format(". {} of {}", field.type.form == FieldType::Form::set ? "Any" : "One",
                         code_list(choice_names(field.type.choices)));
   }
-  const Value fallback = defaults.value(field.field);
+  // Every runtime has a precision of its own.
+  const Value fallback = field.field == Field::precision ? Value() : defaults.value(field.field);
   return fmt::format("| `{}` | {} | {} | {} |\n", field.name, code_list(split(field.aliases)),
                      fallback.is_null() ? "" : "`" + to_text(fallback) + "`", help);
 }

@@ -20,13 +20,13 @@ Value::Map chunk_entries(const ChunkEstimate& chunk) {
 }
 
 Value layer_document(const LayerEstimate& layer) {
-  const bool is_body = layer.type != LayerType::embedding && layer.type != LayerType::output;
   return Value::Map{
       {"chunk", layer.chunk},
-      {"layer", is_body ? layer.layer : Value()},
+      {"layer", is_body(layer.type) ? layer.layer : Value()},
       {"kind", layer.kind},
       {"module", layer.module.empty() ? Value() : layer.module},
-      {"recompute", is_body ? choice_name(kRecomputeModes, index_of(layer.type) - 1) : "none"},
+      {"recompute",
+       is_body(layer.type) ? choice_name(kRecomputeModes, index_of(layer.type) - 1) : "none"},
       {"in_flight", layer.in_flight},
       {"parameters", layer.parameters},
       {"routed_parameters", layer.routed_parameters},

@@ -50,9 +50,7 @@ std::string stage_rows(const Estimate& estimate) {
                          : fmt::format("({})", unit.name())}};
   for (const StageEstimate& stage : estimate.stages) {
     const bool is_marked = stage.stage == estimate.peak_stage && estimate.stages.size() > 1;
-    rows.push_back({std::to_string(stage.stage),
-                    std::to_string(stage.layers) +
-                        (stage.mtp_layers > 0 ? fmt::format("+{}", stage.mtp_layers) : ""),
+    rows.push_back({std::to_string(stage.stage), layers_text(stage.layers, stage.mtp_layers),
                     recompute_text(stage), std::to_string(stage.in_flight),
                     unit(stage.static_bytes), unit(stage.dynamic_bytes), unit(stage.peak_bytes),
                     unit(stage.required_bytes),
@@ -67,7 +65,7 @@ std::string category_rows(const StageEstimate& stage) {
   std::ranges::stable_sort(parts, std::greater(), &Breakdown::value_type::second);
   std::vector<Row> rows;
   for (const auto& [category, bytes] : parts) {
-    if (bytes == 0) continue;
+    if (unit(bytes) == unit(0)) continue;
     const double share = static_cast<double>(bytes) / static_cast<double>(stage.peak_bytes);
     rows.push_back({"", category, fmt::format("{} {}", unit(bytes), unit.name()),
                     fmt::format("{:.0f}%", 100 * share),
@@ -84,8 +82,8 @@ std::string layer_rows(const StageEstimate& stage) {
   std::vector<Row> rows = {{"", "chunk", "layer", "kind", "recompute", "static", "saved",
                             "in flight", "buffers", "dynamic", "backward"}};
   for (const LayerEstimate& layer : stage.layer_log) {
-    const bool is_body = layer.type != LayerType::embedding && layer.type != LayerType::output;
-    rows.push_back({"", std::to_string(layer.chunk), is_body ? std::to_string(layer.layer) : "-",
+    rows.push_back({"", std::to_string(layer.chunk),
+                    is_body(layer.type) ? std::to_string(layer.layer) : "-",
                     layer.module.empty() ? layer.kind : layer.module + " " + layer.kind,
                     modes[index_of(layer.type)], unit(layer.static_bytes), unit(layer.saved_bytes),
                     std::to_string(layer.in_flight), unit(layer.buffer_bytes),

@@ -168,11 +168,10 @@ class EvaluatorV2:
         return Ccfg(_EvaluatorFields(self._native))
 
     def get_model_name(self) -> str:
-        name, model_type = self._native.module_labels()[""]
-        return name or model_type
+        return self._native.model_name()
 
     def get_max_device_memory(self) -> int | None:
-        capacity = self._native.get("capacity")
+        capacity = self._native.capacity()
         return None if capacity is None else to_mib(capacity)
 
     def get_num_layers(self) -> int | list[int]:
@@ -223,18 +222,7 @@ class EvaluatorV2:
         swap_os: bool | None = None,
         dropless_tok_factor: float | None = None,
     ) -> None:
-        passes = {
-            "vpp_less_mem": vpp_less_mem,
-            "swap_os": swap_os,
-            "dropless_tok_factor": dropless_tok_factor,
-        }
-
-        def set_given(view: engine.View) -> None:
-            for name, value in passes.items():
-                if value is not None:
-                    view.set(name, value)
-
-        self._native.set_ccfg(set_given)
+        self._native.set_passes(vpp_less_mem, swap_os, dropless_tok_factor)
 
     def update_config(self, config: Configs) -> None:
         """Replaces the input, and drops the changes made since construction. A given hook stays."""
