@@ -53,8 +53,6 @@ Value from_python(py::handle object, std::size_t depth, std::size_t& nodes) {
   if (py::hasattr(object, "__fspath__")) return text_of(object.attr("__fspath__")());
   if (py::hasattr(object, "tolist")) return from_python(object.attr("tolist")(), depth + 1, nodes);
   if (py::hasattr(object, "__float__")) return object.attr("__float__")().cast<double>();
-  if (py::hasattr(object, "to_dict"))
-    return from_python(object.attr("to_dict")(), depth + 1, nodes);
   if (py::hasattr(object, "keys")) {
     Value::Map entries;
     for (const py::handle key : object.attr("keys")())
@@ -324,10 +322,8 @@ void bind_helpers(py::module_& module) {
     const Value ops = check_value(Field::recompute_ops, Value::List{name});
     return display_value(Field::recompute_ops, ops.number()).list().front().text();
   });
-  module.def("read_document", [](const std::string& path) {
-    Warnings ignored;
-    return to_python(parse_document(read_source(path), ignored));
-  });
+  module.def("read_text",
+             [](const std::string& path) { return to_python(read_source(path).text); });
   module.def("write_whole",
              [](const std::string& path, const std::string& text) { write_whole(path, text); });
 }

@@ -71,6 +71,13 @@ TEST_CASE("a census of every layer stands in for an unknown family", "[census]")
   CHECK_THROWS_WITH(estimate_text(config), Contains("memest.census") && Contains("Llama-like"));
 }
 
+TEST_CASE("with several listed kinds, an unlisted layer is of none", "[census]") {
+  const std::string two =
+      fmt::format("census: {{dense: {{{0}, layers: [0]}}, other: {{{0}, layers: [1]}}}}", kFigures);
+  CHECK(saved_by_layer(two + ", layers: 3")[2] == saved_by_layer("")[0]);
+  CHECK(saved_by_layer(census("layers: [0]"))[1] == 128000);
+}
+
 TEST_CASE("a bad census is refused by its key", "[census]") {
   const auto [more, cause] = GENERATE(table<std::string, std::string>({
       {"layers: [1, 1]", "layer 1 twice"},

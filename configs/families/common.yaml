@@ -3,7 +3,10 @@ config_json: false
 aliases:
   partial_rotary_factor: [rope_parameters.partial_rotary_factor, rope_scaling.partial_rotary_factor]
   num_nextn_predict_layers: [num_mtp_layers]
+read:
+  attention: [attn_implementation, _attn_implementation]
 choices:
+  attention: {flash_attention_2: flash, flash_attention_3: flash}
   activation:
     swish: silu
     gelu_pytorch_tanh: gelu

@@ -13,12 +13,16 @@ void JobEditor::set(int id, const Value& value, bool as_default) {
     return;
   }
   if (std::cmp_less(id, kFieldCount)) return set_field(static_cast<Field>(id), value, as_default);
-  // MemEst's hooks restate counts that are derived here.
+  // MemEst's hooks restate values that are derived here.
   const Quantity* quantity = find_quantity(variable_name(id, {}));
-  if (quantity != nullptr && quantity->write == nullptr && to_number(value) == quantity->read(job_))
+  if (quantity != nullptr && !value.is_text() && !value.is_null() &&
+      value.number() == quantity->read(job_))
     return;
   const auto setting = resolve_setting(variable_name(id, {}), value);
   if (!setting) refuse("{} belongs to a layer, and cannot be set", variable_name(id, {}));
+  // Its has_op leaves the gradients to has_grad_shard.
+  if (setting->first == Field::sharding)
+    set_field(Field::shard_gradients, value.number() != 0 && job_.shard_gradients(), as_default);
   set_field(setting->first, setting->second, as_default);
 }
 

@@ -93,6 +93,35 @@ void note_unpriced(const Engine& engine, Notes& notes) {
   }
 }
 
+void note_census_limits(const Engine& engine, const std::string& kind, const Value& figures,
+                        Notes& notes) {
+  const Job& job = engine.job();
+  const bool is_layer = kind != "output" && kind != "embedding";
+  if (is_layer && figures["selective"].is_null() && has_mode(engine, Recompute::selective)) {
+    add_once(notes.unmodelled,
+             fmt::format("selective recompute: the census of {} has no selective figures", kind));
+  }
+  const Value& measured_at = figures["seq_length"];
+  if (!measured_at.is_null() && measured_at.number() != job.number(Field::seq)) {
+    add_once(notes.assumptions,
+             fmt::format("the census was taken at seq {}, and is scaled{}", measured_at.number(),
+                         figures["saved_per_key"].is_null() ? " linearly" : " from there"));
+  }
+  if (figures["backward"].is_list() && !is_eager_pytorch(job))
+    add_once(
+        notes.assumptions,
+        "the layers keep what the census measured in PyTorch, not what this runtime's kernels do");
+  constexpr double kUsualWholeShare = 0.05;
+  const double whole = figures["parameters"].number();
+  if (job.tp() > 1 && whole > kUsualWholeShare * measured_parameters(figures)) {
+    add_once(
+        notes.unmodelled,
+        fmt::format(
+            "tp: the census of {} could not split {:.0f}% of its parameters, nor their activations",
+            kind, 100 * whole / measured_parameters(figures)));
+  }
+}
+
 void note_census(const Engine& engine, Notes& notes) {
   const Job& job = engine.job();
   const auto has_layer = [&](auto test) {
@@ -105,17 +134,7 @@ void note_census(const Engine& engine, Notes& notes) {
           fmt::format("the census of {} {}; formulas price it", kind, mismatch));
       continue;
     }
-    const bool is_layer = kind != "output" && kind != "embedding";
-    if (is_layer && figures["selective"].is_null() && has_mode(engine, Recompute::selective)) {
-      add_once(notes.unmodelled,
-               fmt::format("selective recompute: the census of {} has no selective figures", kind));
-    }
-    const Value& measured_at = figures["seq_length"];
-    if (!measured_at.is_null() && measured_at.number() != job.number(Field::seq)) {
-      add_once(notes.assumptions,
-               fmt::format("the census was taken at seq {}, and is scaled{}", measured_at.number(),
-                           figures["saved_per_key"].is_null() ? " linearly" : " from there"));
-    }
+    note_census_limits(engine, kind, figures, notes);
     const bool wants_moe = kind == "moe";
     if ((wants_moe || kind == "dense") && figures["layers"].is_null() &&
         !has_layer([&](const Block& block) { return block.key.moe == wants_moe; })) {
@@ -150,7 +169,7 @@ void note_idle_settings(const Engine& engine, Notes& notes) {
   warn(has_images &&
            job.number(Field::images) * job.number(Field::image_tokens) > job.number(Field::seq),
        "images x image_tokens is above seq, which must count the image tokens too; raise seq");
-  warn(has_mode(engine, Recompute::selective) &&
+  warn(has_mode(engine, Recompute::selective) && job.census().is_null() &&
            !any_block(engine,
                       [](const Block& block) {
                         return block.key.recompute == Recompute::selective &&

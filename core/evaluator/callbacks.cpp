@@ -20,6 +20,9 @@ void Fields::set_default(std::string_view name, const Value& value) {
 Value Context::get(std::string_view name) const {
   const int id = variable_named(name, call_.extensions());
   const double number = read_variable(call_, id);
+  // A layer's own switches beat the job's, and only a selective layer has any.
+  if (std::cmp_equal(id, index_of(Field::recompute_ops)))
+    return display_value(Field::recompute_ops, call_.key().ops);
   return std::cmp_less(id, kFieldCount) ? variable_value(call_.job(), id) : number;
 }
 

@@ -14,7 +14,7 @@ constexpr const char* kWorking = "measured: working set of backward";
 std::string first_mismatch(const Job& job, const Value& figures) {
   for (const auto& [name, measured] : figures["taken_with"].map()) {
     const Value actual = variable_value(job, variable_named(name, {}));
-    if (actual != measured)
+    if (!actual.is_null() && actual != measured)
       return fmt::format("was taken with {} = {}, not {}", name, to_text(measured),
                          to_text(actual));
   }
@@ -44,6 +44,7 @@ struct Measured {
   double kept;
   double working;
   double working_scores;  ///< The part that grows with the square of the sequence.
+  double forward;         ///< The most that forward holds.
   double weight_copies;
   double checkpoint;  ///< The part of `kept` and `working` that a checkpoint holds already.
 };
@@ -83,6 +84,7 @@ Measured measured_bytes(Call& c, const Value& figures, const std::string& kept) 
   return {.kept = bytes(kept, c.sp(), 1) + bytes("saved_per_key", 1, c.seq()),
           .working = bytes("working", c.sp(), 1),
           .working_scores = bytes("working_per_key", 1, c.seq()),
+          .forward = bytes("forward", c.sp(), 1) + bytes("forward_per_key", 1, c.seq()),
           .weight_copies = figures["saved_per_parameter"].number() * multiplied_weights(c),
           .checkpoint = is_rebuilt ? bytes("saved_input", c.sp(), 1) : 0};
 }
@@ -95,12 +97,16 @@ void measured_activations(Call& c, const Value& figures) {
   if (c.key().role == Role::embedding) return c.saved(kKept, bytes.kept);
   if (torch::autocasts(c) && mode == Recompute::full)
     c.emit("autocast's cache of cast weights", Life::until_forward_end, bytes.weight_copies);
-  if (is_eager_pytorch(c.job()) && !selective && figures["backward"].is_list())
-    return backward_in_steps(c, figures["backward"].list(), bytes);
-  const double working = bytes.working + bytes.working_scores;
-  c.saved(kCopies, bytes.weight_copies);
-  c.saved(kKept, mode == Recompute::full ? working : bytes.kept);
-  if (mode != Recompute::full) c.backward({{kWorking, std::max(0.0, working - bytes.kept)}});
+  if (is_eager_pytorch(c.job()) && !selective && figures["backward"].is_list()) {
+    backward_in_steps(c, figures["backward"].list(), bytes);
+  } else {
+    const double working = bytes.working + bytes.working_scores;
+    c.saved(kCopies, bytes.weight_copies);
+    c.saved(kKept, mode == Recompute::full ? working : bytes.kept);
+    if (mode == Recompute::full) return;
+    c.backward({{kWorking, std::max(0.0, working - bytes.kept)}});
+  }
+  c.forward({{"measured: temporaries of forward", std::max(0.0, bytes.forward - bytes.kept)}});
 }
 
 }  // namespace
@@ -132,7 +138,11 @@ const Value& census_entry(const Job& job, const BlockKey& key, const Extensions&
     if (!own.is_null()) return own;
   }
   const Value& by_ffn = census[key.moe ? "moe" : "dense"];
-  return by_ffn.is_null() ? census["layer"] : by_ffn;
+  // Where several kinds list their layers, a name does not tell which of them another layer is.
+  const auto lists = [](const auto& kind) { return kind.second["layers"].is_list(); };
+  const bool is_ambiguous =
+      by_ffn["layers"].is_list() && std::ranges::count_if(census.map(), lists) > 1;
+  return by_ffn.is_null() || is_ambiguous ? census["layer"] : by_ffn;
 }
 
 Outcome census_activations(Call& c) {

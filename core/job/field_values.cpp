@@ -148,6 +148,10 @@ Value checked_conditions(const Value& value) {
   Value::Map conditions;
   for (const auto& [name, item] : value.map()) {
     const std::optional<Field> field = find_field(name);
+    if (field == Field::model_type) {
+      conditions.emplace_back(name, check_value(*field, item));
+      continue;
+    }
     if (field ? is_tree(*field) : find_quantity(name) == nullptr)
       refuse("cannot name {}{}", in_quotes(name), suggestion(name, field_names()));
     conditions.emplace_back(name, field ? display_value(*field, check_value(*field, item).number())
@@ -161,7 +165,7 @@ Value checked_census_kind(const Value& value, bool is_variant = false) {
   std::vector<std::string> keys = split(
       "saved saved_tp working working_tp selective selective_tp saved_per_key saved_per_key_tp "
       "working_per_key working_per_key_tp saved_input saved_per_parameter buffers backward "
-      "seq_length taken_with");
+      "forward forward_tp forward_per_key forward_per_key_tp seq_length taken_with");
   if (!is_variant)
     keys.insert(keys.end(),
                 {"layers", "parameters", "parameters_tp", "parameters_routed", "variants"});

@@ -24,6 +24,18 @@ void take_back_derived(const Value& names, const std::string& path, Spec& spec) 
   }
 }
 
+/// A census file's stand-in for the family that memest lacks. Like a family's class defaults, it
+/// yields to what the model's config states.
+void read_unknown_family(const Value& fields, const std::string& place, Spec& spec) {
+  if (!fields.is_map()) refuse("{}: unknown_family must be a mapping of fields", place);
+  for (const auto& [name, value] : fields.map()) {
+    const std::optional<Field> field = find_field(name);
+    if (!field)
+      refuse("{}: unknown field {}{}", place, in_quotes(name), suggestion(name, field_names()));
+    if (!spec.unknown_structure.empty()) spec.set_format_default(*field, value, place);
+  }
+}
+
 }  // namespace
 
 void read_job_file(const Input& input, Spec& spec) {
@@ -39,6 +51,10 @@ void read_job_file(const Input& input, Spec& spec) {
     const bool is_unstated =
         field && (info(*field).type.choices.empty() ? is_unset(value) : value.is_null());
     if (is_unstated || matches_any("memest derived", fold_key(key))) continue;
+    if (fold_key(key) == "unknown_family") {
+      read_unknown_family(value, place, spec);
+      continue;
+    }
     const Value before = field ? spec.job().value(*field) : Value();
     spec.set(key, value, place);
     if (field && !keys.emplace(*field, key).second && before != spec.job().value(*field)) {

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from memest._config import Config
 from memest._estimate import Estimate
-from memest._evaluator import Config, EvaluatorV2
+from memest._evaluator import EvaluatorV2
 from memest._formulas import Formula
 from memest._native import engine
 

@@ -3,9 +3,10 @@
 import os
 import weakref
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
 from memest import _shapes, _strategy
+from memest._config import Configs, FilePath, plain_configs
 from memest._estimate import Estimate
 from memest._formulas import Formula, Function, keywords_to_engine, node_keywords, to_engine
 from memest._hooks import MemEvalHook, registered_hook
@@ -14,16 +15,6 @@ from memest._native import engine
 from memest._shapes import MIB, NodeLog, to_mib
 from memest._views import Ccfg, LayerType, layer_type_number
 
-
-class HasToDict(Protocol):
-    def to_dict(self) -> dict[str, Any]: ...
-
-
-FilePath: TypeAlias = str | os.PathLike[str]
-#: A file or folder, its contents as a dict, or a transformers config.
-Config: TypeAlias = FilePath | Mapping[str, Any] | HasToDict
-#: One config, or several that merge left to right.
-Configs: TypeAlias = Config | list[Config] | tuple[Config, ...]
 #: A hook's class or instance, or a binary plugin's id.
 Hook: TypeAlias = type[MemEvalHook] | MemEvalHook | str
 
@@ -34,14 +25,19 @@ def _as_list(items: FilePath | Iterable[FilePath]) -> list[bytes]:
     ]
 
 
+def _prefix(module: str) -> str:
+    return f"{module}." if module else ""
+
+
 class _EvaluatorFields:
     """The evaluator's own `ccfg`. Each assignment is a `set_ccfg`."""
 
-    def __init__(self, native: engine.Evaluator) -> None:
+    def __init__(self, native: engine.Evaluator, module: str) -> None:
         self._native = native
+        self._module = module
 
     def get(self, name: str, /) -> Any:
-        return self._native.get(name)
+        return self._native.get(_prefix(self._module) + name)
 
     def set(self, name: str, value: object, /) -> None:
         self._native.set_ccfg(lambda view: view.set(name, value))
@@ -88,7 +84,8 @@ class EvaluatorV2:
         }
         self._traced = trace_fun
         self._hook = hook_cls
-        self._is_in_hook = False
+        self._hooked_module: str | None = None  # while its hook runs
+        self._reported: set[str] = set()
         self._native = self._read(config)
         self._load_hooks()
 
@@ -112,7 +109,12 @@ class EvaluatorV2:
             print(self._native.table(bool(verbose), stage), end="")
         if plot:
             self._native.plot(os.fsencode("memest.svg" if plot is True else plot))
-        return to_mib(self._native.document(False, None)["peak_bytes"])
+        result = self._native.document(False, None)
+        for note in result["unmodelled"]:
+            if self._options["log_level"] and note not in self._reported:
+                self._reported.add(note)
+                write_engine_line(f"left out: {note}", is_warning=True)
+        return to_mib(result["peak_bytes"])
 
     def mem_fit(self, mem: float, tolerance: float = 0, margin: float = 0) -> bool:
         """Whether `mem` is at most the capacity less `margin`, or within `tolerance` of that."""
@@ -164,8 +166,8 @@ class EvaluatorV2:
 
     @property
     def ccfg(self) -> Ccfg:
-        """The resolved fields."""
-        return Ccfg(_EvaluatorFields(self._native))
+        """The resolved fields; in a module's hook, that module's."""
+        return Ccfg(_EvaluatorFields(self._native, self._hooked_module or ""))
 
     def get_model_name(self) -> str:
         return self._native.model_name()
@@ -181,13 +183,12 @@ class EvaluatorV2:
 
     def get_strategy(self) -> dict[str, Any]:
         """A multimodal model gives one such dict for each module, by its name."""
-        job = self._native.document(False, None)["job"]
-        cells = zip(job["layers_per_chunk"], job["mtp_per_chunk"], strict=True)
-        placed = [[sum(cell) for cell in zip(*rows, strict=True)] for rows in cells]
-        strategies = {
-            name: _strategy.strategy_of(self._getter(prefix), None if prefix else placed)
-            for name, prefix in self._module_prefixes().items()
-        }
+        strategies: dict[str, dict[str, Any]] = {}
+        for module, (name, model_type) in self._native.module_labels().items():
+            label = name or module or model_type
+            strategies[module or "decoder" if label in strategies else label] = self._strategy(
+                module
+            )
         return strategies if len(strategies) > 1 else strategies.popitem()[1]
 
     def set_strategy(
@@ -203,14 +204,10 @@ class EvaluatorV2:
 
         `model_name` names the module of a multimodal model; else it is the language model.
         """
-        prefixes = self._module_prefixes()
-        if model_name is not None and model_name not in prefixes:
-            raise engine.InputError(
-                f"no module is named {model_name!r}; give one of {', '.join(prefixes)}"
-            )
-        prefix = "" if model_name is None else prefixes[model_name]
-        fields = _strategy.fields_of({"dp": dp, "tp": tp, "m": m, **keywords}, self._getter(prefix))
-        self._native.set_strategy({prefix + name: value for name, value in fields.items()})
+        module = "" if model_name is None else self._module_named(model_name)
+        given = {"dp": dp, "tp": tp, "m": m, **keywords}
+        fields = _strategy.fields_of(given, lambda: self._strategy(module), self._getter(module))
+        self._native.set_strategy({_prefix(module) + name: value for name, value in fields.items()})
 
     def set_ccfg(self, fun: Callable[[Ccfg], object]) -> None:
         """`fun` may set any field but the strategy's. It runs on a fresh copy for each strategy."""
@@ -226,7 +223,7 @@ class EvaluatorV2:
 
     def update_config(self, config: Configs) -> None:
         """Replaces the input, and drops the changes made since construction. A given hook stays."""
-        if self._is_in_hook:
+        if self._hooked_module is not None:
             raise engine.InputError(
                 "a hook may not replace the config; do that on the evaluator itself"
             )
@@ -327,24 +324,28 @@ class EvaluatorV2:
         return counts
 
     def _read(self, config: Configs) -> engine.Evaluator:
-        configs = config if isinstance(config, list | tuple) else [config]
-        return engine.Evaluator(configs, self._options)
+        return engine.Evaluator(plain_configs(config), self._options)
 
     def _stage(self, stage_id: int) -> Any:
         return self._native.document(False, stage_id)["stages"][stage_id]
 
-    def _getter(self, prefix: str) -> Callable[[str], Any]:
-        return lambda name: self._native.get(prefix + name)
+    def _getter(self, module: str) -> Callable[[str], Any]:
+        return _EvaluatorFields(self._native, module).get
 
-    def _module_prefixes(self) -> dict[str, str]:
-        """By each module's name, what goes before the names of its fields."""
-        prefixes: dict[str, str] = {}
-        for module, (name, model_type) in self._native.module_labels().items():
-            label = name or module or model_type
-            prefixes[module or "decoder" if label in prefixes else label] = (
-                f"{module}." if module else ""
-            )
-        return prefixes
+    def _strategy(self, module: str) -> dict[str, Any]:
+        stages = None if module else self._native.document(False, None)["stages"]
+        return _strategy.strategy_of(self._getter(module), stages)
+
+    def _module_named(self, name: str) -> str:
+        labels = {
+            module: [module or "decoder", *names]
+            for module, names in self._native.module_labels().items()
+        }
+        for module in reversed(labels):
+            if name in labels[module]:
+                return module
+        known = ", ".join(label for names in labels.values() for label in names if label)
+        raise engine.InputError(f"no module is named {name!r}; give one of {known}")
 
     def _load_hooks(self) -> None:
         for module, names in self._native.module_labels().items():
@@ -368,13 +369,13 @@ class EvaluatorV2:
 
         def run() -> None:
             if (owner := evaluator()) is not None:
-                owner._run_hook(hook)
+                owner._run_hook(hook, module)
 
         self._native.load_hook(hook_class.__name__, run, module)
 
-    def _run_hook(self, hook: type[MemEvalHook] | MemEvalHook) -> None:
-        self._is_in_hook = True
+    def _run_hook(self, hook: type[MemEvalHook] | MemEvalHook, module: str) -> None:
+        self._hooked_module = module
         try:
             hook.run_hooks(self)
         finally:
-            self._is_in_hook = False
+            self._hooked_module = None

@@ -4,6 +4,7 @@ import enum
 from typing import Any, Protocol
 
 from memest._native import engine
+from memest._strategy import recompute_of
 
 
 class LayerType(enum.Enum):
@@ -77,6 +78,10 @@ class Ccfg(_Attributes):
     def __getattr__(self, name: str) -> Any:
         if name == "rec_op":
             return _Attributes(_Switches(self._source))
+        if name in ("full_rec", "sel_rec"):
+            return recompute_of(self._source.get, "full" if name == "full_rec" else "selective")
+        if name == "offset":
+            return self._source.get(name) or 0
         return super().__getattr__(name)
 
 

@@ -97,6 +97,40 @@ def test_an_unknown_family_is_priced_as_a_real_step(model_type, more, precision)
     assert result["peak_bytes"] == pytest.approx(real_peak(config, 256, precision), rel=0.02)
 
 
+def test_the_loss_peaks_in_forward_while_autocast_holds_its_copies():
+    config = transformers.LlamaConfig(
+        hidden_size=2048, num_hidden_layers=16, vocab_size=128256, tie_word_embeddings=True
+    )
+    options = {"device": "cpu", "seq": 4096, "recompute": "full"}
+    measured = memest.estimate(config, census.take(config, precision="amp_bf16"), **options)
+    assert measured["peak_bytes"] == pytest.approx(
+        memest.estimate(config, **options)["peak_bytes"], rel=0.01
+    )
+
+
+def test_a_census_of_another_model_is_never_used(llama):
+    taken = census.take(config_of("cohere"), precision="amp_bf16")
+    with pytest.raises(memest.InputError, match="hidden = 128, not 256"):
+        memest.estimate(config_of("cohere", hidden_size=256), taken)
+    mixed = memest.estimate(llama[0], taken, log_level=0)
+    assert mixed["stages"] == memest.estimate(llama[0])["stages"]
+    assert "model_type = cohere, not llama" in mixed["warnings"][0]
+
+
+@pytest.mark.parametrize("model_type", ["gemma2", "opt", "gpt2"])
+def test_a_saved_config_is_measured_and_split(model_type):
+    transformers.AutoConfig.for_model(model_type, num_hidden_layers=2).save_pretrained(".")
+    layer = next(iter(census.take(".", precision="bf16")["census"].values()))
+    assert layer["parameters_tp"] > layer["parameters"]
+
+
+def test_a_config_object_brings_its_attention():
+    assert (
+        memest.estimate(config_of("llama", attn_implementation="eager"))["job"]["attention"]
+        == "eager"
+    )
+
+
 def test_grouped_experts_escape_autocast():
     config = config_of("mixtral", num_local_experts=4)
     result = memest.estimate(config, seq=256, micro_batch=2, device="cpu", precision="amp_bf16")

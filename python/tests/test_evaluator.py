@@ -42,6 +42,38 @@ def test_mem_fit_warns_where_only_the_live_tensors_fit(caplog):
     assert "which does not" in caplog.text
 
 
+def test_ranges_of_recompute_reach_the_strategy_and_the_formulas():
+    ranges = [{"first": 1, "count": 2, "mode": "selective", "ops": ["ffAct"]}]
+    e = EvaluatorV2(TOY, recompute_ranges=ranges)
+    strategy, peak = e.get_strategy(), e.estimate_peak()
+    assert (strategy["sel_rec"], e.ccfg.sel_rec, e.ccfg.full_rec, e.ccfg.offset) == (
+        [2, 0],
+        True,
+        False,
+        0,
+    )
+    e.set_strategy(**strategy)
+    assert e.estimate_peak() == peak
+    keeps = {}
+    e.set_ffn_eval_fun(
+        activation=lambda ccfg, ctx: keeps.update({ctx.current_lay_id: ccfg.rec_op.ffAct})
+    )
+    e.estimate_peak()
+    assert [keeps[layer] for layer in range(4)] == [1, 0, 0, 1]
+
+
+def test_has_op_leaves_the_gradients_alone(toy):
+    toy.set_strategy(dp=4)
+    toy.ccfg.has_op = 1
+    assert (toy.ccfg.sharding, toy.ccfg.has_grad_shard) == ("zero3", False)
+
+
+def test_estimate_peak_says_what_it_left_out(caplog):
+    e = EvaluatorV2({**TOY, "unmodelled": ["a thing"]})
+    assert e.estimate_peak() == e.estimate_peak()
+    assert caplog.text.count("left out: a thing") == 1
+
+
 @pytest.mark.parametrize("config", [MIXTRAL, DEEPSEEK, TOY])
 def test_a_strategy_can_be_set_back(config):
     e = EvaluatorV2(config)
@@ -117,7 +149,7 @@ def test_groups_constants_and_text(toy):
 def test_a_multimodal_model_answers_for_each_module():
     e = EvaluatorV2(LLAVA)
     assert e.get_num_layers() == [24, 0, 2]
-    e.set_strategy(model_name="vision", full_rec=True)
+    e.set_strategy(model_name="clip_vision_model", full_rec=True)
     recomputed = {name: one["full_rec"] for name, one in e.get_strategy().items()}
     assert recomputed == {"vision": True, "projector": False, "llava": False}
     assert (0, 0, "vision.23", "F") in e.logs_mem_stage(0)

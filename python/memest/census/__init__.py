@@ -5,7 +5,7 @@ The result is a job file that goes after the model's config: `memest run config.
 
 from typing import Any, Literal
 
-from memest._evaluator import Config
+from memest._config import Config
 from memest._native import engine
 
 __all__ = ["take"]

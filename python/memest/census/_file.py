@@ -1,18 +1,19 @@
 """Turns measured steps, at full width and at half, into a census file."""
 
 import contextlib
+import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from memest._api import estimate
-from memest._evaluator import Config
+from memest._config import Config
 from memest._native import engine
 from memest.census._meter import Alive, Block
 from memest.census._model import Measurement, Setup, build_config, halved, measure, read_config
 
 #: A census holds only for a job that agrees on these.
-_CONDITIONS = ("hidden", "lora_rank", "freeze", "quantize")
+_CONDITIONS = ("model_type", "hidden", "lora_rank", "freeze", "quantize")
 _LAYER_CONDITIONS = ("heads", "kv_heads", "head_dim", "ffn")
 _EXPERT_CONDITIONS = ("experts", "top_k", "moe_ffn", "moe_kernel")
 _OUTPUT_CONDITIONS = ("vocab", "loss")
@@ -79,6 +80,7 @@ def _figures(pair: _Pair, indices: Sequence[int], weights: int) -> dict[str, Any
     for name, sizes in (
         ("saved", (full.saved, half.saved)),
         ("working", (full.working, half.working)),
+        ("forward", (full.forward, half.forward)),
     ):
         figures |= _split(name, *(size.linear / tokens for size in sizes))
         figures |= _split(f"{name}_per_key", *(size.square / tokens**2 for size in sizes))
@@ -156,13 +158,15 @@ def _embedding_figures(pair: _Pair, fields: Mapping[str, Any]) -> dict[str, Any]
     }
 
 
-def _add_conditions(name: str, kind: dict[str, Any], job: Mapping[str, Any]) -> None:
+def _add_conditions(
+    name: str, kind: dict[str, Any], job: Mapping[str, Any], attention: str
+) -> None:
     fields: tuple[str, ...] = _OUTPUT_CONDITIONS if name == "output" else ()
     if "layers" in kind:
         fields = _LAYER_CONDITIONS + (_EXPERT_CONDITIONS if kind["parameters_routed"] else ())
     conditions = {field: job[field] for field in _CONDITIONS + fields if job[field] is not None}
     if "layers" in kind:
-        conditions["has_fa"] = int(job["attention"] != "eager")
+        conditions["has_fa"] = int(attention != "eager")
     for figures in (kind, *kind["variants"]):
         figures["taken_with"] = conditions | figures["taken_with"]
 
@@ -195,27 +199,31 @@ def _measure_pairs(contents: Mapping[str, Any], setups: Sequence[Setup]) -> tupl
         except Exception as error:  # a model's own code can fail in any way
             if pairs:
                 continue
-            cause = " ".join([type(error).__name__ + ":", *str(error).strip().splitlines()[:2]])
-            remedy = "" if setup.is_real else ". If it looks at its data, try --real"
+            cause = textwrap.shorten(f"{type(error).__name__}: {error}", 300)
+            needs_data = (
+                "DataDependent" in type(error).__name__ or "DynamicOutput" in type(error).__name__
+            )
+            remedy = "it looks at its data, so try --real" if needs_data else "check the config"
             raise engine.InputError(
-                f"a step of {contents['model_type']} failed ({cause}){remedy}"
+                f"a step of {contents['model_type']} failed ({cause}); {remedy}"
             ) from error
     return config, pairs
 
 
 def census_file(source: Config, setups: Sequence[Setup]) -> dict[str, Any]:
     contents = read_config(source)
+    if "eager" in (contents.get("attn_implementation"), contents.get("_attn_implementation")):
+        setups = [replace(setup, attention=setup.attention or "eager") for setup in setups]
     config, pairs = _measure_pairs(contents, setups)
     full = pairs[0].full
     kinds = _measured_kinds(pairs)
     notes: list[str] = []
-    if any(pair.half is pair.full for pair in pairs):
-        notes.append("what tp would save in the measured blocks, which do not run at half width")
-    is_known = _knows_family(contents)
-    fields = {} if is_known else _outer_fields(config, full)
+    file: dict[str, Any] = {"memest": 1, "census": kinds, "unmodelled": notes}
     if setups[0].attention or full.attention != "sdpa":
-        fields["attention"] = full.attention
-    file = {"memest": 1, **fields, "census": kinds, "unmodelled": notes}
+        file["attention"] = full.attention
+    is_known = _knows_family(contents)
+    if not is_known:
+        fields = file["unknown_family"] = _outer_fields(config, full)
 
     priced = estimate(
         contents, file, log_level=0, tie_embeddings=False, precision=pairs[0].precision
@@ -227,5 +235,5 @@ def census_file(source: Config, setups: Sequence[Setup]) -> dict[str, Any]:
         if "text_config" in contents:
             notes.append("every part of the model but its language model")
     for name, kind in kinds.items():
-        _add_conditions(name, kind, priced["job"])
+        _add_conditions(name, kind, priced["job"], full.attention)
     return file

@@ -10,6 +10,7 @@ import torch
 from torch.nn import functional
 from transformers import masking_utils
 
+_rand = torch.rand
 _attention = functional.scaled_dot_product_attention
 
 
@@ -62,6 +63,11 @@ def _grouped_matmul(rows: Any, weights: Any, offs: Any) -> Any:
     return _GroupedMatmul.apply(rows, weights, offs)
 
 
+def _random(*size: Any, **kwargs: Any) -> Any:
+    """A single draw decides whether to skip a layer, which must not happen."""
+    return 1.0 if size == ([],) else _rand(*size, **kwargs)
+
+
 def _dropout(input: Any, p: float = 0.5, training: bool = True, inplace: bool = False) -> Any:
     """Keeps a mask of one byte for each element."""
     return torch.native_dropout(input, p, True)[0] if training and p > 0 else input
@@ -73,6 +79,7 @@ def gpu_like_kernels() -> Iterator[None]:
         # Fake tensors log each error that they raise.
         mock.patch.object(logging.getLogger("torch._subclasses.fake_tensor"), "disabled", True),
         mock.patch.object(functional, "scaled_dot_product_attention", _fused_attention),
+        mock.patch.object(torch, "rand", _random),
         mock.patch.object(functional, "dropout", _dropout),
         mock.patch.object(functional, "grouped_mm", _grouped_matmul, create=True),
         # Unable to look at fake positions, transformers would build a mask for packed sequences.

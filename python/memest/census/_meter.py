@@ -52,14 +52,15 @@ class Block:
     saved: Alive
     saved_input: int
     weight_copies: int
+    #: The most that it has made and holds at once in forward.
+    forward: Alive
     #: After each operator: the bytes of the block's gradients that exist, and all else.
     backward: list[tuple[int, Alive]]
 
     @property
     def working(self) -> Alive:
-        return Alive(
-            *(max(part) for part in zip(*(alive for _, alive in self.backward), strict=True))
-        )
+        moments = [alive for _, alive in self.backward]
+        return Alive(max(one.linear for one in moments), max(one.square for one in moments))
 
 
 @dataclass
@@ -87,7 +88,7 @@ class _Meter(TorchDispatchMode):
         self.storages: list[_Storage] = []
         self.inputs: dict[int, _Storage | None] = {}
         self._tokens = ids.shape[1]
-        self._block_started = 0
+        self.forward_starts = [0]
         self.backward_starts: dict[int, int] = {}
         self._weights = {id(one.untyped_storage()) for one in model.parameters()}
         standing = [*model.parameters(), *model.buffers(), ids]
@@ -133,12 +134,13 @@ class _Meter(TorchDispatchMode):
 
     def enter(self, block: int, *values: Any) -> None:
         """Starts a block's forward. The gradient of its input starts the backward before it."""
-        if self.now - self._block_started > _MOST_OPERATORS:
+        if self.now - self.forward_starts[-1] > _MOST_OPERATORS:
             raise engine.InputError(
                 f"layer {block - 2} runs more than the limit of {_MOST_OPERATORS} operators, as a "
                 "loop over tokens does; pass a shorter --seq"
             )
-        self.block, self._block_started = block, self.now
+        self.block = block
+        self.forward_starts.append(self.now)
         stream = next(tensor for tensor in _tensors(values) if tensor.requires_grad)
         self.inputs[block] = self.storage_of(stream)
         stream.register_hook(lambda _: self.start_backward(block - 1))
@@ -147,7 +149,7 @@ class _Meter(TorchDispatchMode):
         self.backward_starts[block] = self.now
 
 
-def _backward(
+def _moments(
     storages: list[_Storage], gradients: set[_Storage | None], start: int, end: int
 ) -> list[tuple[int, Alive]]:
     changes = [[0, 0, 0] for _ in range(end - start + 1)]  # gradients, linear, square
@@ -198,7 +200,10 @@ def measure_step(
         own = [one for one in own if not one.is_of_weights]
         start = meter.backward_starts[block]
         end = meter.backward_starts.get(block - 1, start)
-        backward = _backward(own + made_in_backward, gradients, start, end)
+        backward = _moments(own + made_in_backward, gradients, start, end)
         kept_input = sum(one.size for one in own if one is meter.inputs.get(block))
-        blocks.append(Block(_total(own), kept_input, copies, backward))
+        made = [one for one in meter.storages if one.made_in == block and not one.is_of_weights]
+        moments = _moments(made, set(), *[*meter.forward_starts, turn][block : block + 2])
+        forward = max((alive for _, alive in moments), key=sum)
+        blocks.append(Block(_total(own), kept_input, copies, forward, backward))
     return Step(blocks, _total(shared))

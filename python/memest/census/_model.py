@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ import torch
 import transformers
 from torch._subclasses.fake_tensor import FakeTensorMode
 
-from memest._evaluator import Config
+from memest._config import Config, contents_of
 from memest._native import engine
 from memest.census._kernels import gpu_like_kernels
 from memest.census._meter import Step, measure_step
@@ -77,9 +78,12 @@ def _without_unsafe_keys(value: Any) -> Any:
 def read_config(source: Config) -> dict[str, Any]:
     if isinstance(source, str | os.PathLike):
         path = Path(source, "config.json") if Path(source).is_dir() else Path(source)
-        contents = engine.read_document(os.fsencode(path))
+        try:
+            contents = json.loads(engine.read_text(os.fsencode(path)))
+        except (json.JSONDecodeError, RecursionError) as error:
+            raise engine.InputError(f"{path}: this is not valid JSON ({error}); fix it") from None
     else:
-        contents = dict(source) if isinstance(source, Mapping) else source.to_dict()
+        contents = dict(source if isinstance(source, Mapping) else contents_of(source))
     if not isinstance(contents, dict) or not isinstance(contents.get("model_type"), str):
         raise engine.InputError("the config states no model_type; give a Hugging Face config.json")
     return contents
@@ -108,11 +112,18 @@ def halved(config: Any, with_attention: bool) -> Any:
         width = getattr(config, name, None)
         if isinstance(width, int) and width > 1 and (with_attention or "heads" not in name):
             setattr(half, name, (width + 1) // 2)
+    if getattr(config, "n_inner", 0) is None:  # it stands for 4 x hidden
+        half.n_inner = 2 * config.hidden_size
     half.pad_token_id = None
     return half
 
 
 def _build_model(config: Any, setup: Setup) -> Any:
+    if type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
+        raise engine.InputError(
+            f"transformers has no causal language model of the type {config.model_type!r}, so the "
+            "census cannot build one; describe the model in a plugin"
+        )
     config = copy.deepcopy(config)
     config.tie_word_embeddings = False  # memest prices a tied matrix's gradient itself
     config.gradient_checkpointing = False
