@@ -60,6 +60,16 @@ TEST_CASE("peaks of steps on one device", "[measured_torch]") {
       });
 }
 
+TEST_CASE("autocast does not reach the grouped experts", "[measured_torch]") {
+  const Estimate estimate = estimate_text(
+      "{model_type: qwen3_moe, hidden_size: 128, num_attention_heads: 4, num_key_value_heads: 2, "
+      "num_hidden_layers: 2, vocab_size: 512, moe_intermediate_size: 64, num_experts: 4, "
+      "num_experts_per_tok: 2}",
+      "device: cpu, seq: 256, micro_batch: 2, precision: amp_bf16");
+  CHECK(estimate.stages[0].saved_bytes == 11552808);
+  CHECK(static_cast<double>(estimate.peak_bytes) == Approx(18779404).epsilon(0.0005));
+}
+
 TEST_CASE("the position table's gradient comes before the tied one is summed", "[measured_torch]") {
   check_steps("n_embd: 128, n_head: 4, n_layer: 4, vocab_size: 1024",
               "recompute: full, precision: bf16",

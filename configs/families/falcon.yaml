@@ -21,7 +21,11 @@ read:
   hidden_dropout: hidden_dropout
   softmax_bytes: 2
 aliases: {hidden_size: [n_embed]}
-unmodelled: {alibi: the dense bias that ALiBi adds to the scores}
+unmodelled:
+  alibi: the dense bias that ALiBi adds to the scores
+  1 - alibi: the dense mask that each of Falcon's layers keeps under sdpa
+  multi_query * (1 - new_decoder_architecture): >-
+    with one key head sdpa may run unfused and keep the scores; attention=eager prices those
 defaults:
   hidden_size: 4544
   num_hidden_layers: 32

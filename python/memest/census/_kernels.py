@@ -11,6 +11,7 @@ from torch.nn import functional
 from transformers import masking_utils
 
 _rand = torch.rand
+_ignore_causal_mask = masking_utils._ignore_causal_mask_sdpa
 _attention = functional.scaled_dot_product_attention
 
 
@@ -63,6 +64,11 @@ def _grouped_matmul(rows: Any, weights: Any, offs: Any) -> Any:
     return _GroupedMatmul.apply(rows, weights, offs)
 
 
+def _skips_mask(padding_mask: Any, *args: Any, **kwargs: Any) -> Any:
+    """The sequence has no padding, which a fake mask cannot show."""
+    return _ignore_causal_mask(None, *args, **kwargs)
+
+
 def _random(*size: Any, **kwargs: Any) -> Any:
     """A single draw decides whether to skip a layer, which must not happen."""
     return 1.0 if size == ([],) else _rand(*size, **kwargs)
@@ -79,6 +85,7 @@ def gpu_like_kernels() -> Iterator[None]:
         # Fake tensors log each error that they raise.
         mock.patch.object(logging.getLogger("torch._subclasses.fake_tensor"), "disabled", True),
         mock.patch.object(functional, "scaled_dot_product_attention", _fused_attention),
+        mock.patch.object(masking_utils, "_ignore_causal_mask_sdpa", _skips_mask),
         mock.patch.object(torch, "rand", _random),
         mock.patch.object(functional, "dropout", _dropout),
         mock.patch.object(functional, "grouped_mm", _grouped_matmul, create=True),
