@@ -55,21 +55,25 @@ void bench_run() {
 }
 
 /// The time includes that of the candidates that are rejected before they are priced.
-void bench_search(std::string_view name) {
+void bench_search(std::string_view name, int rounds) {
   Evaluator evaluator(case_path(name));
   const Engine& engine = session_of(evaluator).engine();
   SearchOptions options{
       {kSearchFields.begin(), kSearchFields.end()}, budget_of(engine.job(), 0), 10};
   Count evaluated = 0;
+  const auto work = [&] {
+    evaluated = 0;
+    for (int round = 0; round < rounds; ++round) evaluated += search(engine, options).evaluated;
+  };
   const std::clock_t start = std::clock();
-  const double alone = wall_seconds([&] { evaluated = search(engine, options).evaluated; });
+  const double alone = wall_seconds(work);
   const double cpu = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
   options.threads = 2;
-  const double paired = wall_seconds([&] { search(engine, options); });
+  const double paired = wall_seconds(work);
   fmt::print(
       "search {}: {} candidates, {:.0f} per CPU-second; two threads {:.2f} times one (targets: "
       "50000, 1.6)\n",
-      name, evaluated, static_cast<double>(evaluated) / cpu, alone / paired);
+      name, evaluated / rounds, static_cast<double>(evaluated) / cpu, alone / paired);
 }
 
 void bench_balance() {
@@ -89,8 +93,8 @@ int main() {
   try {
     memest::bench_run();
     memest::bench_balance();
-    memest::bench_search("llama3");
-    memest::bench_search("deepseek3");
+    memest::bench_search("llama3", 10);
+    memest::bench_search("deepseek3", 1);
   } catch (const std::exception& error) {
     std::fputs(error.what(), stderr);
     return 1;

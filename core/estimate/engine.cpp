@@ -30,7 +30,8 @@ void check_actions(const CustomSchedule& schedule, const Job& job, int stage,
 
 }  // namespace
 
-Engine::Engine(const Model& model) : model_(model), decoder_(model), job_(decoder_.job()) {
+Engine::Engine(const Model& model, std::shared_ptr<ScheduleCache> schedules)
+    : model_(model), decoder_(model), job_(decoder_.job()), cache_(std::move(schedules)) {
   for (const Model& module : model.modules()) earlier_.emplace_back(module);
 }
 
@@ -136,14 +137,12 @@ void Engine::prepare_schedules() {
   const bool is_custom = model_.custom_schedule(job_.schedule().text()) != nullptr;
   const bool closed = job_.in_flight_rule() == InFlightRule::closed_form;
   const std::vector<StageSchedule>* shared = nullptr;
-  if (!is_custom) {
+  if (!is_custom && !closed) {
     const ScheduleShape shape =
         shortened(shape_of(job_, model_.runtime().even_rounds).value_or(ScheduleShape{}));
-    std::vector<StageSchedule>& cached = schedules_[shape];
-    for (auto stage = static_cast<int>(cached.size()); stage < stages && !closed; ++stage) {
-      cached.push_back(reduce(actions_of(shape, stage), chunks));
-    }
-    shared = &cached;
+    const std::vector<StageSchedule>*& known = schedules_[shape];
+    if (known == nullptr) known = &cache_->stages_of(shape);
+    shared = known;
   }
   const bool may_override = !model_.bindings()[Slot::micro_factor].empty();
   if (!is_custom && !closed && !may_override) {

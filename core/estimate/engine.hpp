@@ -4,7 +4,7 @@
 
 #include "estimate/module.hpp"
 #include "estimate/overhead.hpp"
-#include "schedule/moments.hpp"
+#include "schedule/cache.hpp"
 
 namespace memest {
 
@@ -28,7 +28,8 @@ struct StageCost {
 /// Prices one strategy after another. One thread uses one engine.
 class Engine {
  public:
-  explicit Engine(const Model& model);
+  explicit Engine(const Model& model,
+                  std::shared_ptr<ScheduleCache> schedules = std::make_shared<ScheduleCache>());
 
   /// Prices every stage of `stated`: the model's job, perhaps with another strategy. Names cost
   /// time, so they are kept only on request.
@@ -79,7 +80,8 @@ class Engine {
   std::vector<StageCost> stages_;
   std::vector<BlockRun> stage_blocks_;
   std::vector<BlockRun> previous_blocks_;
-  std::map<ScheduleShape, std::vector<StageSchedule>> schedules_;
+  std::shared_ptr<ScheduleCache> cache_;
+  std::map<ScheduleShape, const std::vector<StageSchedule>*> schedules_;  // found without a lock
   std::vector<StageSchedule> own_schedules_;  // those that depend on more than a shape
 };
 

@@ -201,6 +201,7 @@ SearchResult search(const Engine& base, const SearchOptions& options) {
   Choice layout{};
   space.each(layout, 0, kDegrees, [&] { layouts.push_back(layout); });
 
+  const auto schedules = std::make_shared<ScheduleCache>();
   std::atomic<std::size_t> next = 0;
   const auto work = [&](bool reports) {
     // A thread that throws leaves no layouts for the others.
@@ -209,7 +210,7 @@ SearchResult search(const Engine& base, const SearchOptions& options) {
       std::size_t end;
       ~Finish() { next = end; }
     } finish{next, layouts.size()};
-    Engine engine(model);
+    Engine engine(model, schedules);
     Job job;
     Tally tally;
     for (std::size_t index = next++; index < layouts.size(); index = next++) {
@@ -249,7 +250,7 @@ SearchResult search(const Engine& base, const SearchOptions& options) {
   result.fitting = std::ssize(fitting);
   std::ranges::sort(fitting, std::less<>());
   if (options.top > 0 && fitting.size() > options.top) fitting.resize(options.top);
-  Engine engine(model);
+  Engine engine(model, schedules);
   for (const Found& found : fitting) {
     Value::Map set;
     space.state(found.choice, [&](Field field, double value) {
