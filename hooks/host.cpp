@@ -10,7 +10,6 @@
 #include "readers/section.hpp"
 
 namespace memest {
-namespace {
 
 /// One run of a plugin's `create`, and the state that it left.
 struct Instance {
@@ -30,7 +29,6 @@ struct Instance {
   bool created = false;
 };
 
-}  // namespace
 }  // namespace memest
 
 struct memest_registry {
