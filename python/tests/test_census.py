@@ -12,7 +12,8 @@ from conftest import program_json
 import memest
 from memest import census
 
-torch = pytest.importorskip("torch")
+# The real steps need a CPU kernel that fuses attention over grouped heads.
+torch = pytest.importorskip("torch", minversion="2.13")
 transformers = pytest.importorskip("transformers")
 
 SIZES = {

@@ -16,18 +16,21 @@ _attention = functional.scaled_dot_product_attention
 
 
 class _FusedAttention(torch.autograd.Function):
-    """Only the shapes of a fused kernel. The CPU's needs queries and values of one width."""
+    """Only the shapes of a fused kernel. The CPU's does not take every shape that a GPU's does."""
 
     @staticmethod
     def forward(ctx: Any, query: Any, key: Any, value: Any, mask: Any) -> Any:
-        output = query.new_zeros(*query.shape[:-1], value.shape[-1])
+        if query.shape[-1] == value.shape[-1]:
+            output = torch.zeros_like(query)  # in the queries' order, which may spare a copy
+        else:
+            output = query.new_zeros(*query.shape[:-1], value.shape[-1])
         log_sum_exp = query.new_zeros(query.shape[:-1], dtype=torch.float32)
         ctx.save_for_backward(query, key, value, output, log_sum_exp, mask)
         return output
 
     @staticmethod
     def backward(ctx: Any, gradient: Any) -> Any:
-        return *(one.new_zeros(one.shape) for one in ctx.saved_tensors[:3]), None
+        return *(torch.zeros_like(one) for one in ctx.saved_tensors[:3]), None
 
 
 def _fused_attention(
@@ -39,10 +42,11 @@ def _fused_attention(
     *args: Any,
     **kwargs: Any,
 ) -> Any:
-    if query.shape[-1] != value.shape[-1]:
+    if query.shape[-1] != value.shape[-1] or kwargs.get("enable_gqa"):
         if torch.is_autocast_enabled("cpu"):
             query, key, value = (one.bfloat16() for one in (query, key, value))
-        return _FusedAttention.apply(query, key, value, attn_mask)
+        mask = None if attn_mask is None else attn_mask.to(query.dtype)
+        return _FusedAttention.apply(query, key, value, mask)
     # A GPU's kernel draws its dropout again in backward; the CPU's has none.
     return _attention(query, key, value, attn_mask, 0.0, *args, **kwargs)
 
