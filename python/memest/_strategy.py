@@ -10,7 +10,7 @@ _RENAMED = {"mp": "tp", "mb": "m", "sched": "schedule"}
 
 
 #: What `get_strategy` can only summarise. Given back as it was, each group changes nothing.
-_SUMMARISED = (("op",), ("offset",), ("full_rec", "sel_rec"))
+_SUMMARISED = (("offset",), ("full_rec", "sel_rec"))
 
 Getter: TypeAlias = Callable[[str], Any]
 

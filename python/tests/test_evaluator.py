@@ -97,6 +97,12 @@ def test_both_spellings_of_a_strategy(toy):
     assert toy.ccfg.t == 4
 
 
+def test_op_holds_while_dp_changes():
+    e = EvaluatorV2(TOY, dp=2, sharding="zero1")
+    e.set_strategy(dp=8, op=2)
+    assert e.get_strategy()["op"] == 2
+
+
 def test_set_ccfg_guards_the_strategy_and_never_compounds(toy):
     def double(ccfg):
         ccfg.s *= 2
