@@ -213,8 +213,7 @@ void Model::check_known(const Job& job) const {
   if (spec_.unknown_structure.empty() || (!hooks_.empty() && spec_.misread.empty())) return;
   if (job.census().is_null()) refuse("{}{}", spec_.unknown_structure, spec_.misread);
   for (Count layer = 0; layer < job.layers(); ++layer) {
-    BlockKey key{.moe = job.is_moe_layer(layer)};
-    if (layer < std::ssize(job.measured_kinds)) key.measured = job.measured_kinds[layer];
+    const BlockKey key{.measured = job.measured_kind(layer), .moe = job.is_moe_layer(layer)};
     const Value& entry = census_entry(job, key, extensions_);
     if (measured_parameters(entry) == 0)
       refuse("{}. The census has no parameters for layer {}", spec_.unknown_structure, layer);

@@ -107,8 +107,7 @@ BlockKey Module::layer_key(const Cell& cell, int offset, int layer) const {
                .windowed = job_.is_windowed_layer(layer),
                .mtp = offset >= cell.layers};
   if (layer < std::ssize(job_.layer_kinds)) key.kind = job_.layer_kinds[layer];
-  if (!key.mtp && layer < std::ssize(job_.measured_kinds))
-    key.measured = job_.measured_kinds[layer];
+  if (!key.mtp) key.measured = job_.measured_kind(layer);
   Bits ops = job_.recompute_ops();
   if (offset < cell.full) {
     key.recompute = Recompute::full;

@@ -33,7 +33,7 @@ const Value* figures_for(const Job& job, const Value& entry) {
 
 /// The weights that a block's matmuls read; a tied output matrix is not among its parameters.
 double multiplied_weights(Call& c) {
-  if (c.key().role == Role::output) return c.vocab_rows() / c.vocab_ranks() * embedding_width(c);
+  if (c.key().role == Role::output) return torch::table_size(c);
   double weights = 0;
   for (const Parameter& parameter : c.parameters()) weights += parameter.local;
   return weights;

@@ -19,6 +19,9 @@ inline double expert_bytes(Call& c) {
   return autocasts(c) && escapes ? c.weight_bytes() : c.compute_bytes();
 }
 
+/// Elements of the embedding's or the output layer's matrix on this device.
+inline double table_size(Call& c) { return c.vocab_rows() / c.vocab_ranks() * embedding_width(c); }
+
 /// Nothing before the first layer is trained, so its input needs no gradient.
 inline bool starts_the_graph(Call& c) {
   return !trains_all_weights(c) && !c.job().input_needs_gradient &&

@@ -6,7 +6,10 @@
 namespace memest {
 namespace {
 
-double table_size(Call& c) { return c.vocab_rows() / c.vocab_ranks() * embedding_width(c); }
+/// FSDP makes whole gradients in the compute type.
+double whole_gradient_bytes(Call& c) {
+  return c.sharding() == Sharding::fsdp ? c.compute_bytes() : c.gradient_bytes();
+}
 
 bool any_layer_checkpointed(Call& c) {
   const Job& job = c.job();
@@ -46,13 +49,13 @@ void torch_inputs(Call& c) {
 }
 
 void token_table_gradient(Call& c) {
-  const double table = table_size(c);
+  const double table = torch::table_size(c);
   if (!c.tie_embeddings() || (c.pp() > 1 && !c.job().is_v_shaped())) {
     return torch::backward_with_gradient(c, table,
                                          {{"gradient of the embedding output", stream(c)}});
   }
   // The output layer's gradient has waited, and the two add out of place.
-  const double bytes = c.sharding() == Sharding::fsdp ? c.compute_bytes() : c.gradient_bytes();
+  const double bytes = whole_gradient_bytes(c);
   torch::backward_with_gradient(c, table,
                                 {{"the embedding's own part of the tied gradient", table * bytes}});
 }
@@ -71,7 +74,7 @@ void output_matmul(Call& c) {
   if (!c.tie_embeddings() || !c.key().shares_embedding || !trains_all_weights(c)) {
     return torch::linear(c, {"output layer input", c.tokens(), width, columns, 0, true});
   }
-  const double table = table_size(c);
+  const double table = torch::table_size(c);
   const double narrow = torch::autocasts(c) ? table * c.compute_bytes() : 0;
   c.saved("weights, cast", narrow);
   c.saved("output layer input", c.tokens() * width * c.compute_bytes());
@@ -87,7 +90,7 @@ void chunked_loss(Call& c) {
   const double chunks = std::ceil(columns / c.hidden());
   const double rows =
       std::min(c.tokens(), std::exp2(std::ceil(std::log2(std::ceil(c.tokens() / chunks)))));
-  const double table = trains_all_weights(c) ? table_size(c) : 0;
+  const double table = trains_all_weights(c) ? torch::table_size(c) : 0;
   torch::backward_with_gradient(c, c.tie_embeddings() ? 0 : table, {});
   if (c.tie_embeddings())
     c.emit("the output layer's part of the tied gradient", Life::until_chunk_end,
@@ -148,8 +151,7 @@ void torch::backward_with_output_gradient(Call& c, double share,
   const std::size_t first = c.terms().size();
   c.backward(temps);
   c.emit("the output layer's part of the tied gradient", Life::until_chunk_end,
-         weights * (c.sharding() == Sharding::fsdp ? c.compute_bytes() : c.gradient_bytes()),
-         Category::output, c.terms().size() > first);
+         weights * whole_gradient_bytes(c), Category::output, c.terms().size() > first);
 }
 
 std::span<const Builtin> torch_stage_builtins() {

@@ -73,6 +73,9 @@ class Job {
   bool is_v_shaped() const;
 
   bool is_windowed_layer(Count layer) const;
+  std::uint8_t measured_kind(Count layer) const {
+    return layer < std::ssize(measured_kinds) ? measured_kinds[layer] : 0;
+  }
 
   /// An earlier module is trained, so backward must pass through this one.
   bool input_needs_gradient = false;

@@ -8,7 +8,7 @@ StageChooser::StageChooser(Engine& engine, RecomputeRule rule, double budget)
   for (Count layer = 0; layer < job.layers() + job.mtp_layers(); ++layer) {
     const int own = layer < std::ssize(job.layer_kinds) ? job.layer_kinds[layer] : 0;
     const bool is_end = layer == 0 || layer == job.layers() - 1;
-    const int measured = layer < std::ssize(job.measured_kinds) ? job.measured_kinds[layer] : 0;
+    const int measured = job.measured_kind(layer);
     kinds_ += static_cast<char32_t>(2048 * measured + 8 * own + (is_end ? 4 : 0) +
                                     (job.is_moe_layer(layer) ? 2 : 0) +
                                     (job.is_windowed_layer(layer) ? 1 : 0));
