@@ -10,9 +10,9 @@
 #include <ctime>
 
 #include "evaluator/session.hpp"
-#include "job/text.hpp"
 #include "plan/balance.hpp"
 #include "plan/search.hpp"
+#include "support/text.hpp"
 
 namespace memest {
 namespace {

@@ -1,26 +1,33 @@
 # One target for each folder. USES lists all that it may include: dependencies run one way.
 function(memest_part name folder)
-  cmake_parse_arguments(PARSE_ARGV 2 part "" "" "USES")
+  cmake_parse_arguments(PARSE_ARGV 2 part "" "WITHOUT" "USES")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main.cpp$")
+  if(part_WITHOUT)
+    list(FILTER sources EXCLUDE REGEX "/${folder}/(${part_WITHOUT})/[^/]*$")
+  endif()
   add_library(memest_${name} STATIC ${sources})
   target_link_libraries(memest_${name} PUBLIC ${part_USES})
-  if(NOT name STREQUAL "job")
-    target_precompile_headers(memest_${name} REUSE_FROM memest_job)
+  if(NOT name STREQUAL "support")
+    target_precompile_headers(memest_${name} REUSE_FROM memest_support)
   endif()
 endfunction()
 
-memest_part(job job USES fmt::fmt)
-target_include_directories(memest_job PUBLIC . include ${PROJECT_SOURCE_DIR})
-target_precompile_headers(memest_job PRIVATE
-  <algorithm> <cmath> <deque> <filesystem> <functional> <map> <memory> <optional> <set> <span>
-  <sstream> <string> <unordered_map> <variant> <vector> <fmt/core.h>)
+memest_part(support support USES fmt::fmt)
+target_include_directories(memest_support PUBLIC . include ${PROJECT_SOURCE_DIR})
+target_precompile_headers(memest_support PRIVATE
+  <algorithm> <cmath> <deque> <filesystem> <functional> <map> <memory> <mutex> <optional> <set>
+  <span> <sstream> <string> <unordered_map> <variant> <vector> <fmt/core.h>)
 
-memest_part(readers readers USES memest_job yaml-cpp nlohmann_json::nlohmann_json
+memest_part(job job USES memest_support)
+memest_part(pricing pricing USES memest_job memest_runtimes)
+memest_part(runtimes runtimes USES memest_pricing)
+memest_part(document readers/document USES memest_support yaml-cpp nlohmann_json::nlohmann_json
   tomlplusplus::tomlplusplus)
-memest_part(formulas formulas USES memest_job)
+memest_part(shell readers/shell USES memest_document)
+memest_part(readers readers WITHOUT "document|shell" USES memest_job memest_shell)
 memest_part(schedule schedule USES memest_job)
-memest_part(estimate estimate USES memest_readers memest_formulas memest_schedule)
+memest_part(estimate estimate USES memest_readers memest_runtimes memest_schedule)
 memest_part(plan plan USES memest_estimate Threads::Threads)
 memest_part(evaluator evaluator USES memest_estimate memest_hooks spdlog::spdlog Threads::Threads)
 memest_part(report report USES memest_evaluator memest_plan)
@@ -40,7 +47,8 @@ add_dependencies(memest bundled_plugins)
 
 # The library that users link. The program holds its own copy of the parts, and so starts faster.
 add_library(memest_library SHARED)
-foreach(part job readers formulas schedule estimate plan hooks evaluator report)
+foreach(part support job pricing runtimes document shell readers schedule estimate plan hooks
+             evaluator report)
   target_sources(memest_library PRIVATE $<TARGET_OBJECTS:memest_${part}>)
 endforeach()
 target_link_libraries(memest_library PRIVATE memest_report)

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "job/text.hpp"
+#include "support/text.hpp"
 
 namespace memest {
 namespace {

@@ -9,7 +9,7 @@
 #include <fstream>
 
 #include "hooks/plugin.hpp"
-#include "job/text.hpp"
+#include "support/text.hpp"
 
 namespace memest {
 namespace {

@@ -3,10 +3,10 @@
 
 #include <forward_list>
 
-#include "formulas/variables.hpp"
 #include "hooks/guard.hpp"
 #include "hooks/plugin.hpp"
-#include "readers/document.hpp"
+#include "pricing/variables.hpp"
+#include "readers/document/document.hpp"
 #include "readers/section.hpp"
 
 namespace memest {

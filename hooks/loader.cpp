@@ -12,7 +12,7 @@
 #include "hooks/elf.hpp"
 #include "hooks/guard.hpp"
 #include "hooks/plugin.hpp"
-#include "job/text.hpp"
+#include "support/text.hpp"
 
 namespace memest {
 namespace {

@@ -6,10 +6,10 @@
 
 #include <sstream>
 
-#include "readers/document.hpp"
+#include "readers/document/document.hpp"
 #include "report/files.hpp"
 #include "report/plans.hpp"
-#include "report/plot.hpp"
+#include "report/plot/plot.hpp"
 
 namespace py = pybind11;
 

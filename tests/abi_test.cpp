@@ -2,8 +2,8 @@
 
 #include "memest/plugin.h"
 
-#include "formulas/variables.hpp"
 #include "hooks/elf.hpp"
+#include "pricing/variables.hpp"
 #include "support/support.hpp"
 
 namespace memest::test {

@@ -1,5 +1,5 @@
-#include "readers/document.hpp"
-#include "readers/megatron.hpp"
+#include "readers/document/document.hpp"
+#include "readers/megatron/megatron.hpp"
 #include "support/support.hpp"
 
 namespace memest::test {

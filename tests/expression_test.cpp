@@ -1,4 +1,4 @@
-#include "job/expression.hpp"
+#include "support/expression.hpp"
 
 #include "estimate/model.hpp"
 #include "support/support.hpp"

@@ -1,4 +1,4 @@
-#include "readers/megatron.hpp"
+#include "readers/megatron/megatron.hpp"
 
 #include "support/support.hpp"
 
@@ -51,7 +51,7 @@ TEST_CASE("each flag is priced, listed, refused or warned of", "[megatron]") {
 TEST_CASE("the table's priced flags are those that the reader reads", "[megatron]") {
   std::string reader;
   for (const char* part : {"model", "pipeline", "training"}) {
-    reader += read_text(source_path(fmt::format("core/readers/megatron_{}.cpp", part)));
+    reader += read_text(source_path(fmt::format("core/readers/megatron/{}.cpp", part)));
   }
   const Value table = load_config("megatron_flags.yaml");
   for (const std::string& flag : split(table["priced"].text(), " \n")) {

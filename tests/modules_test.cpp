@@ -1,4 +1,4 @@
-#include "readers/json.hpp"
+#include "readers/document/json.hpp"
 #include "support/support.hpp"
 
 namespace memest::test {

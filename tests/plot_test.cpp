@@ -1,8 +1,8 @@
-#include "report/plot.hpp"
+#include "report/plot/plot.hpp"
 
 #include "evaluator/session.hpp"
-#include "report/plot_timeline.hpp"
-#include "report/svg.hpp"
+#include "report/plot/svg.hpp"
+#include "report/plot/timeline.hpp"
 #include "support/support.hpp"
 
 namespace memest::test {

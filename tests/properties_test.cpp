@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "readers/json.hpp"
+#include "readers/document/json.hpp"
 #include "support/support.hpp"
 
 namespace memest::test {

@@ -1,4 +1,4 @@
-#include "readers/document.hpp"
+#include "readers/document/document.hpp"
 #include "support/support.hpp"
 
 namespace memest::test {

@@ -7,7 +7,7 @@
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
 
-#include "job/text.hpp"
+#include "support/text.hpp"
 
 namespace memest {
 namespace {

@@ -5,8 +5,8 @@
 #include "cli/request.hpp"
 #include "cli/starter.hpp"
 #include "report/files.hpp"
-#include "report/layout.hpp"
-#include "report/plot.hpp"
+#include "report/plot/plot.hpp"
+#include "report/text/layout.hpp"
 
 namespace memest {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
-#include "readers/document.hpp"
-#include "readers/json.hpp"
+#include "readers/document/document.hpp"
+#include "readers/document/json.hpp"
 #include "report/report.hpp"
 
 namespace memest {

@@ -5,9 +5,9 @@
 #include <cctype>
 #include <filesystem>
 
-#include "job/text.hpp"
 #include "readers/catalog.hpp"
 #include "report/files.hpp"
+#include "support/text.hpp"
 
 namespace memest {
 

@@ -1,6 +1,6 @@
 #include "estimate/hook.hpp"
 
-#include "formulas/variables.hpp"
+#include "pricing/variables.hpp"
 
 namespace memest {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "formulas/bindings.hpp"
 #include "job/spec.hpp"
+#include "pricing/bindings.hpp"
 #include "schedule/actions.hpp"
 
 namespace memest {

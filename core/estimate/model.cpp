@@ -1,8 +1,8 @@
 #include "estimate/model.hpp"
 
-#include "formulas/builtins.hpp"
-#include "formulas/census.hpp"
-#include "formulas/variables.hpp"
+#include "pricing/builtins.hpp"
+#include "pricing/census.hpp"
+#include "pricing/variables.hpp"
 
 namespace memest {
 namespace {

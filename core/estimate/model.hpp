@@ -3,10 +3,10 @@
 #include <optional>
 
 #include "estimate/hook.hpp"
-#include "formulas/call.hpp"
 #include "job/device.hpp"
-#include "job/expression.hpp"
 #include "job/runtime.hpp"
+#include "pricing/call.hpp"
+#include "support/expression.hpp"
 
 namespace memest {
 

@@ -1,8 +1,8 @@
 // Says what memest chose for the user, and what it left out.
 
 #include "estimate/summary.hpp"
-#include "formulas/census.hpp"
-#include "formulas/variables.hpp"
+#include "pricing/census.hpp"
+#include "pricing/variables.hpp"
 
 namespace memest {
 namespace {

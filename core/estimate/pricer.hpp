@@ -3,8 +3,8 @@
 #include <deque>
 
 #include "estimate/model.hpp"
-#include "estimate/passes.hpp"
 #include "estimate/timing.hpp"
+#include "pricing/passes.hpp"
 
 namespace memest {
 

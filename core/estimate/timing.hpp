@@ -1,8 +1,8 @@
 #pragma once
 
-#include "formulas/block.hpp"
 #include "job/device.hpp"
 #include "job/job.hpp"
+#include "pricing/block.hpp"
 
 // A coarse model of time. It exists to rank plans; docs/planning.md has its rules and its error.
 

@@ -1,7 +1,7 @@
 // The two views that the API's callbacks work through.
 
 #include "evaluator/session.hpp"
-#include "formulas/variables.hpp"
+#include "pricing/variables.hpp"
 
 namespace memest {
 

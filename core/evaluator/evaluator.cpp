@@ -2,7 +2,7 @@
 
 #include "estimate/summary.hpp"
 #include "evaluator/session.hpp"
-#include "formulas/variables.hpp"
+#include "pricing/variables.hpp"
 
 namespace memest {
 namespace {

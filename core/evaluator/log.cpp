@@ -5,7 +5,7 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
-#include "job/text.hpp"
+#include "support/text.hpp"
 
 namespace memest {
 

@@ -3,7 +3,7 @@
 
 #include "job/job.hpp"
 #include "job/placement.hpp"
-#include "job/text.hpp"
+#include "support/text.hpp"
 
 namespace memest {
 namespace {

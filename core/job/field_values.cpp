@@ -5,7 +5,7 @@
 
 #include "job/fields.hpp"
 #include "job/quantities.hpp"
-#include "job/text.hpp"
+#include "support/text.hpp"
 
 namespace memest {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <unordered_map>
 
-#include "job/text.hpp"
+#include "support/text.hpp"
 
 namespace memest {
 namespace {

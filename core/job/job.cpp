@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "job/text.hpp"
+#include "support/text.hpp"
 
 namespace memest {
 namespace {

@@ -1,6 +1,6 @@
 #include "job/quantities.hpp"
 
-#include "job/text.hpp"
+#include "support/text.hpp"
 
 namespace memest {
 namespace {

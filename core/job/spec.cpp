@@ -1,7 +1,7 @@
 #include "job/spec.hpp"
 
 #include "job/quantities.hpp"
-#include "job/text.hpp"
+#include "support/text.hpp"
 
 namespace memest {
 

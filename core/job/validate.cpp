@@ -1,5 +1,5 @@
 #include "job/job.hpp"
-#include "job/text.hpp"
+#include "support/text.hpp"
 
 namespace memest {
 namespace {

@@ -1,6 +1,6 @@
 #include "plan/plan.hpp"
 
-#include "formulas/variables.hpp"
+#include "pricing/variables.hpp"
 
 namespace memest {
 namespace {

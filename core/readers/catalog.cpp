@@ -3,7 +3,7 @@
 #include <map>
 #include <mutex>
 
-#include "readers/document.hpp"
+#include "readers/document/document.hpp"
 #include "readers/section.hpp"
 
 namespace memest {

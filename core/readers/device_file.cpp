@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "readers/catalog.hpp"
-#include "readers/document.hpp"
+#include "readers/document/document.hpp"
 #include "readers/section.hpp"
 
 namespace memest {

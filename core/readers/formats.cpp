@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "readers/megatron.hpp"
+#include "readers/megatron/megatron.hpp"
 
 namespace memest {
 namespace {

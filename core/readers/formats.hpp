@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "job/spec.hpp"
-#include "readers/document.hpp"
+#include "readers/document/document.hpp"
 #include "readers/shell/launch.hpp"
 
 namespace memest {

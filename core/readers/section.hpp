@@ -4,7 +4,7 @@
 #include <set>
 
 #include "job/spec.hpp"
-#include "job/text.hpp"
+#include "support/text.hpp"
 
 namespace memest {
 

@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "job/text.hpp"
+#include "support/text.hpp"
 
 namespace memest {
 

@@ -2,7 +2,7 @@
 
 #include "estimate/summary.hpp"
 #include "plan/paste.hpp"
-#include "report/layout.hpp"
+#include "report/text/layout.hpp"
 
 namespace memest {
 namespace {

@@ -1,7 +1,7 @@
 // What `memest hooks list` and `memest hooks check` print.
 
-#include "report/layout.hpp"
 #include "report/report.hpp"
+#include "report/text/layout.hpp"
 
 namespace memest {
 

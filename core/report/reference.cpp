@@ -1,6 +1,6 @@
 // The reference page, made from the tables that the program itself runs on.
 
-#include "formulas/variables.hpp"
+#include "pricing/variables.hpp"
 #include "report/report.hpp"
 
 namespace memest {

@@ -4,9 +4,9 @@
 #include <sstream>
 
 #include "report/files.hpp"
-#include "report/layout.hpp"
-#include "report/plot.hpp"
+#include "report/plot/plot.hpp"
 #include "report/report.hpp"
+#include "report/text/layout.hpp"
 
 namespace memest {
 namespace {

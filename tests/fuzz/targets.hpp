@@ -3,10 +3,10 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "job/expression.hpp"
-#include "job/text.hpp"
-#include "readers/json.hpp"
-#include "readers/megatron.hpp"
+#include "readers/document/json.hpp"
+#include "readers/megatron/megatron.hpp"
+#include "support/expression.hpp"
+#include "support/text.hpp"
 
 // What libFuzzer runs, and fuzz_test.cpp replays. A target may return or throw InputError; any
 // other end is a fault.

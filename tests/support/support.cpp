@@ -9,7 +9,7 @@
 #include <sstream>
 
 #include "readers/catalog.hpp"
-#include "readers/document.hpp"
+#include "readers/document/document.hpp"
 #include "readers/formats.hpp"
 
 namespace memest::test {

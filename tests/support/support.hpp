@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "job/text.hpp"
 #include "memest/evaluator.hpp"
 #include "readers/catalog.hpp"
+#include "support/text.hpp"
 
 namespace memest::test {
 

@@ -3,8 +3,8 @@
 #include <charconv>
 #include <limits>
 
-#include "job/text.hpp"
 #include "readers/shell/variables.hpp"
+#include "support/text.hpp"
 
 namespace memest::shell {
 namespace {

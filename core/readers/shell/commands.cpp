@@ -3,8 +3,8 @@
 
 #include <utility>
 
-#include "job/text.hpp"
 #include "readers/shell/interpreter.hpp"
+#include "support/text.hpp"
 
 namespace memest::shell {
 namespace {

@@ -4,8 +4,8 @@
 #include <charconv>
 #include <limits>
 
-#include "job/text.hpp"
-#include "readers/document.hpp"
+#include "readers/document/document.hpp"
+#include "support/text.hpp"
 
 namespace memest::shell {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <cctype>
 
-#include "job/text.hpp"
 #include "readers/shell/interpreter.hpp"
 #include "readers/shell/pattern.hpp"
+#include "support/text.hpp"
 
 namespace memest::shell {
 namespace {

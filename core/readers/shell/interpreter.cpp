@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "job/text.hpp"
+#include "support/text.hpp"
 
 namespace memest::shell {
 namespace {

@@ -1,7 +1,7 @@
 #include "readers/shell/launch.hpp"
 
-#include "job/text.hpp"
 #include "readers/shell/interpreter.hpp"
+#include "support/text.hpp"
 
 namespace memest {
 namespace shell {

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "readers/document.hpp"
+#include "readers/document/document.hpp"
 
 // Works out which command a bash script would start training with. The script is only read: no
 // process is started, no file is opened, and the real environment is never consulted.

@@ -1,6 +1,6 @@
 #include "readers/shell/launcher.hpp"
 
-#include "job/text.hpp"
+#include "support/text.hpp"
 
 namespace memest::shell {
 namespace {

@@ -1,7 +1,7 @@
 // Parses commands: lists, pipelines, compound commands and redirections.
 
-#include "job/text.hpp"
 #include "readers/shell/syntax.hpp"
+#include "support/text.hpp"
 
 namespace memest::shell {
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "job/text.hpp"
 #include "readers/shell/syntax.hpp"
+#include "support/text.hpp"
 
 namespace memest::shell {
 

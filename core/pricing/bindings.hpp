@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "job/job.hpp"
+#include "pricing/block.hpp"
+#include "pricing/slots.hpp"
+
+namespace memest {
+
+class Call;
+
+/// `pass` leaves the slot to the formula below, and discards what this one emitted.
+enum class Outcome : std::uint8_t { done, pass };
+using Formula = std::function<Outcome(Call&)>;
+
+/// The blocks that a binding applies to: what follows `@` in a slot's name.
+struct Scope {
+  std::optional<Recompute> recompute;
+  std::optional<bool> moe;
+  std::uint8_t kind = 0;
+  std::string schedule;
+
+  bool covers(const BlockKey& key, const Job& job) const {
+    return (!recompute || *recompute == key.recompute) && (!moe || *moe == key.moe) &&
+           (kind == 0 || kind == key.kind) &&
+           (schedule.empty() || schedule == job.schedule().text());
+  }
+  bool overlaps(const Scope& other) const;
+};
+
+struct Binding {
+  Slot slot;
+  Scope scope;
+  Formula formula;
+  std::string target;  ///< The slot as it was written, with its scope.
+  std::string text;    ///< The built-in's name or the expression; empty for a callback.
+  std::string origin;
+  std::string plugin_id;    ///< Empty unless a hook bound it.
+  std::string plugin_path;  ///< Empty unless a binary plugin did.
+  bool is_builtin = false;
+};
+
+/// What hooks add to the vocabulary.
+struct Extensions {
+  struct OwnField {
+    std::string name;
+    double fallback = 0;
+    std::string help;
+  };
+  std::vector<OwnField> fields;
+  std::vector<std::string> kinds;
+  std::vector<std::string> schedules;
+};
+
+/// Reads `slot[@scope]...`. A scope is a recompute mode, dense, moe, a plugin's kind of layer or
+/// a schedule. Throws the cause.
+Binding parse_target(std::string_view target, const Extensions& extensions);
+
+/// Binds to a number, a built-in's name or an expression. Throws the cause.
+Binding parse_binding(std::string_view target, std::string_view text, const Extensions& extensions);
+
+/// For each slot, its formulas from the weakest to the strongest.
+class Bindings {
+ public:
+  void add(Binding binding) {
+    const Slot slot = binding.slot;
+    by_slot_[index_of(slot)].push_back(std::move(binding));
+  }
+  const std::vector<Binding>& operator[](Slot slot) const { return by_slot_[index_of(slot)]; }
+
+ private:
+  std::array<std::vector<Binding>, kSlotCount> by_slot_;
+};
+
+}  // namespace memest

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "memest/estimate.hpp"
+#include "pricing/term.hpp"
+
+namespace memest {
+
+/// What is being priced. `inputs` is the entry to a chunk, and `rank` a whole stage.
+enum class Role : std::uint8_t { embedding, layer, output, inputs, rank };
+
+/// Blocks with equal keys cost the same, unless a formula asks where they stand.
+struct BlockKey {
+  Role role = Role::layer;
+  Recompute recompute = Recompute::none;
+  std::uint8_t kind = 0;      ///< A plugin's kind of layer: its index plus one, or 0.
+  std::uint8_t measured = 0;  ///< The census entry that lists it, in the same way.
+  bool in_decoder = true;     ///< Else it belongs to a module before the language model.
+  bool moe = false;
+  bool windowed = false;
+  bool mtp = false;                  ///< An MTP layer, or the embedding that feeds one.
+  bool shares_embedding = false;     ///< The stage already holds the embedding's matrix.
+  std::uint16_t rebuilt_before = 0;  ///< Earlier layers of its recompute group.
+  Bits ops = 0;                      ///< What a selective layer recomputes.
+
+  bool operator==(const BlockKey&) const = default;
+};
+
+constexpr bool is_body(LayerType type) {
+  return type != LayerType::embedding && type != LayerType::output;
+}
+
+inline std::optional<LayerType> layer_type_of(const BlockKey& key) {
+  if (key.role == Role::embedding) return LayerType::embedding;
+  if (key.role == Role::output) return LayerType::output;
+  if (key.role != Role::layer) return std::nullopt;
+  return static_cast<LayerType>(static_cast<int>(LayerType::no_recompute) +
+                                static_cast<int>(key.recompute));
+}
+
+/// Where a block stands. A formula that reads one of these is evaluated for each value of it.
+enum class Where : std::uint8_t {
+  stage,
+  chunk,
+  layer,
+  micro_factor,
+  is_first_layer,
+  is_last_layer,
+  is_first_chunk,
+  is_last_chunk,
+};
+using Position = std::array<int, 8>;
+
+constexpr Bits bit(Where where) { return 1U << static_cast<Bits>(where); }
+
+/// One priced layer, embedding or output: its terms in forward order.
+struct Block {
+  BlockKey key;
+  Position position{};
+  Bits depends_on = 0;  ///< The parts of its position that a formula read.
+  std::vector<Term> terms;
+  std::vector<Parameter> parameters;
+  bool reads_vpp = false;  ///< Else it also holds for the same job with more chunks.
+};
+
+/// `count` equal blocks in a row.
+struct BlockRun {
+  const Block* block;
+  int count;
+
+  bool operator==(const BlockRun&) const = default;
+};
+
+}  // namespace memest

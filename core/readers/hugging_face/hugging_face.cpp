@@ -1,0 +1,91 @@
+// Hugging Face's config.json. What its keys mean for each model type is in configs/families/.
+
+#include "readers/hugging_face/hugging_face.hpp"
+
+#include <deque>
+
+#include "readers/formats.hpp"
+
+namespace memest {
+namespace {
+
+/// The classes that end in the language model's head, which is what memest prices.
+constexpr std::array<std::string_view, 3> kLanguageModelClasses = {"ForCausalLM", "LMHeadModel",
+                                                                   "ForConditionalGeneration"};
+
+/// The family that reads this type as a language model or, for a `module`, as an encoder.
+Family family_for(const std::string& type, const Entry& from, bool is_module, Spec& spec) {
+  const std::optional<Family> family = find_family(type);
+  if (family && family->reads_config_json &&
+      is_module == (family->data["fields"]["role"].text() == "encoder")) {
+    return *family;
+  }
+  if (spec.unknown_structure.empty()) {
+    spec.unknown_structure = fmt::format(
+        "{}: memest does not know the structure of the model type {}. Describe it in a plugin "
+        "(`memest hooks new NAME` starts one), measure it with `python -m memest.census`, or "
+        "write its sizes as a job file",
+        from.place(), in_quotes(type));
+  }
+  return find_family("unknown").value_or(Family{});
+}
+
+/// A model made of parts, such as a language model and a vision encoder.
+void read_parts(const Section& root, ModelConfig& whole, Spec& spec) {
+  std::deque<ModelConfig> configs;
+  for (const auto& [key, part] : whole.family().data["parts"].map()) {
+    const bool is_flat = !root[key] && to_flag(part["or_top_level"]) == true;
+    Value stated = root[key] ? root.section(key).value() : part["if_absent"];
+    if (is_flat) stated = root.value();
+    const Entry type = to_flag(part["typed"]) == true ? root[key + ".model_type"] : Entry{};
+    const std::string name = type.text(part["family"].text());
+    const std::string& module = part["module"].text();
+    ModelConfig& config = configs.emplace_back(
+        stated, family_for(name, type, !module.empty(), spec), is_flat ? "" : key + ".");
+    config.state_fields(module.empty() ? spec : spec.module(module));
+    if (!module.empty()) spec.module(module).set(Field::model_type, name, root[key].place());
+    config.add_notes(spec.notes);
+    whole.add_part(key, config);
+  }
+  whole.state_fields(spec);
+}
+
+}  // namespace
+
+void read_hugging_face(const Input& input, Spec& spec) {
+  const Section root(spec, input.document);
+  const Entry classes = root["architectures"];
+  std::string stem = classes.value.list().empty() ? "" : classes.value.list().front().text();
+  const auto* const head = std::ranges::find_if(
+      kLanguageModelClasses, [&](std::string_view suffix) { return stem.ends_with(suffix); });
+  if (head != kLanguageModelClasses.end()) {
+    stem.resize(stem.size() - head->size());
+  } else if (!stem.empty()) {
+    root.unmodelled(classes, "priced with a language model's output layer and loss");
+  }
+  const Entry type = root.find({"model_type", "architectures"});
+  const std::string name = root["model_type"].text(stem);
+  if (name.empty()) refuse("{}: the config states no model_type; add it", input.path);
+  ModelConfig config(input.document, family_for(name, type, false, spec));
+  const bool is_known = config.family().reads_config_json;
+
+  spec.imply(Field::runtime, "transformers", input.path);
+  spec.set(Field::model_type, is_known ? config.family().name : name, type.place());
+  if (const Entry label = root["_name_or_path"]; !label.text().empty()) {
+    spec.imply(Field::name, label.text(), label.place());
+  }
+  spec.imply(Field::mtp_layers, 0, "transformers, which builds none");
+  try {
+    if (!is_known && root["text_config"].value.is_map()) {
+      ModelConfig(root["text_config"].value, config.family(), "text_config.").state_fields(spec);
+    }
+    read_parts(root, config, spec);
+    config.add_notes(spec.notes);
+  } catch (const InputError& error) {
+    if (spec.unknown_structure.empty()) throw;
+    // The unknown type is the likelier cause: its keys may mean something else.
+    spec.misread = fmt::format(". Read as a Llama-like block: {}", error.what());
+  }
+}
+
+}  // namespace memest

@@ -1,0 +1,295 @@
+// From the words of a command line, or a MODEL_ARGS file, to the flags that memest prices.
+
+#include "readers/catalog.hpp"
+#include "readers/formats.hpp"
+#include "readers/megatron/megatron.hpp"
+
+namespace memest {
+namespace {
+
+/// The priced flags that take no value, and those that take several.
+constexpr std::string_view kSwitches =
+    "no-* use-* disable-* account-for-* group-query-attention untie-embeddings-and-output-weights "
+    "swiglu squared-relu quick-geglu add-qkv-bias qk-layernorm multi-latent-attention "
+    "mtp-use-repeated-layer moe-shared-expert-gate moe-pad-expert-input-to-capacity "
+    "moe-grouped-gemm moe-permute-fusion moe-router-force-load-balancing moe-layer-recompute "
+    "moe-tp-extend-ep sequence-parallel tp-comm-overlap overlap-moe-expert-parallel-comm "
+    "defer-embedding-wgrad-compute recompute-activations checkpoint-activations "
+    "distribute-saved-activations bf16 fp16 grad-reduce-in-bf16 accumulate-allreduce-grads-in-fp32 "
+    "fp32-residual-connection optimizer-cpu-offload swap-optimizer reuse-fp32-param "
+    "attention-softmax-in-fp32 apply-query-key-layer-scaling cross-entropy-loss-fusion "
+    "multi-head-latent-attention router-gating-in-fp32 shared-expert-gate fix-router "
+    "deterministic-mode fp8-param-gather fine-grained-activation-offloading";
+constexpr std::string_view kLists = "recompute-modules offload-modules cp-comm-type spec";
+
+/// Nothing else in the input depends on these, so an option can stand in for an unknown value.
+constexpr std::array<std::pair<std::string_view, Field>, 7> kFlagsThatOptionsReplace = {{
+    {"seq-length", Field::seq},
+    {"vocab-size", Field::vocab},
+    {"micro-batch-size", Field::micro_batch},
+    {"global-batch-size", Field::global_batch},
+    {"tensor-model-parallel-size", Field::tp},
+    {"context-parallel-size", Field::cp},
+    {"expert-model-parallel-size", Field::ep},
+}};
+
+struct Flag {
+  std::string name;
+  ScriptWord word;
+  std::vector<ScriptWord> values;
+};
+
+/// The last use of each flag, in order. A use that may not happen hides no earlier one.
+std::vector<Flag> group_words(const std::vector<ScriptWord>& words) {
+  std::vector<Flag> flags(1);  // the first holds the words before any flag
+  for (const ScriptWord& word : words) {
+    if (!word.text.starts_with("--") || word.text.size() == 2) {
+      flags.back().values.push_back(word);
+      continue;
+    }
+    const std::size_t equals = word.text.find('=');
+    Flag& flag = flags.emplace_back(Flag{fold_key(word.text.substr(2, equals - 2)), word});
+    std::ranges::replace(flag.name, '_', '-');
+    if (equals == std::string::npos) continue;
+    flag.values.emplace_back(word).text = word.text.substr(equals + 1);
+    if (!word.is_conditional) flag.word.unknown.clear();
+  }
+  std::set<std::string> settled;
+  std::vector<Flag> last;
+  for (auto flag = flags.rbegin(); flag != flags.rend(); ++flag) {
+    if (settled.contains(flag->name)) continue;
+    if (flag->word.unknown.empty()) settled.insert(flag->name);
+    last.push_back(std::move(*flag));
+  }
+  std::ranges::reverse(last);
+  return last;
+}
+
+/// The phrase of the table's entry whose names include this one.
+const Value* entry_for(const Value& entries, const std::string& name) {
+  for (const auto& [names, phrase] : entries.map()) {
+    if (matches_any(names, name)) return &phrase;
+  }
+  return nullptr;
+}
+
+class FlagSorter {
+ public:
+  FlagSorter(const std::string& path, Spec& spec)
+      : path_(std::make_shared<const std::string>(path)), spec_(spec) {}
+
+  void add(const Flag& flag) {
+    const auto lists_it = [&](const auto& topic) {
+      return matches_any(topic.second.text(), flag.name);
+    };
+    if (flag.name.empty()) return check_extra_words(flag, 0);
+    if (matches_any(table_["priced"].text(), flag.name)) return add_priced(flag);
+    note_hidden_flags(flag);
+    if (const Value* why = entry_for(table_["refused"], flag.name); why != nullptr && is_on(flag)) {
+      refuse("{}: memest cannot price --{}: {}. A job file with a plugin can describe such a model",
+             place(flag), flag.name, why->text());
+    } else if (const Value* what = entry_for(table_["unmodelled"], flag.name)) {
+      if (is_on(flag))
+        add_once(spec_.notes.unmodelled, fmt::format("--{}: {}", flag.name, what->text()));
+    } else if (why == nullptr && std::ranges::none_of(table_["irrelevant"].map(), lists_it)) {
+      warn_of_unknown(flag);
+    }
+  }
+
+  Value finish() {
+    if (!is_blocked_) return std::move(priced_);
+    refuse("{}: values that change memory are unknown\n  {}", *path_, join(unknown_, "\n  "));
+  }
+
+ private:
+  std::string place(const Flag& flag) const { return fmt::format("{}:{}", *path_, flag.word.line); }
+
+  static bool is_on(const Flag& flag) {
+    return flag.values.empty() || !flag.values[0].unknown.empty() ||
+           !matches_any("0 0.0 none false", fold_key(flag.values[0].text));
+  }
+
+  /// How many values such a flag takes is not known, so only a second one is suspect.
+  void note_hidden_flags(const Flag& flag) {
+    for (std::size_t index = matches_any("no-* use-* log-*", flag.name) ? 0 : 1;
+         index < flag.values.size(); ++index) {
+      if (!flag.values[index].unknown.empty() && flag.values[index].text.empty())
+        assume_no_flags(flag.values[index]);
+    }
+  }
+
+  void assume_no_flags(const ScriptWord& word) {
+    add_once(spec_.notes.assumptions, "no further flags, though " + join(word.unknown, "; "));
+  }
+
+  void warn_of_unknown(const Flag& flag) {
+    constexpr std::size_t kMostWarnings = 40;
+    if (spec_.notes.warnings.size() >= kMostWarnings) return;
+    spec_.notes.warnings.push_back(fmt::format(
+        "{}: memest does not know the flag {}, and counts no memory for it{}", place(flag),
+        in_quotes("--" + flag.name), suggestion(flag.name, split(table_["priced"].text(), " \n"))));
+  }
+
+  void add_unknown(const Flag& flag, const ScriptWord& word, bool is_value) {
+    const std::string remedy = fmt::format("line {}, {}: {}", flag.word.line,
+                                           flag.name.empty() ? "the arguments" : "--" + flag.name,
+                                           join(word.unknown, "; "));
+    add_once(unknown_, remedy);
+    const auto* replaceable =
+        std::ranges::find(kFlagsThatOptionsReplace, std::string_view(flag.name),
+                          [](const auto& entry) { return entry.first; });
+    if (is_value && replaceable != kFlagsThatOptionsReplace.end()) {
+      spec_.needs[replaceable->second] = remedy;
+    } else {
+      is_blocked_ = true;
+    }
+  }
+
+  /// A word that no flag takes can only be more flags.
+  void check_extra_words(const Flag& flag, std::size_t taken) {
+    for (const ScriptWord& word :
+         std::span(flag.values).subspan(std::min(taken, flag.values.size()))) {
+      if (word.is_unset) {
+        assume_no_flags(word);
+      } else if (!word.unknown.empty() && !word.is_conditional) {
+        add_unknown(flag, word, false);
+      } else if (word.unknown.empty() && !trim(word.text).empty() && !flag.name.empty()) {
+        refuse("{}: --{} takes {} value, but {} follows; remove it", place(flag), flag.name,
+               taken == 0 ? "no" : "one", in_quotes(word.text));
+      }
+    }
+  }
+
+  void add_priced(const Flag& flag) {
+    const bool is_list = matches_any(kLists, flag.name);
+    std::size_t taken = matches_any(kSwitches, flag.name) ? 0 : 1;
+    while (is_list && taken < flag.values.size() && !flag.values[taken].is_unset) ++taken;
+    if (!flag.word.unknown.empty()) return add_unknown(flag, flag.word, true);
+    if (flag.values.size() < taken) {
+      if (is_list) return;
+      refuse("{}: --{} needs a value", place(flag), flag.name);
+    }
+    check_extra_words(flag, taken);
+    Value::List values;
+    for (const ScriptWord& word : std::span(flag.values).first(taken)) {
+      if (!word.unknown.empty()) return add_unknown(flag, word, true);
+      for (const std::string& item : split(word.text, is_list ? " ,[]" : ""))
+        values.emplace_back(item);
+    }
+    Value value = values.empty() ? Value(taken == 0 ? Value(true) : "") : values.front();
+    if (is_list) value = values;
+    priced_.emplace_back(flag.name, value.located(path_, flag.word.line));
+  }
+
+  const Value table_ = load_config("megatron_flags.yaml");
+  std::shared_ptr<const std::string> path_;
+  Spec& spec_;
+  Value::Map priced_;
+  std::vector<std::string> unknown_;
+  bool is_blocked_ = false;
+};
+
+/// Fills `$NAME` and `${NAME}` from --env, then from the file's own ENV_VARS.
+ScriptWord substituted(const std::string& text, int line, const Value& file_variables,
+                       const ScriptInputs& inputs) {
+  ScriptWord word{.line = line};
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] != '$') {
+      word.text += text[at];
+      continue;
+    }
+    const bool braced = text.compare(at + 1, 1, "{") == 0;
+    const std::size_t start = at + (braced ? 2 : 1);
+    const std::size_t end =
+        std::min(braced ? text.find('}', start) : text.find_first_of(" /.,:-", start), text.size());
+    const std::string reference = text.substr(start, end - start);
+    const std::size_t fallback = reference.find(":-");
+    const std::string name = reference.substr(0, fallback);
+    Value value = file_variables[name];
+    for (const auto& [key, given] : inputs.variables) value = key == name ? given : value;
+    if (value.is_null() && fallback != std::string::npos) value = reference.substr(fallback + 2);
+    if (value.is_null())
+      word.unknown.push_back(fmt::format("${0} is not set: pass --env {0}=VALUE", name));
+    word.text += value.is_null() ? "" : Entry{value}.text();
+    at = braced ? end : end - 1;
+  }
+  return word;
+}
+
+void read_megatron(const Launch& launch, const std::string& path, Spec& spec) {
+  const Value priced = gather_flags(launch, path, spec);
+  if (spec.documents.back().is_null()) spec.documents.back() = priced;
+  spec.dialect = Dialect::megatron;
+  const Section flags(spec, priced, "--");
+  for (const std::string& note : launch.notes) spec.notes.assumptions.push_back(note);
+  for (const auto& [name, value] : launch.environment) {
+    if (!name.ends_with("ALLOC_CONF")) continue;
+    spec.notes.assumptions.push_back(
+        fmt::format("the pool is that of the default allocator, whatever {} changes", name));
+  }
+  spec.set(Field::runtime, "megatron", path);
+  if (!launch.devices) {
+    spec.needs[Field::devices] = "the flags do not say how many there are; pass --devices N";
+  } else if (launch.devices->unknown.empty()) {
+    spec.set(Field::devices, launch.devices->text,
+             fmt::format("{}:{} (the launcher)", path, launch.devices->line));
+  } else {
+    spec.needs[Field::devices] = join(launch.devices->unknown, "; ") + ", or pass --devices N";
+  }
+  read_megatron_model(flags, spec);
+  read_megatron_pipeline(flags, spec);
+  read_megatron_training(flags, spec);
+  const auto is_off = [&](const char* name) {
+    const auto found = launch.environment.find(name);
+    return found != launch.environment.end() && found->second == "0";
+  };
+  if (is_off("NVTE_FUSED_ATTN") && spec.job().transformer_engine() && !flags["attention-backend"]) {
+    spec.set(Field::flash_attn_library, true, "NVTE_FUSED_ATTN=0");
+    if (is_off("NVTE_FLASH_ATTN")) spec.set(Field::attention, "eager", "NVTE_FLASH_ATTN=0");
+  }
+}
+
+}  // namespace
+
+bool is_training_flag(std::string_view word) {
+  return matches_any(
+      "__num_layers __hidden_size __seq_length __micro_batch_size __tensor_model_parallel_size",
+      fold_key(word.substr(0, word.find('='))));
+}
+
+Value gather_flags(const Launch& launch, const std::string& path, Spec& spec) {
+  for (const char* family : {"bert", "t5", "retro", "mamba", "vision", "vlm"}) {
+    if (!launch.program.ends_with(fmt::format("pretrain_{}.py", family))) continue;
+    refuse("{}: {} trains a kind of model that memest cannot price; it prices GPT-style decoders",
+           path, in_quotes(launch.program));
+  }
+  FlagSorter sorter(path, spec);
+  for (const Flag& flag : group_words(launch.arguments)) sorter.add(flag);
+  return sorter.finish();
+}
+
+void read_launch_script(const Source& source, const ReadOptions& options, Spec& spec) {
+  read_megatron(read_launch(source, options.script, is_training_flag), source.name, spec);
+}
+
+void read_model_args(const Input& input, Spec& spec) {
+  Launch launch;
+  for (const auto& [name, value] : look_up(input.document, "ENV_VARS").map())
+    launch.environment[name] = value.text();
+  for (const auto& [key, value] : look_up(input.document, "MODEL_ARGS").map()) {
+    const std::optional<bool> flag = to_number(value) ? std::nullopt : to_flag(value);
+    if (flag == false) continue;
+    launch.arguments.push_back({key.starts_with("--") ? key : "--" + key, value.line()});
+    if (flag || value.is_null()) continue;
+    const bool is_list =
+        matches_any(kLists, key.substr(std::min(key.find_first_not_of('-'), key.size())));
+    for (const Value& item : value.is_list() && is_list ? value.list() : Value::List{value}) {
+      launch.arguments.push_back(substituted(Entry{item}.text(), value.line(),
+                                             look_up(input.document, "ENV_VARS"),
+                                             input.options.script));
+    }
+  }
+  read_megatron(launch, input.path, spec);
+}
+
+}  // namespace memest

@@ -1,0 +1,265 @@
+// MindFormers YAML, legacy and mcore: includes, the strategy and recompute.
+
+#include "readers/mindspore/mindformers.hpp"
+
+#include <filesystem>
+
+#include "readers/catalog.hpp"
+#include "readers/formats.hpp"
+#include "readers/mindspore/common.hpp"
+
+namespace memest {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kMostIncludes = 64;
+
+struct Includes {
+  Warnings& warnings;
+  std::vector<fs::path> chain = {};
+  int count = 0;
+};
+
+/// Later bases replace earlier ones' top-level keys whole; the file itself is merged on top.
+Value with_bases(const Value& document, const fs::path& path, Includes& includes) {
+  const Value& named = look_up(document, "base_config");
+  if (named.is_null()) return document;
+  std::error_code error;
+  const fs::path identity = fs::weakly_canonical(path, error);
+  if (std::ranges::count(includes.chain, identity) > 0) {
+    refuse("{}: base_config leads back to this file; remove the cycle", named.place());
+  }
+  includes.chain.push_back(identity);
+  std::map<std::string, Value> bases;
+  for (const Value& item : named.is_list() ? named.list() : Value::List{named}) {
+    const fs::path included = (path.parent_path() / item.text()).lexically_normal();
+    if (++includes.count > kMostIncludes) {
+      refuse("{}: base_config includes more than the limit of {} files", item.place(),
+             kMostIncludes);
+    }
+    if (!fs::is_regular_file(included, error)) {
+      refuse("{}: base_config names {}, which is not a file; the path is relative to this file",
+             item.place(), in_quotes(included.string()));
+    }
+    const Value base = with_bases(parse_document(read_source(included.string()), includes.warnings),
+                                  included, includes);
+    for (const auto& [key, value] : base.map()) bases[key] = value;
+  }
+  includes.chain.pop_back();
+  return merged(Value::Map(bases.begin(), bases.end()), document);
+}
+
+void read_degrees(const MindFormersFile& file, const Section& degrees) {
+  const std::array<std::pair<Field, const char*>, 5> keys = {{{Field::dp, "data_parallel"},
+                                                              {Field::tp, "model_parallel"},
+                                                              {Field::pp, "pipeline_stage"},
+                                                              {Field::cp, "context_parallel"},
+                                                              {Field::ep, "expert_parallel"}}};
+  for (const auto& [field, key] : keys) {
+    const Entry entry = degrees[key];
+    if (field == Field::dp && fold_key(entry.text()) == "auto") {
+      file.spec.needs[Field::devices] = "data_parallel is auto; pass --devices N";
+    } else {
+      degrees.set(field, entry ? entry.value : 1, entry);
+    }
+  }
+  const Job& job = file.spec.job();
+  const Entry sequence = degrees["use_seq_parallel"];
+  degrees.set(Field::sequence_parallel, sequence.flag(false), sequence);
+  const Entry algorithm = degrees["context_parallel_algo"];
+  if (!find_choice(kCpAlgorithms, algorithm.text("ring"))) {
+    if (job.cp() > 1) degrees.unmodelled(algorithm, "priced as an all-gather of keys and values");
+  } else if (algorithm && !file.model["use_ring_attention"].flag(false)) {
+    degrees.set(Field::cp_algorithm, algorithm.value, algorithm);
+  }
+  const Entry whole_vocabulary = degrees["vocab_emb_dp"];
+  const bool indivisible = job.vocab() % job.tp() != 0;
+  degrees.set(Field::replicate_vocab,
+              file.is_legacy && ((whole_vocabulary.flag(true) && job.pp() == 1) || indivisible),
+              whole_vocabulary);
+}
+
+void read_batch(const MindFormersFile& file, const Section& degrees) {
+  const Entry size = file.root["runner_config.batch_size"];
+  file.root.set(Field::micro_batch,
+                size.number(1) * file.root["micro_batch_interleave_num"].number(1), size);
+  const Entry pipelined = degrees["micro_batch_num"];
+  const Entry count =
+      file.spec.job().pp() > 1 ? pipelined : file.root["runner_config.gradient_accumulation_steps"];
+  file.root.set(Field::micro_batches, count ? count.value : 1, count);
+}
+
+void read_schedule(const MindFormersFile& file, const Section& degrees) {
+  const Section pipeline = file.root.section("parallel.pipeline_config");
+  const Entry pieces = degrees["seq_split_num"];
+  const bool interleaves = pipeline["pipeline_interleave"].flag(false) && file.spec.job().pp() > 1;
+  const Entry scheduler = pipeline["pipeline_scheduler"];
+  pipeline.set(Field::schedule, file.spec.job().pp() > 1 ? scheduler.text("1f1b") : "1f1b",
+               scheduler);
+  pipeline.warn_of_unknown_keys("");
+  const Entry chunks = file.model["pp_interleave_num"];
+  pipeline.set(Field::vpp, interleaves ? chunks.number(1) : 1, chunks);
+  if (interleaves && pieces) degrees.set(Field::seq_split, pieces.value, pieces);
+}
+
+/// MindFormers writes each chunk's row in model order, which under a V schedule runs backwards.
+Value by_stage(const Job& job, const Value& grid) {
+  if (!job.is_v_shaped() || grid.list().size() != 2 || !grid.list()[1].is_list()) return grid;
+  const Value::List& second = grid.list()[1].list();
+  return Value::List{grid.list()[0], Value::List(second.rbegin(), second.rend())};
+}
+
+void read_placement(const MindFormersFile& file) {
+  const Job& job = file.spec.job();
+  const Entry entry = file.model["offset"];
+  if (file.model.is_empty() || job.pp() == 1 || job.pp() * job.vpp() > kMostLayers) return;
+  Value offset = entry ? entry.value : 0;
+  if (!offset.is_list()) offset = Value::List(job.pp(), offset);
+  if (offset.list().empty() || !offset.list().front().is_list())
+    offset = Value::List(job.vpp(), offset);
+  file.model.set(Field::offset, by_stage(job, offset), entry);
+  if (file.is_legacy || !job.is_set(Field::layers)) return;
+  // mcore leaves the MTP layers out of the share, and puts them with the last layer.
+  const Count share = job.layers() / (job.pp() * job.vpp());
+  Value::List rows;
+  for (const Value& row : job.offset().list()) {
+    Value::List counts;
+    for (const Value& cell : row.list())
+      counts.emplace_back(static_cast<double>(share) + cell.number());
+    rows.emplace_back(counts);
+  }
+  file.model.set(Field::offset, {}, entry);
+  file.model.set(Field::layers_per_chunk, rows, {entry.value, "offset, added to an even share"});
+}
+
+/// What recomputing the operators that a pattern names saves; nothing for an unknown one.
+std::optional<Bits> ops_of_pattern(const std::string& pattern, bool is_communication) {
+  if (is_communication || matches_any("*allgather*", pattern)) return op::gather;
+  if (matches_any("*reshape *add *transpose", pattern)) return 0;
+  if (matches_any("*norm*", pattern)) return op::norm_input;
+  if (matches_any("*softmax*", pattern)) return op::softmax;
+  if (matches_any("*flash_attention *core_attention *batch_matmul*", pattern)) return op::core_attn;
+  if (matches_any("*.mul *silu *swiglu *gelu *activation *activation_func", pattern))
+    return op::ffn_act;
+  if (matches_any("*feed_forward *mlp", pattern)) return op::mlp | op::moe;
+  return std::nullopt;
+}
+
+void add_rules(const MindFormersFile& file, const Section& section, const Entry& entry,
+               bool is_communication, std::vector<SelectiveRule>& rules) {
+  const auto add = [&](std::optional<Bits> ops, const Value& counts) {
+    if (ops.value_or(0) == 0 || to_flag(counts) == false) return;
+    rules.push_back({ops.value_or(0), by_stage(file.spec.job(), counts), entry});
+  };
+  const auto add_pattern = [&](const std::string& pattern, const Value& counts) {
+    const std::optional<Bits> ops = ops_of_pattern(fold_key(pattern), is_communication);
+    if (!ops) section.unmodelled({pattern, entry.key}, "its tensors are priced as kept");
+    add(ops, counts);
+  };
+  const Value::List& items = entry.value.list();
+  if (!entry || (entry.value.is_list() && items.empty())) return;
+  if (entry.value.is_map()) {
+    for (const auto& [pattern, counts] : entry.value.map()) add_pattern(pattern, counts);
+  } else if (!items.empty() && items[0].is_text() && !to_number(items[0]) && !to_flag(items[0])) {
+    for (const Value& pattern : items) add_pattern(pattern.text(), true);
+  } else {
+    add(is_communication ? op::gather : op::ffn_act, entry.value);
+  }
+}
+
+void read_recompute(const MindFormersFile& file) {
+  const Section section = file.root.section("recompute_config");
+  Entry full = section["recompute"];
+  std::vector<SelectiveRule> rules;
+  add_rules(file, section, section["select_recompute"], false, rules);
+  add_rules(file, section, section["select_comm_recompute"], true, rules);
+  if (const Entry swap = file.root["swap_config.swap"]; swap.flag(false)) {
+    // With swap on, the lists hold layer indices, not counts.
+    section.unmodelled(swap,
+                       "swapped tensors, and layers listed for recompute, are priced as kept");
+    rules.clear();
+    if (full.value.is_list()) full.value = false;
+  }
+  if (file.spec.job().is_v_shaped()) full.value = by_stage(file.spec.job(), full.value);
+  state_recompute(file.spec, full, rules);
+  section.read(Field::split_checkpoints, {"recompute_slice_activation"});
+  const Entry regather = section["parallel_optimizer_comm_recompute"];
+  section.set(Field::reshard_after_forward, regather.flag(false), regather);
+  const Entry redo_collectives = section["mp_comm_recompute"];
+  if (!redo_collectives.flag(true) && file.spec.job().tp() > 1 && full &&
+      to_flag(full.value) != false) {
+    section.unmodelled(redo_collectives,
+                       "fully recomputed layers also keep what their collectives return");
+  }
+  for (const char* key : {"select_recompute_exclude", "select_comm_recompute_exclude"}) {
+    const Entry excluded = section[key];
+    if (excluded && to_flag(excluded.value) != false)
+      section.unmodelled(excluded, "priced as recomputed");
+  }
+  section.warn_of_unknown_keys("");
+}
+
+void read_optimizer(const MindFormersFile& file, const Section& degrees) {
+  const Section sharding = file.root.section("parallel.parallel_optimizer_config");
+  const Entry legacy_switch = degrees["optimizer_shard"];
+  const Entry enabled = file.root["parallel.enable_parallel_optimizer"];
+  read_parallel_optimizer(sharding, enabled ? enabled : legacy_switch, false,
+                          sharding["optimizer_weight_shard_size"],
+                          sharding["gradient_accumulation_shard"]);
+  const Entry level = sharding["optimizer_level"];
+  if (level.text("level1") != "level1") sharding.unmodelled(level, "priced as level1");
+  sharding.warn_of_unknown_keys("parallel_optimizer_threshold");
+  read_optimizer_type(file.root, file.root["optimizer.type"]);
+  file.root.read(Field::offload_optimizer, {"optimizer.swap"});
+}
+
+}  // namespace
+
+void read_mindformers(const Input& input, Spec& spec) {
+  const Value& document = input.document;
+  const std::string& path = input.path;
+  Includes includes{spec.notes.warnings};
+  spec.documents.back() = with_bases(document, path, includes);
+  const Section root(spec, spec.documents.back());
+  const MindFormersFile file{spec, root, root.section("model.model_config"),
+                             root["use_legacy"].flag(true)};
+  spec.set(Field::runtime, "mindspore", path);
+  spec.dialect = file.is_legacy ? Dialect::mindformers_legacy : Dialect::mindformers_mcore;
+  read_mindformers_model(file);
+
+  const std::string mode = fold_key(root["parallel.parallel_mode"].text());
+  const bool is_split = root["use_parallel"].flag(true) && mode != "0" && mode != "data_parallel";
+  const Section degrees = is_split ? root.section("parallel_config") : Section(spec, {});
+  if (!is_split) {
+    spec.notes.assumptions.emplace_back(
+        "use_parallel is off or the mode is data-parallel, so parallel_config does not apply");
+  }
+  read_degrees(file, degrees);
+  read_batch(file, degrees);
+  read_schedule(file, degrees);
+  read_placement(file);
+  read_recompute(file);
+  read_optimizer(file, degrees);
+  root.section("parallel")
+      .warn_of_unknown_keys(
+          "parallel_mode enable_parallel_optimizer *_config gradients_mean enable_alltoall "
+          "full_batch "
+          "search_mode strategy_* dataset_strategy loss_repeated_mean device_num");
+  degrees.warn_of_unknown_keys("gradient_aggregation_group ulysses_degree_in_cp");
+
+  // The default, 1024GB, means no cap.
+  const Entry cap = root["context.max_device_memory"];
+  if (cap && parse_size(cap.text()) != 1024 * kGiB) root.set(Field::capacity, cap.value, cap);
+  if (const Entry run = root["run_mode"]; matches_any("predict eval", run.text("train"))) {
+    spec.notes.warnings.push_back(run.place() +
+                                  ": memest prices a training step, whatever run_mode says");
+  }
+  if (const Entry folder = root["pretrained_model_dir"]; !folder.text().empty()) {
+    for (const Field field : {Field::layers, Field::hidden}) {
+      spec.needs[field] = "pass the config.json of pretrained_model_dir before this file";
+    }
+  }
+}
+
+}  // namespace memest

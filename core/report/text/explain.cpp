@@ -1,0 +1,89 @@
+#include "plan/paste.hpp"
+#include "report/plans.hpp"
+#include "report/text/layout.hpp"
+
+namespace memest {
+namespace {
+
+std::string tensor_rows(const StageEstimate& stage) {
+  constexpr std::size_t kMostRows = 20;
+  std::vector<Row> rows = {{"", "size", "share", "count", "category", "tensor"}};
+  const auto add = [&](const Tensor& tensor) {
+    const auto bytes = static_cast<double>(tensor.bytes);
+    rows.push_back({"", format_size(bytes),
+                    fmt::format("{:.1f}%", 100 * bytes / static_cast<double>(stage.peak_bytes)),
+                    std::to_string(tensor.count), tensor.category,
+                    tensor.name + (tensor.hook.empty() ? "" : " (plugin " + tensor.hook + ")")});
+  };
+  Tensor rest{"all smaller ones; --json lists them"};
+  for (const Tensor& tensor : stage.tensors) {
+    if (rows.size() <= kMostRows) {
+      add(tensor);
+      continue;
+    }
+    rest.bytes += tensor.bytes;
+    rest.count += tensor.count;
+  }
+  if (rest.bytes > 0) add(rest);
+  return columns(rows, "lrrrll");
+}
+
+std::string remedy_rows(const Planned& job, const std::vector<Plan>& remedies) {
+  if (remedies.empty())
+    return "\nNo single change makes it fit. `memest search` and `memest balance` try several at "
+           "once.\n";
+  std::vector<Row> rows = {{"", "peak", "needs", "step time", "change"}};
+  for (const Plan& plan : remedies) {
+    const std::optional<double> before = job.estimate.step_seconds;
+    rows.push_back({"", format_size(plan.peak), needs_text(job, plan),
+                    before ? fmt::format("{:+.0f}%", 100 * (plan.seconds / *before - 1)) : "-",
+                    set_options(plan.set)});
+  }
+  return "\nEach of these changes makes it fit:\n" + columns(rows, "lrrrl");
+}
+
+}  // namespace
+
+std::string explain_text(const Planned& job, int stage, const std::vector<Plan>& remedies,
+                         bool colour) {
+  const Estimate& estimate = job.estimate;
+  const StageEstimate& result = stage_of(estimate, stage);
+  std::string when = peak_place(result.peak);
+  if (result.peak.phase != "optimizer") {
+    when += fmt::format(", micro-batch {}", result.peak.micro_batch);
+    if (result.chunks.size() > 1) when += fmt::format(" of chunk {}", result.peak.chunk);
+  }
+  std::string text =
+      verdict_line(estimate, colour) + job_line(estimate) + "\n" +
+      wrapped("", fmt::format("Stage {} peaks at {}, in {}. Alive then:", stage,
+                              format_size(static_cast<double>(result.peak_bytes)), when)) +
+      tensor_rows(result);
+  if (static_cast<double>(estimate.required_bytes) > job.budget) text += remedy_rows(job, remedies);
+  return text + notes_text(estimate);
+}
+
+Value explain_document(const Planned& job, int stage, const std::vector<Plan>& remedies) {
+  const StageEstimate& result = stage_of(job.estimate, stage);
+  Value::List tensors;
+  for (const Tensor& tensor : result.tensors) {
+    tensors.emplace_back(Value::Map{{"name", tensor.name},
+                                    {"category", tensor.category},
+                                    {"hook", tensor.hook.empty() ? Value() : tensor.hook},
+                                    {"count", tensor.count},
+                                    {"bytes", tensor.bytes}});
+  }
+  Value::List changes;
+  for (const Plan& plan : remedies) changes.emplace_back(plan_entries(job, plan));
+  const bool in_pass = result.peak.phase != "optimizer";
+  return Value::Map{{"schema", kSchema},
+                    {"stage", stage},
+                    {"peak_bytes", result.peak_bytes},
+                    {"peak_phase", result.peak.phase},
+                    {"chunk", in_pass ? result.peak.chunk : Value()},
+                    {"micro_batch", in_pass ? result.peak.micro_batch : Value()},
+                    {"block", in_pass ? result.peak.block : Value()},
+                    {"tensors", tensors},
+                    {"changes", changes}};
+}
+
+}  // namespace memest

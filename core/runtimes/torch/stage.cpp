@@ -1,0 +1,165 @@
+// The rest of an eager PyTorch model: inputs, embedding, loss, workspaces.
+
+#include "pricing/builtins.hpp"
+#include "runtimes/torch/operations.hpp"
+
+namespace memest {
+namespace {
+
+/// FSDP makes whole gradients in the compute type.
+double whole_gradient_bytes(Call& c) {
+  return c.sharding() == Sharding::fsdp ? c.compute_bytes() : c.gradient_bytes();
+}
+
+bool any_layer_checkpointed(Call& c) {
+  const Job& job = c.job();
+  return job.recompute() == Recompute::full || job.is_set(Field::full_recompute) ||
+         job.is_set(Field::recompute_ranges);
+}
+
+/// Masks are built once, before the layers. A checkpoint keeps them as its arguments.
+void attention_masks(Call& c) {
+  const Value::List& pattern = c.job().sliding_layers().list();
+  const bool has_windows = c.sliding_window() > 0;
+  const bool has_both = has_windows && std::ranges::count(pattern, Value(0)) > 0;
+  double bytes = 0;
+  if (c.attention() == Attention::eager)
+    bytes = (has_both ? 2 : 1) * c.tokens() * c.seq() * c.stream_bytes();
+  if (c.attention() == Attention::sdpa && has_windows && c.seq() >= c.sliding_window())
+    bytes = c.tokens() / c.micro_batch() * c.seq();
+  c.emit("attention masks", any_layer_checkpointed(c) ? Life::saved : Life::until_forward_end,
+         bytes);
+}
+
+void torch_inputs(Call& c) {
+  const double positions = c.tokens() / c.micro_batch();
+  if (c.is(Where::is_first_chunk)) c.saved("token ids", c.tokens() * kInt64);
+  if (!c.is(Where::is_last_chunk)) c.saved("output sent to the next stage", stream(c));
+  if (c.learned_positions() > 0 || any_layer_checkpointed(c))
+    c.saved("position ids", positions * kInt64);
+  const double rotated =
+      is_latent(c) ? c.qk_rope_head_dim() : std::floor(c.head_dim() * c.rotary_fraction());
+  c.saved("rotary cosines and sines",
+          2 * c.rotary_tables() * positions * rotated * c.stream_bytes());
+  attention_masks(c);
+  if (c.pp() == 1) return;
+  c.emit("buffers that receive activations and gradients", Life::held,
+         (c.is(Where::is_first_chunk) || c.is(Where::is_last_chunk) ? 1 : 2) * c.micro_batches() *
+             stream(c));
+}
+
+void token_table_gradient(Call& c) {
+  const double table = torch::table_size(c);
+  if (!c.tie_embeddings() || (c.pp() > 1 && !c.job().is_v_shaped())) {
+    return torch::backward_with_gradient(c, table,
+                                         {{"gradient of the embedding output", stream(c)}});
+  }
+  // The output layer's gradient has waited, and the two add out of place.
+  const double bytes = whole_gradient_bytes(c);
+  torch::backward_with_gradient(c, table,
+                                {{"the embedding's own part of the tied gradient", table * bytes}});
+}
+
+void torch_embedding(Call& c) {
+  if (trains_all_weights(c)) {
+    token_table_gradient(c);
+    torch::backward_with_gradient(c, c.learned_positions() * c.hidden(), {});
+  }
+  hidden_dropout_mask(c);
+}
+
+void output_matmul(Call& c) {
+  const double width = embedding_width(c);
+  const double columns = c.vocab_rows() / c.vocab_ranks();
+  if (!c.tie_embeddings() || !c.key().shares_embedding || !trains_all_weights(c)) {
+    return torch::linear(c, {"output layer input", c.tokens(), width, columns, 0, true});
+  }
+  const double table = torch::table_size(c);
+  const double narrow = torch::autocasts(c) ? table * c.compute_bytes() : 0;
+  c.saved("weights, cast", narrow);
+  c.saved("output layer input", c.tokens() * width * c.compute_bytes());
+  torch::backward_with_output_gradient(c, 1,
+                                       {{"gradients of a matmul's output and input",
+                                         c.tokens() * (columns + width) * c.compute_bytes()}});
+}
+
+/// Liger's fused linear cross-entropy: the logits exist for one chunk of rows at a time, and the
+/// gradients are made in forward.
+void chunked_loss(Call& c) {
+  const double columns = c.vocab_rows() / c.vocab_ranks();
+  const double chunks = std::ceil(columns / c.hidden());
+  const double rows =
+      std::min(c.tokens(), std::exp2(std::ceil(std::log2(std::ceil(c.tokens() / chunks)))));
+  const double table = trains_all_weights(c) ? torch::table_size(c) : 0;
+  torch::backward_with_gradient(c, c.tie_embeddings() ? 0 : table, {});
+  if (c.tie_embeddings())
+    c.emit("the output layer's part of the tied gradient", Life::until_chunk_end,
+           table * c.gradient_bytes());
+  c.saved("gradients that the loss makes in forward", stream(c) + table * c.stream_bytes());
+  c.forward({{"output layer input", stream(c)},
+             {"one chunk of logits", rows * columns * c.compute_bytes()},
+             {"one chunk's gradient of the output matrix", table * (c.compute_bytes() + kFp32)}});
+}
+
+void logits_loss(Call& c) {
+  const double narrow = logits(c) * c.compute_bytes();
+  const double wide = logits(c) * kFp32;
+  output_matmul(c);
+  if (c.logit_softcap()) c.saved("soft-capped logits", narrow);
+  if (c.loss() != Loss::unfused) {
+    c.saved("logits", narrow);
+    return c.backward({{"gradient of the logits", c.loss() == Loss::compiled ? narrow : 0}});
+  }
+  c.saved("log-softmax of the logits, fp32", wide);
+  c.forward({{"logits", narrow}, {"logits in fp32", narrow == wide ? 0 : wide}});
+  c.backward({{"gradients of the log-softmax and the logits, fp32", 2 * wide}});
+}
+
+void torch_output(Call& c) {
+  if (c.final_norm()) torch::norm(c, {c.stream_tokens(), c.hidden(), c.stream_bytes()});
+  for (int depth = 0; depth <= c.mtp_layers(); ++depth) {
+    c.loss() == Loss::chunked ? chunked_loss(c) : logits_loss(c);
+    // A single sequence's shifted labels are a view of the padded ones.
+    c.saved("labels", (c.tokens() + (c.micro_batch() == 1 ? 1 : 0)) * kInt64);
+  }
+  c.saved("the loss and its weight", 2 * kFp32);
+  c.emit("gradient of the loss", Life::backward_buffer, kFp32);
+}
+
+/// Autocast keeps each trained weight's cast until it is left, even where a checkpoint drops it.
+void torch_layer_activations(Call& c) {
+  layer_activations(c);
+  if (!torch::autocasts(c) || c.key().recompute != Recompute::full) return;
+  double cached = 0;
+  for (const Parameter& parameter : c.parameters()) {
+    if (parameter.trainable && parameter.kind != Parameter::Kind::vector) cached += parameter.local;
+  }
+  c.emit("autocast's cache of cast weights", Life::until_forward_end, cached * c.compute_bytes());
+}
+
+void torch_workspaces(Call& c) {
+  c.held("cuBLAS workspaces of the forward and backward threads", 2 * blas_workspace(c));
+}
+
+}  // namespace
+
+void torch::backward_with_output_gradient(Call& c, double share,
+                                          std::initializer_list<Temp> temps) {
+  const double weights = trains_all_weights(c) ? share * table_size(c) : 0;
+  if (!c.tie_embeddings() || !c.key().shares_embedding)
+    return backward_with_gradient(c, weights, temps);
+  const std::size_t first = c.terms().size();
+  c.backward(temps);
+  c.emit("the output layer's part of the tied gradient", Life::until_chunk_end,
+         weights * whole_gradient_bytes(c), Category::output, c.terms().size() > first);
+}
+
+std::span<const Builtin> torch_stage_builtins() {
+  static constexpr std::array builtins = {
+      MEMEST_BUILTIN(torch_inputs, saved), MEMEST_BUILTIN(torch_embedding, saved),
+      MEMEST_BUILTIN(torch_output, saved), MEMEST_BUILTIN(torch_layer_activations, saved),
+      MEMEST_BUILTIN(torch_workspaces, held)};
+  return builtins;
+}
+
+}  // namespace memest
