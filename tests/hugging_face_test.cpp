@@ -18,7 +18,7 @@ Value small_config(const std::string& keys) {
 }
 
 Spec spec_of(const Value& config) {
-  Spec spec;
+  Spec spec(builtin_registry());
   read_document(config, "config.json", {}, spec);
   return spec;
 }

@@ -177,7 +177,7 @@ void Evaluator::update_config(std::vector<std::string> files) {
   const auto edit = [&](Session::Inputs& inputs) {
     inputs.options.files = std::move(files);
     inputs.document = {};
-    Session::read(inputs);
+    session_->read(inputs);
   };
   change_and_rerun_hook(*this, "update_config", edit, false);
 }
@@ -186,13 +186,14 @@ void Evaluator::set_config(const Value& document) {
   const auto edit = [&](Session::Inputs& inputs) {
     inputs.options.files.clear();
     inputs.document = document;
-    Session::read(inputs);
+    session_->read(inputs);
   };
   change_and_rerun_hook(*this, "set_config", edit, false);
 }
 
 void Evaluator::reset_config() {
-  change_and_rerun_hook(*this, "reset_config", Session::read, false);
+  change_and_rerun_hook(
+      *this, "reset_config", [&](Session::Inputs& inputs) { session_->read(inputs); }, false);
 }
 
 void Evaluator::bind(const std::string& slot, SlotFormula formula) {

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "estimate/engine.hpp"
+#include "evaluator/builtins.hpp"
 #include "hooks/elf.hpp"
 #include "readers/catalog.hpp"
 #include "readers/formats.hpp"
@@ -73,7 +74,7 @@ void check_shuffled(const Plugin& plugin, std::vector<Sample> samples, unsigned 
 std::deque<Model> sample_models(const Plugin& plugin, const Value& base) {
   std::deque<Model> models;
   for (const std::string& runtime : choice_names(kRuntimes)) {
-    Spec spec;
+    Spec spec(builtin_registry());
     read_document(merged(base, Value::Map{{"runtime", runtime},
                                           {"name", plugin.models.empty() ? plugin.id
                                                                          : plugin.models.front()}}),

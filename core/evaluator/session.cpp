@@ -1,6 +1,7 @@
 #include "evaluator/session.hpp"
 
 #include "estimate/summary.hpp"
+#include "evaluator/builtins.hpp"
 #include "evaluator/log.hpp"
 #include "readers/catalog.hpp"
 #include "readers/formats.hpp"
@@ -42,7 +43,9 @@ Hook compile(const ApiHook& source, const Extensions& extensions) {
 }  // namespace
 
 Session::Session(EvaluatorOptions options, Value document)
-    : inputs_{.options = std::move(options), .document = std::move(document)},
+    : registry_(builtin_registry()),
+      inputs_{
+          .options = std::move(options), .document = std::move(document), .spec = Spec(registry_)},
       plugins_(discover_plugins(inputs_.options.hooks_dirs)) {
   read(inputs_);
   if (inputs_.options.trace.empty()) return;
@@ -50,10 +53,10 @@ Session::Session(EvaluatorOptions options, Value document)
              [this](const std::string& text) { write_log(text, false); }};
 }
 
-void Session::read(Inputs& inputs) {
+void Session::read(Inputs& inputs) const {
   const EvaluatorOptions& options = inputs.options;
   const ReadOptions reading{options.format, {options.env, options.script_arguments}};
-  Spec spec;
+  Spec spec(registry_);
   for (const std::string& file : options.files) read_file(file, reading, spec);
   if (inputs.document.is_list()) {
     for (const Value& config : inputs.document.list()) {

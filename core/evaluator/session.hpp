@@ -38,7 +38,7 @@ class Session {
   /// Runs `edit` on the inputs and then `check`, and undoes the edit if either throws.
   void change(const std::function<void(Inputs&)>& edit, const std::function<void()>& check);
   /// Reads the files and options into `inputs.spec`, and drops the API's edits.
-  static void read(Inputs& inputs);
+  void read(Inputs& inputs) const;
 
   std::vector<Match> matches() const;
   const Model& model();
@@ -58,6 +58,7 @@ class Session {
   std::vector<Hook> apply(const std::vector<Match>& matches, const std::string& module,
                           Extensions& extensions) const;
 
+  std::shared_ptr<Registry> registry_;
   Inputs inputs_;
   std::vector<Plugin> plugins_;
   std::vector<std::string> logged_;

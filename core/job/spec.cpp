@@ -78,7 +78,7 @@ Spec& Spec::module(const std::string& name) {
   auto found = std::ranges::find(modules, key, &Spec::module_name);
   if (found == modules.end()) {
     if (modules.size() == kMostModules) refuse("more than the limit of {} modules", kMostModules);
-    found = modules.emplace(modules.end());
+    found = modules.emplace(modules.end(), registry_);
     found->module_name = key;
   }
   found->level_ = level_;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "job/job.hpp"
+#include "job/registry.hpp"
 
 namespace memest {
 
@@ -29,6 +30,10 @@ enum class Dialect : std::uint8_t { options, megatron, mindformers_legacy, mindf
 /// Everything that the files and options state, with where they state it.
 class Spec {
  public:
+  explicit Spec(std::shared_ptr<const Registry> registry) : registry_(std::move(registry)) {}
+
+  const Registry& registry() const { return *registry_; }
+
   /// Each source beats those before it.
   void begin_file() { level_ = std::max(level_ + 1, level::first_file); }
   void begin_options() { level_ = std::max(level_ + 1, level::first_option); }
@@ -77,6 +82,7 @@ class Spec {
   void set_modules(const Value& value, const std::string& place);
   void set_at(Level level, Field field, const Value& value, const std::string& place);
 
+  std::shared_ptr<const Registry> registry_;
   Job job_;
   std::array<std::string, kFieldCount> origins_;
   Level level_ = level::unset;

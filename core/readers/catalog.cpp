@@ -70,27 +70,4 @@ RuntimeProfile load_runtime(Runtime runtime) {
           .slots = data["slots"].map()};
 }
 
-std::optional<Family> find_family(std::string_view model_type) {
-  const std::string wanted = "families" + fold_name(model_type) + "yaml";
-  for (const EmbeddedFile& file : embedded_files()) {
-    if (fold_name(file.path) != wanted) continue;
-    const std::string_view stem = file.path.substr(file.path.find('/') + 1);
-    Family family{std::string(stem.substr(0, stem.rfind('.'))), load_config(file.path)};
-    family.reads_config_json = to_flag(family.data["config_json"]).value_or(true);
-    if (const std::optional<Family> base = find_family(family.data["base"].text())) {
-      family.data = merged(base->data, family.data);
-    }
-    return family;
-  }
-  return std::nullopt;
-}
-
-void apply_family(const Family& family, Spec& spec) {
-  for (const auto& [name, value] : family.data["fields"].map()) {
-    const std::optional<Field> field = find_field(name);
-    if (!field) refuse("{}: unknown field {}", value.place(), name);
-    spec.set_format_default(*field, value, "the " + family.name + " family");
-  }
-}
-
 }  // namespace memest

@@ -27,17 +27,6 @@ RuntimeProfile load_runtime(Runtime runtime);
 /// The job's device: a preset, a user's device file, or the generic one where it names none.
 Device load_device(const Spec& spec);
 
-struct Family {
-  std::string name;
-  Value data;  ///< Merged over its base's.
-  /// False for a mere base, and for a type that transformers lacks. It is not inherited.
-  bool reads_config_json = false;
-};
-/// Looks up a model type, whatever its case and punctuation.
-std::optional<Family> find_family(std::string_view model_type);
-/// States a family's structure, as defaults that the file can override.
-void apply_family(const Family& family, Spec& spec);
-
 /// `top` over `base`: mappings merge key by key, and anything else is replaced.
 Value merged(const Value& base, const Value& top);
 

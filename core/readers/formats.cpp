@@ -2,12 +2,14 @@
 
 #include <filesystem>
 
+#include "readers/catalog.hpp"
+#include "readers/family.hpp"
 #include "readers/megatron/megatron.hpp"
 
 namespace memest {
 namespace {
 
-struct Format {
+struct KnownFormat {
   const char* name;
   /// A file is of this format if it has all the keys of any one group.
   std::string_view marks;
@@ -16,20 +18,20 @@ struct Format {
 
 /// In the order in which they are tried. One without a reader is only refused by name.
 constexpr std::array kFormats = {
-    Format{"memest", "memest", read_job_file},
-    Format{"megatron-model-args", "MODEL_ARGS", read_model_args},
-    Format{"torchtitan", "model.flavor", read_torchtitan},
-    Format{"mindformers-v2", "distribute_parallel_config", nullptr},
-    Format{"mindformers", "model.model_config parallel_config base_config", read_mindformers},
-    Format{"hyperparallel", "model.config_overrides train.accelerator accelerator+model",
-           read_hyperparallel},
-    Format{"mindformers-pynative", "parallelism+training+model", nullptr},
-    Format{"megatron-yaml", "language_model+model_parallel", nullptr},
-    Format{"mindspeed-mm", "text_decoder image_encoder", read_mindspeed_mm},
-    Format{"huggingface", "model_type architectures", read_hugging_face},
-    Format{"accelerate", "distributed_type compute_environment", read_accelerate},
-    Format{"deepspeed", "zero_optimization train_batch_size train_micro_batch_size_per_gpu",
-           read_deepspeed},
+    KnownFormat{"memest", "memest", read_job_file},
+    KnownFormat{"megatron-model-args", "MODEL_ARGS", read_model_args},
+    KnownFormat{"torchtitan", "model.flavor", read_torchtitan},
+    KnownFormat{"mindformers-v2", "distribute_parallel_config", nullptr},
+    KnownFormat{"mindformers", "model.model_config parallel_config base_config", read_mindformers},
+    KnownFormat{"hyperparallel", "model.config_overrides train.accelerator accelerator+model",
+                read_hyperparallel},
+    KnownFormat{"mindformers-pynative", "parallelism+training+model", nullptr},
+    KnownFormat{"megatron-yaml", "language_model+model_parallel", nullptr},
+    KnownFormat{"mindspeed-mm", "text_decoder image_encoder", read_mindspeed_mm},
+    KnownFormat{"huggingface", "model_type architectures", read_hugging_face},
+    KnownFormat{"accelerate", "distributed_type compute_environment", read_accelerate},
+    KnownFormat{"deepspeed", "zero_optimization train_batch_size train_micro_batch_size_per_gpu",
+                read_deepspeed},
 };
 
 constexpr std::string_view kScriptFormat = "megatron";
@@ -55,7 +57,7 @@ void begin_input(const Value& document, const std::string& name, Spec& spec) {
   spec.documents.push_back(document);
 }
 
-bool has_marks(const Value& document, const Format& format) {
+bool has_marks(const Value& document, const KnownFormat& format) {
   return std::ranges::any_of(split(format.marks), [&](const std::string& group) {
     return std::ranges::all_of(split(group, "+"), [&](const std::string& key) {
       return !look_up(document, key).is_null();
@@ -63,9 +65,9 @@ bool has_marks(const Value& document, const Format& format) {
   });
 }
 
-const Format& choose_format(const Value& document, const std::string& name,
-                            const ReadOptions& options) {
-  for (const Format& format : kFormats) {
+const KnownFormat& choose_format(const Value& document, const std::string& name,
+                                 const ReadOptions& options) {
+  for (const KnownFormat& format : kFormats) {
     if (options.format.empty() ? has_marks(document, format) : options.format == format.name) {
       return format;
     }
@@ -82,9 +84,17 @@ const Format& choose_format(const Value& document, const std::string& name,
 
 }  // namespace
 
+void add_builtin_readers(Registry& registry) {
+  for (const EmbeddedFile& file : embedded_files()) {
+    if (!file.path.starts_with("families/")) continue;
+    add_family(registry, std::filesystem::path(file.path).stem().string(), "",
+               [path = file.path] { return load_config(path); });
+  }
+}
+
 std::vector<std::string> format_names() {
   std::vector<std::string> names = {std::string(kScriptFormat)};
-  for (const Format& format : kFormats) {
+  for (const KnownFormat& format : kFormats) {
     if (format.read != nullptr) names.emplace_back(format.name);
   }
   return names;
@@ -96,7 +106,7 @@ void read_document(const Value& document, const std::string& name, const ReadOpt
     refuse("{}: {}; a config is a mapping of `key: value` lines, with a space after each colon",
            name, document.is_null() ? "the file is empty" : "the file holds no keys");
   }
-  const Format& format = choose_format(document, name, options);
+  const KnownFormat& format = choose_format(document, name, options);
   if (format.read == nullptr) {
     refuse("{}: this is a {} file, which memest cannot read yet; write its sizes as a job file",
            name, format.name);

@@ -20,6 +20,9 @@ void read_text(const Source& source, const ReadOptions& options, Spec& spec);
 void read_document(const Value& document, const std::string& name, const ReadOptions& options,
                    Spec& spec);
 
+/// Adds the built-in formats and families.
+void add_builtin_readers(Registry& registry);
+
 std::vector<std::string> format_names();
 
 /// A parsed file, on its way to its reader.

@@ -13,8 +13,8 @@ using Instruction = Expression::Instruction;
 using Code = Instruction::Code;
 
 constexpr int kDeepest = 64;
-/// Each level of nesting can leave a call's argument, a sum, a product and a power pending.
-constexpr std::size_t kStackSize = 4 * (kDeepest + 1) + 1;
+/// Each level of nesting can leave a call's argument and one operand of each precedence pending.
+constexpr std::size_t kStackSize = 5 * (kDeepest + 1) + 1;
 
 class Parser {
  public:
@@ -22,7 +22,7 @@ class Parser {
       : text_(text), resolve_(resolve) {}
 
   std::vector<Instruction> parse() {
-    sum();
+    comparison();
     if (!at_end()) fail("an operator");
     return std::move(program_);
   }
@@ -42,6 +42,22 @@ class Parser {
   [[noreturn]] void fail(std::string_view expected) {
     refuse("expected {} at {} of {}", expected,
            at_end() ? "the end" : fmt::format("character {}", at_ + 1), in_quotes(text_));
+  }
+
+  void comparison() {
+    static constexpr std::array<std::pair<std::string_view, Code>, 6> comparisons = {
+        {{"<=", Code::at_most},
+         {"<", Code::below},
+         {">=", Code::at_least},
+         {">", Code::above},
+         {"==", Code::equal},
+         {"!=", Code::unequal}}};
+    sum();
+    for (const auto& [token, code] : comparisons) {
+      if (!take(token)) continue;
+      sum();
+      return program_.push_back({code});
+    }
   }
 
   void sum() {
@@ -106,7 +122,7 @@ class Parser {
 
   void atom() {
     if (take("(")) {
-      sum();
+      comparison();
       if (!take(")")) fail("')'");
       return;
     }
@@ -126,16 +142,16 @@ class Parser {
     if (!contains(functions, name)) {
       refuse("unknown function {}{}", in_quotes(name), suggestion_and_list(name, functions));
     }
-    sum();
+    comparison();
     if (name == "abs") {
       program_.push_back({Code::absolute});
     } else if (name == "round") {
       const bool has_digits = take(",");
-      if (has_digits) sum();
+      if (has_digits) comparison();
       program_.push_back({has_digits ? Code::round_to : Code::round});
     } else {
       while (take(",")) {
-        sum();
+        comparison();
         program_.push_back({name == "min" ? Code::least : Code::most});
       }
     }
@@ -167,6 +183,12 @@ double apply(Code code, double left, double right) {
       const double scale = std::pow(10.0, right);
       return std::nearbyint(left * scale) / scale;
     }
+    case Code::below: return left < right ? 1 : 0;
+    case Code::at_most: return left <= right ? 1 : 0;
+    case Code::above: return left > right ? 1 : 0;
+    case Code::at_least: return left >= right ? 1 : 0;
+    case Code::equal: return left == right ? 1 : 0;
+    case Code::unequal: return left != right ? 1 : 0;
     case Code::least: return std::isnan(right) ? right : std::min(left, right);
     default: return std::isnan(right) ? right : std::max(left, right);
   }

@@ -8,7 +8,8 @@
 
 namespace memest {
 
-/// Arithmetic with Python's meaning: + - * / // % **, unary minus, min, max, abs and round.
+/// Arithmetic with Python's meaning: + - * / // % **, unary minus, min, max, abs, round, and one
+/// comparison, which gives 0 or 1.
 class Expression {
  public:
   /// `resolve` gives each name's id, or throws. Throws the cause of any other fault.
@@ -36,6 +37,12 @@ class Expression {
       modulo,
       power,
       round_to,
+      below,
+      at_most,
+      above,
+      at_least,
+      equal,
+      unequal,
       least,
       most
     };

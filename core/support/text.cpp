@@ -63,6 +63,22 @@ std::string fold_name(std::string_view text) {
   return folded;
 }
 
+bool is_same_name(std::string_view one, std::string_view other) {
+  const auto next = [](std::string_view& text) {
+    while (!text.empty()) {
+      const auto letter = static_cast<unsigned char>(text.front());
+      text.remove_prefix(1);
+      if (letter >= 0x80 || std::isalnum(letter) != 0) return std::tolower(letter);
+    }
+    return 0;
+  };
+  for (bool has_letters = false;; has_letters = true) {
+    const int letter = next(one);
+    if (letter != next(other)) return false;
+    if (letter == 0) return has_letters;
+  }
+}
+
 std::string_view trim(std::string_view text) {
   const std::size_t first = text.find_first_not_of(" \t\r\n");
   if (first == std::string_view::npos) return {};

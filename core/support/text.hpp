@@ -31,6 +31,8 @@ template <class... Args>
 std::string fold_key(std::string_view text);
 /// Lower-case letters and digits only: how model and device names compare.
 std::string fold_name(std::string_view text);
+/// Whether the two fold to the same name, and that is not empty.
+bool is_same_name(std::string_view one, std::string_view other);
 
 std::string_view trim(std::string_view text);
 /// The non-empty pieces between any of `separators`.

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "evaluator/builtins.hpp"
 #include "memest/evaluator.hpp"
 #include "readers/catalog.hpp"
 #include "support/text.hpp"

@@ -15,8 +15,8 @@ constexpr std::array<std::string_view, 3> kLanguageModelClasses = {"ForCausalLM"
 
 /// The family that reads this type as a language model or, for a `module`, as an encoder.
 Family family_for(const std::string& type, const Entry& from, bool is_module, Spec& spec) {
-  const std::optional<Family> family = find_family(type);
-  if (family && family->reads_config_json &&
+  const Family* family = spec.registry().families.find(type);
+  if (family != nullptr && family->reads_config_json &&
       is_module == (family->data["fields"]["role"].text() == "encoder")) {
     return *family;
   }
@@ -27,7 +27,7 @@ Family family_for(const std::string& type, const Entry& from, bool is_module, Sp
         "write its sizes as a job file",
         from.place(), in_quotes(type));
   }
-  return find_family("unknown").value_or(Family{});
+  return *spec.registry().families.find("unknown");
 }
 
 /// A model made of parts, such as a language model and a vision encoder.

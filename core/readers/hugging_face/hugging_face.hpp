@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "readers/catalog.hpp"
+#include "readers/family.hpp"
 #include "readers/section.hpp"
 
 namespace memest {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "readers/catalog.hpp"
+#include "readers/family.hpp"
 #include "readers/formats.hpp"
 #include "readers/mindspore/common.hpp"
 
@@ -16,10 +16,10 @@ constexpr Bits kSelectiveOps =
 void read_overrides(const Section& root, const Section& model, Spec& spec) {
   const Entry name = root.read(Field::name, {"model.name"});
   if (model.is_empty()) return;
-  std::optional<Family> family = find_family(name.text());
-  if (family) root.set(Field::model_type, family->name, name);
-  if (!family) family = find_family("llama");
-  if (family) apply_family(*family, spec);
+  const Family* family = spec.registry().families.find(name.text());
+  if (family != nullptr) root.set(Field::model_type, family->name, name);
+  if (family == nullptr) family = spec.registry().families.find("llama");
+  apply_family(*family, spec);
   model.read(Field::layers, {"num_hidden_layers"});
   model.read(Field::hidden, {"hidden_size"});
   model.read(Field::heads, {"num_attention_heads"});

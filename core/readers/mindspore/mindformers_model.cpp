@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "readers/catalog.hpp"
+#include "readers/family.hpp"
 #include "readers/mindspore/common.hpp"
 #include "readers/mindspore/mindformers.hpp"
 
@@ -31,7 +31,8 @@ void read_family(const MindFormersFile& file) {
   const Entry stated = file.model.find({"model_type", "architectures", "type"});
   const Entry architecture = file.root["model.arch.type"];
   file.root.read(Field::name, {"trainer.model_name"});
-  std::optional<Family> family;
+  const Shelf<Family>& families = file.spec.registry().families;
+  const Family* family = nullptr;
   std::string type;
   for (const Entry& entry : {stated, architecture}) {
     if (!entry) continue;
@@ -42,16 +43,17 @@ void read_family(const MindFormersFile& file) {
       if (name.ends_with(suffix)) name.erase(name.size() - suffix.size());
     }
     // The architecture is the more exact: Mixtral runs on a LlamaConfig.
-    if (std::optional<Family> known = find_family(name)) family = std::move(known);
+    if (const Family* known = families.find(name)) family = known;
     if (type.empty()) type = fold_key(name);
   }
-  if (!type.empty()) file.model.set(Field::model_type, family ? family->name : type, stated);
-  if (!family) {
+  if (!type.empty())
+    file.model.set(Field::model_type, family != nullptr ? family->name : type, stated);
+  if (family == nullptr) {
     file.spec.notes.assumptions.push_back(fmt::format(
         "the model type {} is read from its sizes as a Llama-like block", in_quotes(type)));
-    family = find_family("llama");
+    family = families.find("llama");
   }
-  if (family) apply_family(*family, file.spec);
+  apply_family(*family, file.spec);
 }
 
 void read_ffn_width(const MindFormersFile& file) {
