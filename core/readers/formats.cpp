@@ -84,6 +84,15 @@ const KnownFormat& choose_format(const Value& document, const std::string& name,
 
 }  // namespace
 
+void add_format(Registry& registry, const std::string& name, const std::string& origin,
+                std::function<Value()> data, Reader logic) {
+  registry.formats.add(name, origin, [name, data = std::move(data), logic = std::move(logic)] {
+    const Value table = data();
+    return std::make_shared<Format>(
+        Format{name, table["description"].text(), table["runtime"].text(), true, table, logic});
+  });
+}
+
 void add_builtin_readers(Registry& registry) {
   for (const EmbeddedFile& file : embedded_files()) {
     if (!file.path.starts_with("families/")) continue;

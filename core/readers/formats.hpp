@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,23 @@ struct Input {
   const std::string& path;
   const ReadOptions& options;
 };
+
+using Reader = std::function<void(const Input&, Spec&)>;
+
+/// A kind of input file.
+struct Format {
+  std::string name;
+  std::string description;
+  std::string runtime;
+  bool is_readable = true;  ///< False for one that is only refused by name.
+  Value data;               ///< Its file, merged over its base's.
+  Reader read;
+};
+
+/// `data` parses the format's file, and is called when the format is first used. `logic` runs
+/// after the file's rules.
+void add_format(Registry& registry, const std::string& name, const std::string& origin,
+                std::function<Value()> data, Reader logic = {});
 
 // One reader for each format.
 void read_job_file(const Input& input, Spec& spec);
