@@ -1,7 +1,11 @@
 // DeepSeek-V3 (DeepSeek-AI, 2024): latent attention, three dense layers and then 256 experts behind
 // a group-limited sigmoid router, and one multi-token-prediction layer.
 
+#include <algorithm>
+#include <cctype>
+#include <cmath>
 #include <memest/plugin.hpp>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -12,6 +16,29 @@ using memest::plugin::FieldId;
 using memest::plugin::Registry;
 
 constexpr double kFp32 = 4;
+constexpr double kInt64 = 8;
+
+/// Plain `deepseek` is the type of DeepSeekMoE, which has neither latent attention nor this router.
+/// HyperParallel's example gives V3 the same name, and states its latents.
+class OlderModel {
+ public:
+  explicit OlderModel(Registry& registry)
+      : name_(registry.field("name")),
+        type_(registry.field("model_type")),
+        latent_(registry.field("kv_lora_rank")) {}
+
+  bool operator()(Call& call) const {
+    if (call[latent_] > 0) return false;
+    std::string word;
+    for (const unsigned char letter : call.text(call.text(type_) == "null" ? name_ : type_)) {
+      if (std::isalnum(letter) != 0) word += static_cast<char>(std::tolower(letter));
+    }
+    return word == "deepseek";
+  }
+
+ private:
+  FieldId name_, type_, latent_;
+};
 
 /// Config files leave these to the model's class.
 void add_class_defaults(Registry& registry) {
@@ -32,7 +59,9 @@ void add_class_defaults(Registry& registry) {
       {registry.field("router_fp32"), 1},
       {registry.field("routing_weight_bytes"), kFp32},
   };
+  const OlderModel is_older_model(registry);
   registry.customize([=](Call& call) {
+    if (is_older_model(call)) return MEMEST_OK;
     for (const auto& [field, value] : defaults) call.set_default(field, value);
     return MEMEST_OK;
   });
@@ -40,43 +69,93 @@ void add_class_defaults(Registry& registry) {
 
 /// The router balances load with a bias that is updated outside the optimizer. It ranks groups of
 /// experts by the biased scores, and picks only within the best groups.
+class Router {
+ public:
+  explicit Router(Registry& registry)
+      : groups_(registry.declare_field("expert_groups", 8, "Groups that the router ranks")),
+        top_groups_(registry.declare_field("top_groups", kTopGroups,
+                                           "The best groups, from which a token's experts come")),
+        runtime_(registry.field("runtime")),
+        rows_(registry.field("stream_tokens")),
+        experts_(registry.field("experts")),
+        top_k_(registry.field("top_k")),
+        router_fp32_(registry.field("router_fp32")),
+        compute_bytes_(registry.field("compute_bytes")) {}
+
+  memest_status customize(Call& call) const {
+    if (!is_count(call[groups_]))
+      return call.reject("expert_groups must be a whole number of at least 1; 1 sets no limit");
+    call.set_default(top_groups_, std::min(kTopGroups, call[groups_]));
+    if (call[groups_] == 1 || (is_count(call[top_groups_]) && call[top_groups_] <= call[groups_]))
+      return MEMEST_OK;
+    return call.reject("top_groups must be a whole number from 1 to expert_groups");
+  }
+
+  void buffers(Call& call) const {
+    call.emit("router's balancing bias", MEMEST_HELD, call[experts_] * kFp32);
+    // transformers never updates the bias, so it counts nothing.
+    if (call.text(runtime_) == "transformers") return;
+    call.emit("tokens that each expert took", MEMEST_HELD, call[experts_] * kFp32);
+  }
+
+  /// All that is alive as the experts are chosen. No gradient passes through the choice, so
+  /// backward keeps none of it but what the formula below lists afterwards.
+  void choice(Call& call) const {
+    const double scores = call[rows_] * call[experts_];
+    const double logit_bytes = call[router_fp32_] != 0 ? kFp32 : call[compute_bytes_];
+    call.emit("router logits and scores, while it chooses", MEMEST_FWD_TEMP,
+              scores * (logit_bytes + kFp32));
+    call.emit("biased router scores", MEMEST_FWD_TEMP, scores * kFp32);
+    if (call[groups_] > 1) group_limit(call);
+    // transformers has freed the biased scores by then, and so is past its peak.
+    if (call.text(runtime_) == "transformers") return;
+    call.emit("best biased scores and their experts", MEMEST_FWD_TEMP,
+              call[rows_] * call[top_k_] * (kFp32 + kInt64));
+  }
+
+ private:
+  static constexpr double kTopGroups = 4;
+
+  static bool is_count(double value) { return value >= 1 && value == std::floor(value); }
+
+  /// How many of a group's best scores add up to its own.
+  double ranked_per_group(Call& call) const {
+    constexpr double in_transformers = 2;
+    const double in_megatron = std::floor(call[top_k_] / call[top_groups_]);
+    if (call.text(runtime_) == "transformers") return in_transformers;
+    return call.text(runtime_) == "megatron" ? in_megatron : std::max(in_transformers, in_megatron);
+  }
+
+  void group_limit(Call& call) const {
+    const double groups = call[rows_] * call[groups_];
+    const double scores = call[rows_] * call[experts_];
+    call.emit("each group's best experts", MEMEST_FWD_TEMP,
+              groups * ranked_per_group(call) * kInt64);
+    call.emit("scores of the groups", MEMEST_FWD_TEMP, groups * kFp32);
+    call.emit("chosen groups", MEMEST_FWD_TEMP, call[rows_] * call[top_groups_] * kInt64);
+    call.emit("mask of the chosen groups", MEMEST_FWD_TEMP, groups * kFp32);
+    call.emit("mask of the chosen groups' experts", MEMEST_FWD_TEMP, scores * kFp32);
+    call.emit("mask of the other groups' experts", MEMEST_FWD_TEMP, scores);
+    call.emit("scores within the chosen groups", MEMEST_FWD_TEMP, scores * kFp32);
+  }
+
+  FieldId groups_, top_groups_, runtime_, rows_, experts_, top_k_, router_fp32_, compute_bytes_;
+};
+
 void add_router(Registry& registry) {
-  const auto rows = registry.field("stream_tokens");
-  const auto experts = registry.field("experts");
+  const Router router(registry);
+  const OlderModel is_older_model(registry);
+  registry.customize([=](Call& call) { return router.customize(call); });
   registry.bind("layer.weights@moe", [=](Call& call) {
+    if (is_older_model(call)) return MEMEST_PASS;
     call.call_overridden();
-    call.emit("router's balancing bias", MEMEST_HELD, call[experts] * kFp32);
+    router.buffers(call);
     return MEMEST_OK;
   });
   registry.bind("ffn.moe_activations", [=](Call& call) {
-    const double choices = call[rows] * call[experts];
-    call.emit("biased router scores", MEMEST_FWD_TEMP, choices * kFp32);
-    call.emit("scores within the chosen groups", MEMEST_FWD_TEMP, choices * kFp32);
-    call.emit("mask of the chosen groups", MEMEST_FWD_TEMP, choices);
+    if (is_older_model(call)) return MEMEST_PASS;
+    router.choice(call);
     call.call_overridden();
-    return MEMEST_OK;
-  });
-}
-
-/// Only part of each head is rotated, so queries and keys are put together from pieces.
-void add_attention(Registry& registry) {
-  const auto tokens = registry.field("tokens");
-  const auto heads = registry.field("heads");
-  const auto tp = registry.field("tp");
-  const auto latent = registry.field("kv_lora_rank");
-  const auto plain = registry.field("qk_nope_head_dim");
-  const auto rotated = registry.field("qk_rope_head_dim");
-  const auto value = registry.field("v_head_dim");
-  const auto element = registry.field("compute_bytes");
-  registry.bind("attn.qkv", [=](Call& call) {
-    if (call[latent] == 0) return MEMEST_PASS;
-    call.call_overridden();
-    const double per_width = call[tokens] * call[heads] / call[tp] * call[element];
-    call.emit("queries before rotation", MEMEST_FWD_TEMP,
-              per_width * (call[plain] + call[rotated]));
-    call.emit("keys and values before the split", MEMEST_FWD_TEMP,
-              per_width * (call[plain] + call[value]));
-    call.emit("rotated key, repeated for each head", MEMEST_FWD_TEMP, per_width * call[rotated]);
     return MEMEST_OK;
   });
 }
@@ -84,7 +163,6 @@ void add_attention(Registry& registry) {
 void setup(Registry& registry) {
   add_class_defaults(registry);
   add_router(registry);
-  add_attention(registry);
 }
 
 }  // namespace
