@@ -13,7 +13,7 @@ function(memest_part name folder)
   endif()
 endfunction()
 
-memest_part(support support USES fmt::fmt)
+memest_part(support support USES fmt::fmt memest::yaml-cpp)
 target_include_directories(memest_support PUBLIC . include ${PROJECT_SOURCE_DIR})
 target_precompile_headers(memest_support PRIVATE
   <algorithm> <cmath> <deque> <filesystem> <functional> <map> <memory> <mutex> <optional> <set>
@@ -22,8 +22,8 @@ target_precompile_headers(memest_support PRIVATE
 memest_part(job job USES memest_support)
 memest_part(pricing pricing USES memest_job memest_runtimes)
 memest_part(runtimes runtimes USES memest_pricing)
-memest_part(document readers/document USES memest_support yaml-cpp nlohmann_json::nlohmann_json
-  tomlplusplus::tomlplusplus)
+memest_part(document readers/document USES memest_support memest::yaml utf8cpp
+  nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 memest_part(shell readers/shell USES memest_document)
 memest_part(readers readers WITHOUT "document|shell" USES memest_job memest_shell)
 memest_part(schedule schedule USES memest_job)
