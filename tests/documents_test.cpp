@@ -44,6 +44,42 @@ TEST_CASE("characters that look like plain ones are read as those", "[documents]
   }
 }
 
+TEST_CASE("quoted values stay as typed, among look-alikes that do not", "[documents]") {
+  const std::string name = "a\u2011b\u00A0c\u200B";
+  for (const char* form :
+       {"\uFEFFx: \u00E9\u200B\nk\u2011k:\u00A0\"{}\"\n", "'k\u2011k': &n\u00A0'{}'\n",
+        "{{\u00A0\"k\u2011k\":\u3000\"{}\"}}", "# it's\nk\u2011k\u00A0= '{}'\n"}) {
+    CHECK(parse(fmt::format(fmt::runtime(form), name))["k-k"] == name);
+  }
+  CHECK(parse("k: 'a\u2011\n  b\u2011'")["k"] == "a\u2011 b\u2011");
+}
+
+TEST_CASE("a quoted number, flag or name with look-alikes compares as a plain one", "[documents]") {
+  CHECK(parse_number("\u22121\u00A0") == -1);
+  CHECK(parse_size("2\u202FKiB") == 2048);
+  CHECK(to_flag("true\u00A0") == true);
+  CHECK(is_same_name("A100\u201180GB", "a100-80gb"));
+}
+
+TEST_CASE("a comment may hold any bytes", "[documents]") {
+  for (const std::string odd : {"\x85", "\u0085", "\u2028", "\x1b", "\xF5\xB0\xA1\xB0"})
+    CHECK(parse("a: 1 # " + odd + "a: 2\n") == parse("a: 1\n"));
+  CHECK(parse("a: 'caf\xE9'")["a"] == "caf\u00E9");
+}
+
+TEST_CASE("valid YAML is accepted", "[documents]") {
+  CHECK(parse("name: a\n  \"b\n")["name"] == "a \"b");
+  CHECK(parse("a:\t1\n\t\n\t# note\nb:\n-\tx\nc: [\n\ty\n\t]\n") ==
+        parse("a: 1\nb: [x]\nc: [y]\n"));
+  CHECK(parse("a: {b c: , d: 1}")["a"].map().size() == 2);
+}
+
+TEST_CASE("a file named as TOML is read as that", "[documents]") {
+  Warnings warnings;
+  CHECK_THROWS_WITH(parse_document({"job.toml", "[model\nname = 'a'\n"}, warnings),
+                    Contains("job.toml:1: not valid TOML"));
+}
+
 TEST_CASE("a Markdown fence around a file is left out", "[documents]") {
   for (const char* fenced :
        {"```yaml\na: b\n```\n", "```json\r\n{\"a\": \"b\"}\r\n```", "```\na = 'b'\n```\n\n"}) {
@@ -116,7 +152,14 @@ TEST_CASE("malformed and oversized documents are refused with their place", "[do
       {"a:\n\tb: 1\n", "text:2: a tab"},
       {"a: 1\nb: \"open\nc: 2\n", "text:2: this quote is never closed"},
       {"a: &a [*a]\n", "alias"},
-      {",", "stray text"},
+      {",", "text:1: not valid YAML"},
+      {"  a: 1\nb: 2\n", "text:2: a second document"},
+      {"a: [1,\nb: 2\nc: 3\n", "the bracket on line 1"},
+      {"a: *b\n", "text:1: the alias 'b'"},
+      {"a: 1\nb: '\x1b'\n", "text:2: this quoted text holds a control character"},
+      {repeated("%TAG !a! b\n", 100), "limit of 64 %TAG"},
+      {"\xFF\xFE" + as_utf16("a: 1\n", false) + "\x01\xDC" + as_utf16("b\n", false),
+       "text:2: this line is not valid UTF-16LE"},
       {"a: " + repeated("[", 100), "limit of 64"},
       {repeated("- ", 100) + "x", "limit of 64"},
       {"{\"a\": " + repeated("[", 100), "limit of 64"},

@@ -1,5 +1,7 @@
 #include "support/text.hpp"
 
+#include <yaml-cpp/emitter.h>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -39,18 +41,47 @@ std::string scalar_text(const std::string& text) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '-' || c == '.';
   });
   if (plain && text != "-") return text;
-  std::string escaped = "\"";
-  for (const char c : text) {
-    if (c == '"' || c == '\\') escaped += '\\';
-    escaped += c;
-  }
-  return printable(escaped) + '"';
+  YAML::Emitter quoted;
+  quoted << YAML::DoubleQuoted << text;
+  return printable(quoted.c_str());
 }
+
+bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
+}
+
+struct LookAlike {
+  std::string_view pasted;
+  std::string_view plain;
+};
+
+constexpr std::array kLookAlikes = {
+    LookAlike{"\u00A0", " "}, LookAlike{"\u2002", " "}, LookAlike{"\u2003", " "},
+    LookAlike{"\u2007", " "}, LookAlike{"\u2009", " "}, LookAlike{"\u202F", " "},
+    LookAlike{"\u3000", " "}, LookAlike{"\u2010", "-"}, LookAlike{"\u2011", "-"},
+    LookAlike{"\u2212", "-"}, LookAlike{"\u00AD", ""},  LookAlike{"\u200B", ""},
+    LookAlike{"\u200E", ""},  LookAlike{"\u2060", ""},  LookAlike{"\uFEFF", ""},
+};
 
 }  // namespace
 
+std::string without_look_alikes(std::string_view text) {
+  if (is_ascii(text)) return std::string(text);
+  std::string plain;
+  while (!text.empty()) {
+    const auto starts_text = [&](const LookAlike& each) { return text.starts_with(each.pasted); };
+    const auto* found = is_ascii(text.substr(0, 1))
+                            ? kLookAlikes.end()
+                            : std::ranges::find_if(kLookAlikes, starts_text);
+    const bool is_found = found != kLookAlikes.end();
+    plain += is_found ? found->plain : text.substr(0, 1);
+    text.remove_prefix(is_found ? found->pasted.size() : 1);
+  }
+  return plain;
+}
+
 std::string fold_key(std::string_view text) {
-  std::string folded(text);
+  std::string folded = without_look_alikes(text);
   for (char& c : folded) {
     c = c == '-' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   }
@@ -64,11 +95,15 @@ std::string fold_name(std::string_view text) {
 }
 
 bool is_same_name(std::string_view one, std::string_view other) {
+  if (!is_ascii(one) || !is_ascii(other)) {
+    const std::string folded = fold_name(one);
+    return !folded.empty() && folded == fold_name(other);
+  }
   const auto next = [](std::string_view& text) {
     while (!text.empty()) {
       const auto letter = static_cast<unsigned char>(text.front());
       text.remove_prefix(1);
-      if (letter >= 0x80 || std::isalnum(letter) != 0) return std::tolower(letter);
+      if (std::isalnum(letter) != 0) return std::tolower(letter);
     }
     return 0;
   };
@@ -136,7 +171,8 @@ std::string suggestion_and_list(std::string_view word, const std::vector<std::st
 }
 
 std::optional<double> parse_number(std::string_view text) {
-  text = trim(text);
+  const std::string plain = without_look_alikes(text);
+  text = trim(plain);
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   std::string digits;
   for (std::size_t i = 0; i < text.size(); ++i) {
@@ -152,9 +188,10 @@ std::optional<double> parse_number(std::string_view text) {
 }
 
 std::optional<double> parse_size(std::string_view text) {
-  const std::string folded = fold_key(trim(text));
+  const std::string plain = without_look_alikes(text);
+  const std::string folded = fold_key(trim(plain));
   const std::size_t unit_at = folded.find_last_of("0123456789.") + 1;
-  const std::optional<double> number = parse_number(trim(text).substr(0, unit_at));
+  const std::optional<double> number = parse_number(trim(plain).substr(0, unit_at));
   const std::string_view unit = trim(std::string_view(folded).substr(unit_at));
   if (!number || *number < 0) return std::nullopt;
   std::size_t power = 0;
@@ -183,7 +220,7 @@ std::optional<bool> to_flag(const Value& value) {
   if (value.kind() == Value::Kind::boolean) return value.number() != 0;
   if (const std::optional<double> number = to_number(value); number == 0 || number == 1)
     return number == 1;
-  const std::string word = fold_key(trim(value.text()));
+  const std::string word(trim(fold_key(value.text())));
   if (word == "true" || word == "yes" || word == "on") return true;
   if (word == "false" || word == "no" || word == "off") return false;
   return std::nullopt;

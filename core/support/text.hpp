@@ -27,7 +27,10 @@ template <class... Args>
   throw InputError(fmt::format(format, std::forward<Args>(args)...));
 }
 
-/// Lower case, with `-` as `_`: how keys and choices compare.
+/// With plain blanks and dashes for those that web pages and input methods leave, and without
+/// characters of no width. No one can see the difference, yet each would make a key an unknown one.
+std::string without_look_alikes(std::string_view text);
+/// Lower case, with `-` as `_` and without look-alikes: how keys and choices compare.
 std::string fold_key(std::string_view text);
 /// Lower-case letters and digits only: how model and device names compare.
 std::string fold_name(std::string_view text);

@@ -75,7 +75,8 @@ void TreeBuilder::attach(const Node& node, int line) {
 }
 
 void TreeBuilder::add_entry(Open& parent, const Value& value) {
-  const std::string key = parent.key.is_text() ? parent.key.text() : to_text(parent.key);
+  const std::string key =
+      parent.key.is_text() ? without_look_alikes(parent.key.text()) : to_text(parent.key);
   if (key == "<<" && (value.is_map() || value.is_list())) {
     if (value.is_map()) parent.merged.push_back(value);
     parent.merged.insert(parent.merged.end(), value.list().begin(), value.list().end());
@@ -95,8 +96,9 @@ Value parse_document(const Source& source, Warnings& warnings) {
   const std::string_view inside = trim(text.substr(std::min<std::size_t>(1, text.size())));
   const bool is_json = text.starts_with("//") || text.starts_with("/*") ||
                        (text.starts_with('{') && inside.find_first_of("\"}/") == 0);
-  if (!is_json && looks_like_toml(text)) return parse_toml(source, warnings);
-  return is_json ? parse_json(source, warnings) : parse_yaml(source, warnings);
+  if (is_json) return parse_json(source, warnings);
+  const bool is_toml = source.name.ends_with(".toml") || looks_like_toml(text);
+  return is_toml ? parse_toml(source, warnings) : parse_yaml(source, warnings);
 }
 
 Value parse_option_value(std::string_view text) {

@@ -21,7 +21,12 @@ using Warnings = std::vector<std::string>;
 /// Text as UTF-8 with \n line ends, whatever encoding and line ends it was saved with.
 struct Source {
   std::string name;
+  /// Without look-alikes: the text in which to look for syntax, keys and flags.
   std::string text;
+  /// With them, where that differs. The parsers take quoted values from here.
+  std::string typed;
+
+  std::string_view as_typed() const { return typed.empty() ? text : typed; }
 };
 
 Source read_source(const std::string& path);
@@ -32,7 +37,7 @@ Value parse_json(const Source& source, Warnings& warnings);
 Value parse_toml(const Source& source, Warnings& warnings);
 /// Whether the first line that says anything is a TOML table or assignment.
 bool looks_like_toml(std::string_view text);
-/// JSON, TOML or YAML, by its first characters.
+/// JSON if it starts so, TOML if it is named or starts so, and else YAML.
 Value parse_document(const Source& source, Warnings& warnings);
 /// The text after `=` in an option. Text that is not YAML stands for itself.
 Value parse_option_value(std::string_view text);

@@ -13,38 +13,31 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// A string, one of Python's constants, or else one character.
-std::string_view first_token(std::string_view text) {
-  for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-    if (text.starts_with(word)) return word;
-  }
-  if (text[0] != '"') return text.substr(0, 1);
+/// The length of the string, comment, sign or bare word that `text` starts with.
+std::size_t json_piece_length(std::string_view text) {
+  if (text.starts_with("//")) return text.find('\n');
+  if (text.starts_with("/*")) return std::min(text.find("*/", 2), text.size()) + 2;
+  if (text[0] != '"') return std::max<std::size_t>(1, text.find_first_of("\"/,:[]{}"));
   std::size_t end = 1;
   while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
-  return text.substr(0, end + 1);
+  return end + 1;
 }
 
-/// Rewrites what people and Python leave in JSON: comments, trailing commas, NaN and Infinity.
-/// Lines keep their numbers.
+/// Mends what the library has no option for: Python's NaN and Infinity become text, and trailing
+/// commas and look-alikes outside strings go. Lines keep their numbers.
 std::string relaxed(std::string_view text) {
   std::string strict;
-  std::size_t comma = std::string::npos;  // the last comma, while only blanks have followed it
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const std::string_view rest = text.substr(at);
-    if (rest.starts_with("//") || rest.starts_with("/*")) {
-      const std::size_t end = rest[1] == '/' ? rest.find('\n') : rest.find("*/", 2);
-      const std::string_view comment = rest.substr(0, end);
-      strict.append(std::ranges::count(comment, '\n'), '\n');
-      at += comment.size() + (rest[1] == '/' ? -1 : 1);
-      continue;
-    }
-    if ((rest[0] == '}' || rest[0] == ']') && comma != std::string::npos) strict[comma] = ' ';
-    if (!trim(rest.substr(0, 1)).empty())
-      comma = rest[0] == ',' ? strict.size() : std::string::npos;
-    const std::string_view token = first_token(rest);
-    const bool is_constant = token.size() > 1 && token[0] != '"';
-    strict += is_constant ? fmt::format("\"{}\"", token) : std::string(token);
-    at += token.size() - 1;
+  std::size_t comma = std::string::npos;  // the last comma, while no value has followed it
+  while (!text.empty()) {
+    const std::string_view piece = text.substr(0, json_piece_length(text));
+    text.remove_prefix(piece.size());
+    const std::string plain = piece[0] == '"' ? std::string(piece) : without_look_alikes(piece);
+    const std::string_view word = trim(plain);
+    if ((word == "}" || word == "]") && comma != std::string::npos) strict[comma] = ' ';
+    if (!word.empty() && word[0] != '/') comma = word == "," ? strict.size() : std::string::npos;
+    strict += plain;
+    if (word == "NaN" || word == "Infinity" || word == "-Infinity")
+      strict.replace(strict.rfind(word), word.size(), fmt::format("\"{}\"", word));
   }
   return strict;
 }
@@ -139,12 +132,12 @@ Json convert(const Value& value) {
 }  // namespace
 
 Value parse_json(const Source& source, Warnings& warnings) {
-  const std::string text = relaxed(source.text);
+  const std::string text = relaxed(source.as_typed());
   TreeBuilder builder(source.name, warnings);
   int line = 1;
   JsonEvents events(builder, line);
   Json::sax_parse(LineCounter{text.data(), &line}, LineCounter{text.data() + text.size(), &line},
-                  &events);
+                  &events, Json::input_format_t::json, /*strict=*/true, /*ignore_comments=*/true);
   return builder.finish();
 }
 

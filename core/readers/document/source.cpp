@@ -1,5 +1,8 @@
 // Reads a file's bytes, and decodes them to UTF-8.
 
+#include <iconv.h>
+#include <utf8.h>
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -12,114 +15,82 @@
 namespace memest {
 namespace {
 
-constexpr char32_t kReplacement = 0xFFFD;
+using namespace std::string_view_literals;
 
-void append_utf8(std::string& text, char32_t code) {
-  if (code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) code = kReplacement;
-  if (code < 0x80) return text.push_back(static_cast<char>(code));
-  const unsigned extra = 1U + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
-  text.push_back(static_cast<char>((0xFF80U >> extra) | (code >> (6 * extra))));
-  for (unsigned left = extra; left > 0; --left) {
-    text.push_back(static_cast<char>(0x80U | ((code >> (6 * (left - 1))) & 0x3FU)));
+/// The first bytes of each wide encoding, from section 5.2 of YAML 1.2. `?` stands for any byte.
+constexpr std::array<std::pair<std::string_view, const char*>, 8> kWideEncodings = {{
+    {"\0\0\xFE\xFF"sv, "UTF-32BE"},
+    {"\0\0\0?"sv, "UTF-32BE"},
+    {"\xFF\xFE\0\0"sv, "UTF-32LE"},
+    {"?\0\0\0"sv, "UTF-32LE"},
+    {"\xFE\xFF"sv, "UTF-16BE"},
+    {"\0?\0?"sv, "UTF-16BE"},
+    {"\xFF\xFE"sv, "UTF-16LE"},
+    {"?\0?\0"sv, "UTF-16LE"},
+}};
+
+std::ptrdiff_t line_after(std::string_view text) { return std::ranges::count(text, '\n') + 1; }
+
+std::string from_wide(const std::string& name, std::string bytes, const char* encoding) {
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) {
+    refuse("{}: this system cannot decode {}; save the file as UTF-8", name, encoding);
   }
+  std::string text(2 * bytes.size(), '\0');
+  char* from = bytes.data();
+  char* to = text.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = text.size();
+  iconv(converter, &from, &unread, &to, &room);
+  iconv_close(converter);
+  text.resize(text.size() - room);
+  // One byte is left where a tool has added a plain line end.
+  if (unread <= 1) return text;
+  refuse("{}:{}: this line is not valid {}; save the file as UTF-8", name, line_after(text),
+         encoding);
 }
 
-std::string from_wide(std::string_view bytes, std::size_t width, bool big_endian) {
-  const auto unit = [&](std::size_t at) {
-    char32_t code = 0;
-    for (std::size_t byte = 0; byte < width; ++byte) {
-      code = (code << 8U) |
-             static_cast<unsigned char>(bytes[at + (big_endian ? byte : width - 1 - byte)]);
-    }
-    return code;
-  };
+/// A legacy encoding shows only in comments and labels, so its bytes count as Latin-1's letters.
+std::string from_narrow(std::string_view bytes) {
   std::string text;
-  for (std::size_t at = 0; at + width <= bytes.size(); at += width) {
-    char32_t code = unit(at);
-    if (code >= 0xD800 && code < 0xDC00 && at + 2 * width <= bytes.size()) {
-      const char32_t low = unit(at + width);
-      if (low >= 0xDC00 && low < 0xE000) {
-        code = 0x10000 + ((code - 0xD800) << 10U) + (low - 0xDC00);
-        at += width;
-      }
-    }
-    append_utf8(text, code);
+  while (true) {
+    const char* stray = utf8::find_invalid(bytes.begin(), bytes.end());
+    text.append(bytes.begin(), stray);
+    if (stray == bytes.end()) return text;
+    const auto byte = static_cast<unsigned char>(*stray);
+    utf8::append(byte < 0xA0 ? U'\uFFFD' : char32_t{byte}, text);
+    bytes = {stray + 1, bytes.end()};
   }
-  return text;
 }
 
-/// The length of the valid UTF-8 sequence that starts `bytes`, or 0.
-std::size_t sequence_length(std::string_view bytes) {
-  const auto first = static_cast<unsigned char>(bytes[0]);
-  if (first < 0x80) return 1;
-  const std::size_t length = 2U + (first >= 0xE0 ? 1 : 0) + (first >= 0xF0 ? 1 : 0);
-  if (first < 0xC2 || first > 0xF4 || bytes.size() < length) return 0;
-  char32_t code = first & (0x7FU >> length);
-  for (const char byte : bytes.substr(1, length - 1)) {
-    if ((byte & 0xC0) != 0x80) return 0;
-    code = (code << 6U) | (byte & 0x3F);
+std::string to_utf8(const std::string& name, std::string_view bytes) {
+  const auto fits = [](char wanted, char byte) { return wanted == '?' || wanted == byte; };
+  for (const auto& [start, encoding] : kWideEncodings) {
+    if (std::ranges::equal(start, bytes.substr(0, start.size()), fits))
+      return from_wide(name, std::string(bytes), encoding);
   }
-  std::string shortest;
-  append_utf8(shortest, code);
-  return shortest == bytes.substr(0, length) ? length : 0;
+  return from_narrow(bytes);
 }
 
-std::string to_utf8(std::string_view bytes) {
-  using namespace std::string_view_literals;
-  if (bytes.starts_with("\xFF\xFE\0\0"sv)) return from_wide(bytes, 4, false);
-  if (bytes.starts_with("\0\0\xFE\xFF"sv)) return from_wide(bytes, 4, true);
-  // Without a mark, UTF-16 and UTF-32 show in the zero bytes of their first, ASCII, characters.
-  const bool long_enough = bytes.size() >= 4;
-  if (long_enough && bytes.substr(1, 3) == "\0\0\0"sv) return from_wide(bytes, 4, false);
-  if (bytes.starts_with("\0\0\0"sv)) return from_wide(bytes, 4, true);
-  if (bytes.starts_with("\xFF\xFE") || (long_enough && bytes[1] == 0 && bytes[3] == 0)) {
-    return from_wide(bytes, 2, false);
+/// \r\n and \r become \n. So does \r\r\n, which a second conversion to \r\n leaves.
+std::string with_plain_line_ends(std::string_view text) {
+  std::string plain;
+  for (std::size_t at = text.find('\r'); at != std::string_view::npos; at = text.find('\r')) {
+    plain += text.substr(0, at);
+    text.remove_prefix(at + 1);
+    if (!text.starts_with('\n') && !text.starts_with("\r\n")) plain += '\n';
   }
-  if (bytes.starts_with("\xFE\xFF") || (long_enough && bytes[0] == 0 && bytes[2] == 0)) {
-    return from_wide(bytes, 2, true);
-  }
-  std::string text;
-  text.reserve(bytes.size());
-  while (!bytes.empty()) {
-    const std::size_t length = sequence_length(bytes);
-    // Other encodings differ from UTF-8 only in comments and labels; read them as Latin-1.
-    length == 0 ? append_utf8(text, static_cast<unsigned char>(bytes[0]))
-                : static_cast<void>(text.append(bytes.substr(0, length)));
-    bytes.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return text;
-}
-
-struct LookAlike {
-  std::string_view pasted;
-  std::string_view plain;
-};
-
-/// What web pages and input methods leave in text. No one can see the difference, yet each would
-/// make a key or a flag an unknown one.
-constexpr std::array kLookAlikes = {
-    LookAlike{"\u00A0", " "}, LookAlike{"\u2002", " "}, LookAlike{"\u2003", " "},
-    LookAlike{"\u2007", " "}, LookAlike{"\u2009", " "}, LookAlike{"\u202F", " "},
-    LookAlike{"\u3000", " "}, LookAlike{"\u2010", "-"}, LookAlike{"\u2011", "-"},
-    LookAlike{"\u2212", "-"}, LookAlike{"\u00AD", ""},  LookAlike{"\u200B", ""},
-    LookAlike{"\u200E", ""},  LookAlike{"\u2060", ""},  LookAlike{"\uFEFF", ""},
-};
-
-const LookAlike* look_alike_at(std::string_view text) {
-  if (static_cast<unsigned char>(text[0]) < 0xC2) return nullptr;  // starts no longer character
-  const auto* found = std::ranges::find_if(
-      kLookAlikes, [&](const LookAlike& each) { return text.starts_with(each.pasted); });
-  return found == kLookAlikes.end() ? nullptr : found;
+  return plain += text;
 }
 
 /// Empties the two lines of a Markdown fence around the whole text. Lines keep their numbers.
-std::string without_fence(std::string text) {
-  const std::string_view fenced = trim(text);
-  if (!fenced.starts_with("```") || !fenced.ends_with("\n```")) return text;
-  const std::size_t start = text.find('`');
-  text.resize(start + fenced.size() - 3);
+void remove_fence(std::string& text) {
+  const std::size_t start = text.find("```");
+  if (start == std::string::npos) return;
+  const std::string plain = without_look_alikes(text);
+  if (!trim(plain).starts_with("```") || !trim(plain).ends_with("\n```")) return;
+  text.resize(text.rfind('\n', text.rfind('`')) + 1);
   text.erase(start, text.find('\n', start) - start);
-  return text;
 }
 
 }  // namespace
@@ -128,26 +99,16 @@ Source decode_source(std::string name, std::string_view bytes) {
   if (bytes.size() > kLargestFile) {
     refuse("{}: the file is larger than the limit of 4 MiB; is it a config file?", name);
   }
-  const std::string decoded = to_utf8(bytes);
-  std::string_view rest = decoded;
-  if (rest.ends_with('\x1A')) rest.remove_suffix(1);  // the end-of-file mark of DOS
-  std::string text;
-  text.reserve(rest.size());
-  for (std::size_t at = 0; at < rest.size(); ++at) {
-    if (rest[at] == 0) {
-      refuse("{}:{}: the file holds a NUL byte, so it is not text; is it a config file?", name,
-             std::ranges::count(text, '\n') + 1);
-    }
-    if (const LookAlike* found = look_alike_at(rest.substr(at))) {
-      text += found->plain;
-      at += found->pasted.size() - 1;
-    } else if (rest[at] != '\r') {
-      text += rest[at];
-    } else if (!rest.substr(at + 1).starts_with('\n') && !rest.substr(at + 1).starts_with("\r\n")) {
-      text += '\n';
-    }
+  std::string typed = with_plain_line_ends(to_utf8(name, bytes));
+  if (const std::size_t nul = typed.find('\0'); nul != std::string::npos) {
+    refuse("{}:{}: the file holds a NUL byte, so it is not text; is it a config file?", name,
+           line_after(typed.substr(0, nul)));
   }
-  return {std::move(name), without_fence(std::move(text))};
+  if (typed.ends_with('\x1A')) typed.pop_back();  // the end-of-file mark of DOS
+  remove_fence(typed);
+  std::string text = without_look_alikes(typed);
+  if (text == typed) return {std::move(name), std::move(text)};
+  return {std::move(name), std::move(text), std::move(typed)};
 }
 
 Source read_source(const std::string& path) {

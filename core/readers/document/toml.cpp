@@ -26,19 +26,25 @@ std::size_t toml_string_length(std::string_view text) {
   return std::min(text.size(), is_long ? text.find_first_not_of(quote, end) : end + 1);
 }
 
-/// What follows the dotted key that `text` starts with; nothing if it starts with no key.
-std::string_view after_toml_key(std::string_view text) {
-  constexpr std::string_view kBare =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
-  while (!text.empty()) {
-    const bool is_quoted = text[0] == '"' || text[0] == '\'';
-    const std::size_t size = is_quoted ? toml_string_length(text) : text.find_first_not_of(kBare);
-    if (size == 0 || size >= text.size()) break;
-    text = trim(text.substr(size));
-    if (!text.starts_with('.')) return text;
-    text = trim(text.substr(1));
+std::string with_plain_syntax(std::string_view typed) {
+  std::string text;
+  while (!typed.empty()) {
+    const bool is_string = typed[0] == '"' || typed[0] == '\'';
+    std::size_t size = typed[0] == '#' ? typed.find('\n') : typed.find_first_of("\"'#");
+    if (is_string) size = toml_string_length(typed);
+    const std::string_view piece = typed.substr(0, size);
+    text += is_string ? std::string(piece) : without_look_alikes(piece);
+    typed.remove_prefix(piece.size());
   }
-  return {};
+  return text;
+}
+
+bool is_valid_toml(std::string_view text) {
+  try {
+    return !toml::parse(text).empty();
+  } catch (const toml::parse_error&) {
+    return false;
+  }
 }
 
 /// toml++ builds its whole tree first, and a long dotted key overflows its stack.
@@ -107,21 +113,23 @@ void add_toml(const toml::node& node, TreeBuilder& builder) {
 bool looks_like_toml(std::string_view text) {
   text = trim(text);
   while (text.starts_with('#')) text = trim(text.substr(std::min(text.find('\n'), text.size())));
-  const std::string_view line = text.substr(0, text.find('\n'));
-  if (!line.starts_with('[')) return after_toml_key(line).starts_with('=');
-  const std::string_view closing = line.starts_with("[[") ? "]]" : "]";
-  const std::string_view rest = after_toml_key(trim(line.substr(closing.size())));
+  constexpr std::size_t kLongestKey = 512;
+  const std::string_view line = text.substr(0, std::min(text.find('\n'), kLongestKey));
   // With nothing after it, [name] is a YAML list.
-  if (!rest.starts_with(closing) || line.size() == text.size()) return false;
-  const std::string_view comment = trim(rest.substr(closing.size()));
-  return comment.empty() || comment.starts_with('#');
+  if (line.starts_with('[')) return line.size() < text.size() && is_valid_toml(line);
+  // The value may go on over lines, so only the key is tried. In quotes, it may hold a = too.
+  for (std::size_t sign = 0; (sign = line.find('=', sign)) != std::string_view::npos; ++sign) {
+    if (is_valid_toml(fmt::format("{}=0", line.substr(0, sign)))) return true;
+  }
+  return false;
 }
 
 Value parse_toml(const Source& source, Warnings& warnings) {
   TreeBuilder builder(source.name, warnings);
-  check_toml_limits(source.text, builder);
+  const std::string text = with_plain_syntax(source.as_typed());
+  check_toml_limits(text, builder);
   try {
-    add_toml(toml::parse(std::string_view(source.text)), builder);
+    add_toml(toml::parse(std::string_view(text)), builder);
   } catch (const toml::parse_error& error) {
     constexpr std::size_t kLongestCause = 160;
     builder.fail(static_cast<int>(error.source().begin.line),
