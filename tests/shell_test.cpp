@@ -283,6 +283,26 @@ TEST_CASE("every way to run away ends at a named limit", "[shell]") {
   CHECK(words("[[ " + times(200, "a") + " == " + times(50, "*a") + "b ]] || go no") == "<no>");
 }
 
+TEST_CASE("patterns remove and replace what they do in bash", "[shell]") {
+  CHECK(words("A=a/b/c.d.e; go ${A#*/} ${A##*/} ${A%.*} ${A%%.*} ${A#x}") ==
+        "<b/c.d.e><c.d.e><a/b/c.d><a/b/c><a/b/c.d.e>");
+  CHECK(words("A=ab1ab2; go ${A/b?/-} ${A//[[:digit:]]/-} ${A/#a*1/-} ${A/%b*/-} ${A//[!a]}") ==
+        "<a-ab2><ab-ab-><-ab2><a-><aa>");
+  CHECK(words("A='" + times(400, "--some-flag 1 ") + "x'; A=${A//--some-flag 1 }; go $A") == "<x>");
+  CHECK(words("A='x" + times(400, " --some-flag 1") + "'; go ${A%% --some*}") == "<x>");
+}
+
+TEST_CASE("a config file's value expands its variables and stays one word", "[shell]") {
+  const ScriptInputs inputs{.variables = {{"A", "0"}, {"A", "1 2"}}};
+  const auto expanded = [&](const char* text) { return expand_variables(text, "f", 7, inputs); };
+  CHECK(drawn(expanded("'$A'  ${A}x ${B:-3 4} (t|)*2")) == "<'1 2'  1 2x 3 4 (t|)*2>");
+  CHECK(drawn(expanded("${B:-3  4}")) == "<3  4>");
+  CHECK(drawn(expanded("$B/data")) == "{/data}");
+  CHECK(expanded("$B").unknown.at(0) == "$B is never set: pass --env B=VALUE");
+  CHECK(expanded("$A").line == 7);
+  CHECK_THROWS_WITH(expanded("${A"), Catch::Contains("f:7:"));
+}
+
 TEST_CASE("flags cut off from their command are noted, and start no training", "[shell]") {
   for (const std::string cut : {"\n", " \\\n\n", " \\\n# --old \\\n"}) {
     const Launch launch = launch_of("python t.py --train --a" + cut + "  --b --train\n");

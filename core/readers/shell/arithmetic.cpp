@@ -100,7 +100,7 @@ class Calculator {
 
   bool sees(std::string_view sign) {
     return peek() == sign[0] && text_.size() - at_ >= sign.size() &&
-           std::ranges::equal(std::span(text_).subspan(at_, sign.size()), sign, {}, &Cell::c);
+           std::ranges::equal(std::span(text_).subspan(at_, sign.size()), sign, {}, &Symbol::c);
   }
 
   bool take(std::string_view sign) {
@@ -185,9 +185,9 @@ class Calculator {
     peek();
     Text token;
     for (; at_ < text_.size(); ++at_) {
-      const Cell& cell = text_[at_];
-      if (cell.doubt == 0 && !is_name_letter(cell.c) && cell.c != '#') break;
-      token.push_back(cell);
+      const Symbol& symbol = text_[at_];
+      if (symbol.doubt == 0 && !is_name_letter(symbol.c) && symbol.c != '#') break;
+      token.push_back(symbol);
     }
     if (const Doubt doubt = context_.doubt_of(token); doubt != 0) return {.doubt = doubt};
     const std::string name = letters(token);
@@ -250,7 +250,7 @@ class Calculator {
 }  // namespace
 
 Text number_text(Number number, int line) {
-  return number.doubt != 0 ? hole(number.doubt) : cells(std::to_string(number.value), line);
+  return number.doubt != 0 ? hole(number.doubt) : text_of(std::to_string(number.value), line);
 }
 
 Number calculate(Context& context, Variables& variables, const Text& expression) {

@@ -1,8 +1,7 @@
-// Decides [ ], test and [[ ]], or says why they cannot be decided.
+#include "readers/shell/conditions.hpp"
 
 #include <algorithm>
 
-#include "readers/shell/interpreter.hpp"
 #include "readers/shell/pattern.hpp"
 
 namespace memest::shell {
@@ -26,12 +25,18 @@ std::optional<Text> as_pattern(const Text& expression) {
   if (to_end) text.pop_back();
   if (from_start) text.erase(0, 1);
   if (text.find_first_of("^$.*+?|()[]{}\\") != std::string::npos) return std::nullopt;
-  return cells((from_start ? "" : "*") + text + (to_end ? "" : "*"));
+  return text_of((from_start ? "" : "*") + text + (to_end ? "" : "*"));
 }
 
 }  // namespace
 
-struct Interpreter::Test {
+Status is_filled(Context& context, const Text& text) {
+  if (text.empty() || is_missing(text)) return {false};
+  if (std::ranges::any_of(text, [](const Symbol& symbol) { return symbol.doubt == 0; })) return {};
+  return {true, context.doubt_of(text)};
+}
+
+struct Conditions::Test {
   Arguments rest;
   bool is_extended;
   bool is_faulty = false;
@@ -43,22 +48,16 @@ struct Interpreter::Test {
   }
 };
 
-Status Interpreter::both(Status first, Status second) {
+Status Conditions::both(Status first, Status second) {
   if ((!first.ok && first.doubt == 0) || (!second.ok && second.doubt == 0)) return {false};
   return {true, context_.unite(first.doubt, second.doubt)};
 }
 
-Status Interpreter::any(Status first, Status second) {
+Status Conditions::any(Status first, Status second) {
   return negated(both(negated(first), negated(second)));
 }
 
-Status Interpreter::is_filled(const Text& text) {
-  if (text.empty() || is_missing(text)) return {false};
-  if (std::ranges::any_of(text, [](const Cell& cell) { return cell.doubt == 0; })) return {};
-  return {true, context_.doubt_of(text)};
-}
-
-Status Interpreter::matches(const Text& text, const Text& pattern) {
+Status Conditions::matches(const Text& text, const Text& pattern) {
   context_.spend_bytes(text.size());
   if (pattern.empty()) return negated(inspect("-n", text));
   if (const Doubt doubt = context_.doubt_of(pattern); doubt != 0) {
@@ -68,22 +67,22 @@ Status Interpreter::matches(const Text& text, const Text& pattern) {
   const bool is_match = Pattern(context_, source).matches(text);
   // A star takes in a hole whatever it holds, as in [[ $OPTIONS == *--bf16* ]].
   const bool is_sure = is_match && source.find_first_of("?[") == std::string::npos &&
-                       std::ranges::none_of(text, [](const Cell& cell) {
-                         return cell.doubt != 0 && cell.mark == Mark::letter;
+                       std::ranges::none_of(text, [](const Symbol& symbol) {
+                         return symbol.doubt != 0 && symbol.mark == Mark::letter;
                        });
   return {is_match, is_sure ? Doubt{0} : context_.doubt_of(text)};
 }
 
-Status Interpreter::compare(const Text& left, const std::string& sign, const Text& right,
-                            bool is_extended) {
+Status Conditions::compare(const Text& left, const std::string& sign, const Text& right,
+                           bool is_extended) {
   if (sign == "!=") return negated(compare(left, "=", right, is_extended));
   const Doubt doubt = context_.unite(context_.doubt_of(left), context_.doubt_of(right));
   const std::string first = letters(left);
   const std::string second = letters(right);
   if (sign == "=" || sign == "==") {
     // [ "x$A" = x ] and [ "$A" = "" ] are ways to write -z.
-    const auto is_settled = [](const Cell& cell) {
-      return cell.doubt == 0 || cell.mark == Mark::unset;
+    const auto is_settled = [](const Symbol& symbol) {
+      return symbol.doubt == 0 || symbol.mark == Mark::unset;
     };
     if (right.empty() || left.empty()) return negated(inspect("-n", left.empty() ? right : left));
     if (first == second && std::ranges::all_of(left, is_settled) && context_.doubt_of(right) == 0 &&
@@ -101,8 +100,8 @@ Status Interpreter::compare(const Text& left, const std::string& sign, const Tex
   }
   if (!is_listed(sign, kNumberComparisons)) return {true, context_.command_status()};
   if (is_extended) {
-    const Number a = evaluate(left);
-    const Number b = evaluate(right);
+    const Number a = expander_.evaluate(left);
+    const Number b = expander_.evaluate(right);
     return {in_order(sign, a.value, b.value), context_.unite(a.doubt, b.doubt)};
   }
   const std::optional<std::int64_t> a = to_integer(first);
@@ -110,20 +109,21 @@ Status Interpreter::compare(const Text& left, const std::string& sign, const Tex
   return {a && b && in_order(sign, *a, *b)};
 }
 
-Status Interpreter::inspect(const std::string& option, const Text& operand) {
+Status Conditions::inspect(const std::string& option, const Text& operand) {
   if (option == "-z") return negated(inspect("-n", operand));
   if (option == "-n") {
-    if (is_missing(operand)) tested_ = context_.unite(tested_, context_.doubt_of(operand));
-    return is_filled(operand);
+    if (is_missing(operand))
+      clues_.tested = context_.unite(clues_.tested, context_.doubt_of(operand));
+    return is_filled(context_, operand);
   }
   if (const std::string name = letters(operand); option == "-v" && is_name(name)) {
     const std::optional<Text> value = state_.variables.get(name);
-    return {value.has_value(), value ? is_filled(*value).doubt : Doubt{0}};
+    return {value.has_value(), value ? is_filled(context_, *value).doubt : Doubt{0}};
   }
   return {true, context_.command_status()};
 }
 
-Status Interpreter::test_one(Test& test) {
+Status Conditions::test_one(Test& test) {
   const Context::Level level(context_, Context::Level::syntax);
   const Arguments words = test.rest;
   if (words.empty()) {
@@ -147,7 +147,7 @@ Status Interpreter::test_one(Test& test) {
   return is_unary ? inspect(option, words[1]) : inspect("-n", words[0]);
 }
 
-Status Interpreter::test_any(Test& test) {
+Status Conditions::test_any(Test& test) {
   Status result{false};
   do {
     Status all = test_one(test);
@@ -157,20 +157,26 @@ Status Interpreter::test_any(Test& test) {
   return result;
 }
 
-Status Interpreter::test(Arguments words, bool is_extended) {
+Status Conditions::test(Arguments words, bool is_extended) {
   Test test{words, is_extended};
   const Status status = test_any(test);
   if (!test.is_faulty && test.rest.empty()) return status;
   return {false, context_.doubt_of(joined(words))};  // bash complains, and goes on
 }
 
-Status Interpreter::run_test(const SyntaxNode& node) {
+Status Conditions::extended_test(std::span<const Word> written) {
   Words words;
-  for (const Word& word : node.words) {
+  for (const Word& word : written) {
     const bool is_pattern = !words.empty() && is_listed(letters(words.back()), "= == !=");
-    words.push_back(expand_whole(word, is_pattern ? Fields::pattern : Fields::whole));
+    words.push_back(is_pattern ? expander_.pattern(word) : expander_.whole(word));
   }
   return test(words, true);
+}
+
+Status Conditions::matches_a_label(const Text& subject, std::span<const Word> labels) {
+  Status status{false};
+  for (const Word& label : labels) status = any(status, matches(subject, expander_.pattern(label)));
+  return status;
 }
 
 }  // namespace memest::shell

@@ -41,7 +41,7 @@ std::optional<std::int64_t> to_integer(std::string_view text) {
   return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
 }
 
-Text cells(std::string_view text, int line) {
+Text text_of(std::string_view text, int line) {
   Text result;
   result.reserve(text.size());
   for (const char c : text) {
@@ -52,10 +52,10 @@ Text cells(std::string_view text, int line) {
 
 Text hole(Doubt doubt, Mark mark) { return {{.c = '\1', .mark = mark, .doubt = doubt}}; }
 
-std::string letters(std::span<const Cell> text) {
+std::string letters(std::span<const Symbol> text) {
   std::string result;
-  for (const Cell& cell : text) {
-    if (cell.mark <= Mark::gap) result += cell.c;
+  for (const Symbol& symbol : text) {
+    if (symbol.mark <= Mark::gap) result += symbol.c;
   }
   return result;
 }
@@ -65,7 +65,7 @@ std::string base_name(const Text& path) {
   return text.substr(text.rfind('/') + 1);
 }
 
-void append(Text& text, std::span<const Cell> more) {
+void append(Text& text, std::span<const Symbol> more) {
   text.insert(text.end(), more.begin(), more.end());
 }
 
@@ -85,7 +85,7 @@ Text joined(std::span<const Text> words) {
 
 bool is_missing(const Text& text) {
   return !text.empty() &&
-         std::ranges::all_of(text, [](const Cell& cell) { return cell.mark == Mark::unset; });
+         std::ranges::all_of(text, [](const Symbol& symbol) { return symbol.mark == Mark::unset; });
 }
 
 void Context::fail(std::string_view cause) const { refuse("{}:{}: {}", name_, line, cause); }
@@ -173,12 +173,12 @@ Doubt Context::unite(Doubt first, Doubt second) {
   return known != set_ids_.end() ? known->second : add(std::move(both));
 }
 
-Doubt Context::doubt_of(std::span<const Cell> text) {
+Doubt Context::doubt_of(std::span<const Symbol> text) {
   Doubt all = 0;
   Doubt last = 0;
-  for (const Cell& cell : text) {
-    if (cell.doubt != last) all = unite(all, cell.doubt);
-    last = cell.doubt;
+  for (const Symbol& symbol : text) {
+    if (symbol.doubt != last) all = unite(all, symbol.doubt);
+    last = symbol.doubt;
   }
   return all;
 }

@@ -20,17 +20,17 @@ enum class Mark : std::uint8_t { letter, gap, unset, unknown };
 
 /// One byte or one hole. Each has its own doubt and line, so that both survive splitting and
 /// `eval`. A letter with a doubt is there only if some undecided branch is taken.
-struct Cell {
+struct Symbol {
   char c = ' ';
   Mark mark = Mark::letter;
   Doubt doubt = 0;
   int line = 0;
-  bool operator==(const Cell& other) const {
+  bool operator==(const Symbol& other) const {
     return c == other.c && mark == other.mark && doubt == other.doubt;
   }
 };
 
-using Text = std::vector<Cell>;
+using Text = std::vector<Symbol>;
 using Words = std::vector<Text>;
 
 constexpr std::size_t kLongestName = 256;
@@ -46,13 +46,13 @@ bool is_listed(std::string_view word, std::string_view list);
 bool is_name(std::string_view text);
 std::optional<std::int64_t> to_integer(std::string_view text);
 
-Text cells(std::string_view text, int line = 0);
+Text text_of(std::string_view text, int line = 0);
 Text hole(Doubt doubt, Mark mark = Mark::unknown);
 /// The letters alone.
-std::string letters(std::span<const Cell> text);
+std::string letters(std::span<const Symbol> text);
 /// What follows the last slash.
 std::string base_name(const Text& path);
-void append(Text& text, std::span<const Cell> more);
+void append(Text& text, std::span<const Symbol> more);
 Text joined(std::span<const Text> words);
 /// Whether it is nothing but unset variables.
 bool is_missing(const Text& text);
@@ -89,7 +89,7 @@ class Context {
   /// The same doubt, with `--env variable` as the remedy for causes that had no name.
   Doubt pinned_on(Doubt doubt, const std::string& variable);
   Doubt unite(Doubt first, Doubt second);
-  Doubt doubt_of(std::span<const Cell> text);
+  Doubt doubt_of(std::span<const Symbol> text);
   std::vector<std::string> remedies(Doubt doubt) const;
 
  private:

@@ -1,9 +1,8 @@
-// Expands words: parameters, arithmetic, command substitution and splitting. File names are not
-// matched, so a pattern stays as it is written.
+#include "readers/shell/expansion.hpp"
 
 #include <cctype>
 
-#include "readers/shell/interpreter.hpp"
+#include "readers/shell/conditions.hpp"
 #include "readers/shell/pattern.hpp"
 #include "support/text.hpp"
 
@@ -31,7 +30,26 @@ void keep_slice(std::vector<Item>& items, std::int64_t offset, std::optional<std
 
 }  // namespace
 
-void Fields::add(const Text& text, bool is_quoted) {
+/// Collects the words that an expansion gives.
+class Expander::Fields {
+ public:
+  /// Many words, one word, or one pattern in which quoted text has backslashes.
+  enum Mode { split, whole, pattern };
+  Fields(Context& context, Mode mode) : context_(context), mode_(mode) {}
+  void add(const Text& text, bool is_quoted);
+  /// Parts the items of "$@".
+  void next_item() { mode_ == split ? end_word() : add(text_of(" "), true); }
+  void end_word() { is_open_ = false; }
+  Words take() { return std::move(words_); }
+
+ private:
+  Context& context_;
+  Mode mode_;
+  Words words_;
+  bool is_open_ = false;
+};
+
+void Expander::Fields::add(const Text& text, bool is_quoted) {
   context_.spend_bytes(text.size());
   const auto open = [&] {
     if (is_open_) return;
@@ -40,35 +58,29 @@ void Fields::add(const Text& text, bool is_quoted) {
     is_open_ = true;
   };
   if (is_quoted) open();
-  for (const Cell& cell : text) {
-    if (mode_ == split && (cell.mark == Mark::gap || (!is_quoted && is_blank(cell.c)))) {
+  for (const Symbol& symbol : text) {
+    if (mode_ == split && (symbol.mark == Mark::gap || (!is_quoted && is_blank(symbol.c)))) {
       is_open_ = false;
       continue;
     }
     open();
-    if (mode_ == pattern && is_quoted && is_among(cell.c, "*?[]\\")) {
+    if (mode_ == pattern && is_quoted && is_among(symbol.c, "*?[]\\")) {
       words_.back().push_back({.c = '\\'});
     }
-    words_.back().push_back(cell);
+    words_.back().push_back(symbol);
   }
 }
 
-void Fields::next_item() { mode_ == split ? end_word() : add(cells(" "), true); }
-
-void Fields::end_word() { is_open_ = false; }
-
-Words Fields::take() { return std::move(words_); }
-
-struct Interpreter::Parameter {
+struct Expander::Parameter {
   Words items;  // for one that is unset, the hole that says so
   bool is_set = true;
   bool is_list = false;
   bool is_joined = false;  // "$*" rather than "$@"
 };
 
-Words Interpreter::expand(std::span<const Word> words) {
+Words Expander::words(std::span<const Word> written) {
   Fields fields(context_, Fields::split);
-  for (const Word& word : words) {
+  for (const Word& word : written) {
     if (const auto range = brace_range(bare_text(word))) {
       const auto [first, last] = *range;
       for (std::int64_t number = first;; number += first < last ? 1 : -1) {
@@ -84,35 +96,43 @@ Words Interpreter::expand(std::span<const Word> words) {
   return fields.take();
 }
 
-Text Interpreter::expand_whole(const Word& word, Fields::Mode mode) {
-  Fields fields(context_, mode);
+Text Expander::whole(const Word& word) { return one_field({context_, Fields::whole}, word); }
+
+Text Expander::pattern(const Word& word) { return one_field({context_, Fields::pattern}, word); }
+
+Text Expander::input_of(const SyntaxNode& node) {
+  const HereDocument& input = *node.input;
+  context_.spend_bytes(input.body.size());
+  return input.is_quoted ? input.body : whole(Parser(context_, input.body).document());
+}
+
+Text Expander::one_field(Fields fields, const Word& word) {
   fields.add({}, true);
   expand_into(fields, word);
   return std::move(fields.take()[0]);
 }
 
-void Interpreter::expand_into(Fields& fields, const Word& word) {
+void Expander::expand_into(Fields& fields, const Word& word) {
   const Context::Level level(context_, Context::Level::calls);
   context_.spend_steps(word.size());
   for (const Part& part : word) {
     switch (part.kind) {
       case Part::literal: fields.add(part.text, part.is_quoted); break;
       case Part::parameter: expand_parameter(fields, part); break;
-      case Part::command: fields.add(output_of(*part.body), part.is_quoted); break;
+      case Part::command: fields.add(output_of_(*part.body), part.is_quoted); break;
       case Part::unsupported: fields.add(hole(context_.unsupported("an expansion")), true); break;
       case Part::arithmetic:
-        fields.add(number_text(evaluate(expand_whole(part.operands[0])), context_.line), true);
+        fields.add(number_text(evaluate(whole(part.operands[0])), context_.line), true);
         break;
     }
   }
 }
 
-Number Interpreter::evaluate(const Text& expression) {
+Number Expander::evaluate(const Text& expression) {
   return calculate(context_, state_.variables, expression);
 }
 
-std::optional<Key> Interpreter::key_of(const std::string& name, const Text& subscript,
-                                       Doubt& doubt) {
+std::optional<Key> Expander::key_of(const std::string& name, const Text& subscript, Doubt& doubt) {
   if (state_.variables.find(name).is_associative) {
     doubt = context_.doubt_of(subscript);
     return doubt == 0 ? std::optional(Key{0, letters(subscript)}) : std::nullopt;
@@ -123,12 +143,12 @@ std::optional<Key> Interpreter::key_of(const std::string& name, const Text& subs
   return doubt == 0 ? std::optional(Key{index.value, ""}) : std::nullopt;
 }
 
-Interpreter::Parameter Interpreter::look_up_all(const std::string& name, bool wants_keys) const {
+Expander::Parameter Expander::look_up_all(const std::string& name, bool wants_keys) const {
   const Variable variable = state_.variables.copy(name);
   Parameter parameter{.is_set = !variable.items.empty(), .is_list = true};
   for (const auto& [key, value] : variable.items) {
     const std::string label = variable.is_associative ? key.second : std::to_string(key.first);
-    parameter.items.push_back(wants_keys ? cells(label) : value);
+    parameter.items.push_back(wants_keys ? text_of(label) : value);
   }
   if (!parameter.is_set && !variable.is_array && !wants_keys) {
     parameter.items = {state_.variables.get_or_hole(name)};
@@ -136,7 +156,7 @@ Interpreter::Parameter Interpreter::look_up_all(const std::string& name, bool wa
   return parameter;
 }
 
-Interpreter::Parameter Interpreter::look_up(const std::string& name) {
+Expander::Parameter Expander::look_up(const std::string& name) {
   const Variables& variables = state_.variables;
   if (name == "@" || name == "*") return look_up_all("@", false);
   if (is_name(name)) return {{variables.get_or_hole(name)}, !variables.find(name).items.empty()};
@@ -149,9 +169,9 @@ Interpreter::Parameter Interpreter::look_up(const std::string& name) {
   return {{hole(doubt, Mark::unset)}, false};
 }
 
-Interpreter::Parameter Interpreter::look_up(const Part& part) {
+Expander::Parameter Expander::look_up(const Part& part) {
   if (part.subscript) {
-    const Text subscript = expand_whole(*part.subscript);
+    const Text subscript = whole(*part.subscript);
     if (const std::string all = letters(subscript); all == "@" || all == "*") {
       Parameter parameter = look_up_all(part.name, part.prefix == '!');
       parameter.is_joined = all == "*";
@@ -172,20 +192,21 @@ Interpreter::Parameter Interpreter::look_up(const Part& part) {
 }
 
 /// Handles ${X:-d} and its kin. True if it has added the result to `fields` itself.
-bool Interpreter::apply_default(Fields& fields, const Part& part, Parameter& parameter) {
+bool Expander::apply_default(Fields& fields, const Part& part, Parameter& parameter) {
   const char sign = part.operation.back();
   const Text value = joined(parameter.items);
-  const Status has_value = part.operation[0] == ':' ? is_filled(value) : Status{parameter.is_set};
+  const Status has_value =
+      part.operation[0] == ':' ? is_filled(context_, value) : Status{parameter.is_set};
   if (sign == '?') {
     // Bash would stop here, but the value may well be a path that memory does not depend on.
     if (is_missing(value)) parameter.items = {hole(context_.doubt_of(value))};
   } else if (has_value.doubt != 0) {
-    const Text other = expand_whole(part.operands[0]);
+    const Text other = whole(part.operands[0]);
     parameter.items = {either(context_, sign == '+' ? Text{} : value, other, has_value.doubt)};
   } else if (has_value.ok != (sign == '+')) {
     if (sign == '+') parameter.items.clear();
   } else if (sign == '=' && is_name(part.name) && !part.subscript) {
-    state_.variables.set(part.name, expand_whole(part.operands[0]));
+    state_.variables.set(part.name, whole(part.operands[0]));
     parameter.items = {state_.variables.get_or_hole(part.name)};
   } else {
     if (part.is_quoted && !parameter.is_list) fields.add({}, true);
@@ -195,12 +216,12 @@ bool Interpreter::apply_default(Fields& fields, const Part& part, Parameter& par
   return false;
 }
 
-void Interpreter::apply_slice(const Part& part, Parameter& parameter) {
-  Number offset = evaluate(expand_whole(part.operands[0]));
+void Expander::apply_slice(const Part& part, Parameter& parameter) {
+  Number offset = evaluate(whole(part.operands[0]));
   Doubt doubt = offset.doubt;
   std::optional<std::int64_t> length;
   if (part.operands.size() > 1) {
-    const Number number = evaluate(expand_whole(part.operands[1]));
+    const Number number = evaluate(whole(part.operands[1]));
     doubt = context_.unite(doubt, number.doubt);
     length = number.value;
   }
@@ -216,35 +237,36 @@ void Interpreter::apply_slice(const Part& part, Parameter& parameter) {
 }
 
 /// Handles the forms that remove, replace or change case.
-Text Interpreter::edited(const Part& part, Text text) {
+Text Expander::edited(const Part& part, Text text) {
   const std::string& operation = part.operation;
   if (is_among(operation[0], "^,")) {
     const std::size_t count = operation.size() == 2 ? text.size() : 1;
-    for (Cell& cell : std::span(text).first(std::min(count, text.size()))) {
-      const auto c = static_cast<unsigned char>(cell.c);
-      cell.c = static_cast<char>(operation[0] == '^' ? std::toupper(c) : std::tolower(c));
+    for (Symbol& symbol : std::span(text).first(std::min(count, text.size()))) {
+      const auto c = static_cast<unsigned char>(symbol.c);
+      symbol.c = static_cast<char>(operation[0] == '^' ? std::toupper(c) : std::tolower(c));
     }
     return text;
   }
   if (is_missing(text)) return text;
-  const Text written = expand_whole(part.operands[0], Fields::pattern);
+  const Text written = pattern(part.operands[0]);
   if (const Doubt doubt = context_.doubt_of(written); doubt != 0) return hole(doubt);
   const std::string source = letters(written);
-  const Pattern pattern(context_, source);
+  const Pattern sought(context_, source);
   // Replacing fixed text in a list of options should not lose the list for one unknown path in it.
   const bool is_fixed = operation[0] == '/' && source.find_first_of("*?[") == std::string::npos;
   if (const Doubt doubt = context_.doubt_of(text); doubt != 0 && !is_fixed) return hole(doubt);
-  if (operation[0] != '/') return pattern.removed(text, operation);
-  return pattern.replaced(text, operation,
-                          part.operands.size() > 1 ? expand_whole(part.operands[1]) : Text{});
+  if (operation[0] != '/') return sought.removed(text, operation);
+  return sought.replaced(text, operation,
+                         part.operands.size() > 1 ? whole(part.operands[1]) : Text{});
 }
 
-void Interpreter::expand_parameter(Fields& fields, const Part& part) {
+void Expander::expand_parameter(Fields& fields, const Part& part) {
   Parameter parameter = look_up(part);
   if (part.prefix == '#' || part.name == "#") {
     if (part.name == "#") {
-      tested_ = context_.unite(
-          tested_, context_.cause("it counts its arguments: pass the script's arguments after --"));
+      clues_.tested = context_.unite(
+          clues_.tested,
+          context_.cause("it counts its arguments: pass the script's arguments after --"));
     }
     std::erase_if(parameter.items, is_missing);
     const Text text = joined(parameter.items);

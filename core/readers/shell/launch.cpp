@@ -7,12 +7,12 @@ namespace memest {
 namespace shell {
 namespace {
 
-Text numbered_cells(const std::string& script) {
-  Text text = cells(script);
+Text numbered_text(const std::string& script) {
+  Text text = text_of(script);
   int line = 1;
-  for (Cell& cell : text) {
-    cell.line = line;
-    if (cell.c == '\n') ++line;
+  for (Symbol& symbol : text) {
+    symbol.line = line;
+    if (symbol.c == '\n') ++line;
   }
   return text;
 }
@@ -21,39 +21,45 @@ ScriptWord script_word(Context& context, const Text& text, int line) {
   const Doubt doubt = context.doubt_of(text);
   ScriptWord word{.line = line, .unknown = context.remedies(doubt), .is_unset = is_missing(text)};
   for (const std::string& remedy : word.unknown) context.spend_bytes(remedy.size());
-  word.is_conditional = doubt != 0 && std::ranges::all_of(text, [](const Cell& cell) {
-                          return cell.mark == Mark::letter && cell.doubt != 0;
+  word.is_conditional = doubt != 0 && std::ranges::all_of(text, [](const Symbol& symbol) {
+                          return symbol.mark == Mark::letter && symbol.doubt != 0;
                         });
   // Of a word that is conditional and has a hole too, as in --size=$X, the flag must still show.
   const bool keeps_all = !text.empty() && text[0].doubt != 0;
-  for (const Cell& cell : text) {
-    if (cell.mark == Mark::letter && (cell.doubt == 0 || keeps_all)) word.text += cell.c;
+  for (const Symbol& symbol : text) {
+    if (symbol.mark == Mark::letter && (symbol.doubt == 0 || keeps_all)) word.text += symbol.c;
   }
   if (!text.empty() && text[0].line != 0) word.line = text[0].line;
   return word;
 }
 
-Training read_training(Context& context, const Text& script, const ScriptInputs& inputs,
-                       const Marker& marker) {
-  Variables::Overrides overrides;
+/// Also fills `overrides`, which must outlive the result.
+Variables given_variables(Context& context, const ScriptInputs& inputs,
+                          Variables::Overrides& overrides) {
   Variables variables(context, overrides);
   for (const auto& [name, value] : inputs.variables) {
     overrides[name] = value;
-    variables.put(name, {.items = {{Key{}, cells(value)}}, .is_exported = true});
+    variables.put(name, {.items = {{Key{}, text_of(value)}}, .is_exported = true});
   }
   Words arguments;
-  for (const std::string& argument : inputs.arguments) arguments.push_back(cells(argument));
+  for (const std::string& argument : inputs.arguments) arguments.push_back(text_of(argument));
   variables.set_arguments(arguments);
+  return variables;
+}
 
+Training read_training(Context& context, const Text& script, const ScriptInputs& inputs,
+                       const Marker& marker) {
+  Variables::Overrides overrides;
+  Variables variables = given_variables(context, inputs, overrides);
   Parser parser(context, script);
   if (!parser.starts_with_flag()) {
     apply_directives(context, variables, script);
-    return Interpreter(context, variables, marker).read(script);
+    return follow_script(context, variables, script, marker);
   }
   Training flags{.line = 1, .environment = variables.exported()};
-  flags.arguments = Interpreter(context, variables, marker).expand(parser.flags());
+  flags.arguments = expand_words(context, variables, parser.flags());
   // A space after a backslash at the end of a line.
-  std::erase(flags.arguments, cells(" "));
+  std::erase(flags.arguments, text_of(" "));
   return flags;
 }
 
@@ -64,7 +70,7 @@ Launch read_launch(const Source& script, const ScriptInputs& inputs,
                    const std::function<bool(std::string_view)>& marker) {
   shell::Context context(script.name);
   shell::Training training =
-      shell::read_training(context, shell::numbered_cells(script.text), inputs, marker);
+      shell::read_training(context, shell::numbered_text(script.text), inputs, marker);
   Launch launch{.program = std::move(training.program),
                 .environment = std::move(training.environment),
                 .notes = std::move(training.notes)};
@@ -75,6 +81,21 @@ Launch read_launch(const Source& script, const ScriptInputs& inputs,
     launch.devices = shell::script_word(context, *training.devices, training.line);
   }
   return launch;
+}
+
+ScriptWord expand_variables(const std::string& text, const std::string& file, int line,
+                            const ScriptInputs& inputs) {
+  if (text.find('$') == std::string::npos) return {text, line};
+  shell::Context context(file);
+  context.line = line;
+  shell::Variables::Overrides overrides;
+  const shell::Text written = shell::text_of(text, line);
+  const shell::Word word = shell::Parser(context, written).document();
+  const shell::Words expanded =
+      shell::expand_words(context, shell::given_variables(context, inputs, overrides), {&word, 1});
+  ScriptWord result = shell::script_word(context, shell::joined(expanded), line);
+  result.is_unset = false;  // the value stands in its place, whatever it expands to
+  return result;
 }
 
 }  // namespace memest

@@ -60,4 +60,10 @@ struct Launch {
 Launch read_launch(const Source& script, const ScriptInputs& inputs,
                    const std::function<bool(std::string_view)>& marker);
 
+/// Expands `$NAME`, `${NAME:-default}` and the like in one value of a config file, as in a
+/// here-document: quotes and blanks are only text. Of two variables of one name the last counts.
+/// Throws InputError "file:line: cause; remedy".
+ScriptWord expand_variables(const std::string& text, const std::string& file, int line,
+                            const ScriptInputs& inputs);
+
 }  // namespace memest

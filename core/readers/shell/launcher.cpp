@@ -25,8 +25,8 @@ std::string option_name(const Text& word) {
 }
 
 std::optional<Text> after_last(const Text& word, char sign) {
-  const auto found =
-      std::find_if(word.rbegin(), word.rend(), [&](const Cell& cell) { return cell.c == sign; });
+  const auto found = std::find_if(word.rbegin(), word.rend(),
+                                  [&](const Symbol& symbol) { return symbol.c == sign; });
   return found == word.rend() ? std::nullopt : std::optional(Text(found.base(), word.end()));
 }
 
@@ -254,7 +254,7 @@ void apply_directives(Context& context, Variables& variables, const Text& script
     for (const std::string& word : split(text.substr(at, end - at), " \t\"',")) {
       context.spend_steps();
       const bool is_other_resource = word.starts_with("--gres=") && !word.starts_with("--gres=gpu");
-      if (!is_other_resource) words.push_back(cells(word));
+      if (!is_other_resource) words.push_back(text_of(word));
     }
   }
   const LauncherOptions options(context, words, "srun");
@@ -280,7 +280,7 @@ void apply_directives(Context& context, Variables& variables, const Text& script
   read(kSlurmGpus);
   std::int64_t tasks = 0;
   if (!read(kSlurmTasks) && nodes && each && !__builtin_mul_overflow(*nodes, *each, &tasks)) {
-    give(kSlurmTasks, cells(std::to_string(tasks)));
+    give(kSlurmTasks, text_of(std::to_string(tasks)));
   }
 }
 

@@ -1,133 +1,86 @@
 #include "readers/shell/pattern.hpp"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 
 namespace memest::shell {
 namespace {
 
-/// The bytes that the text between [ and ] accepts.
-std::bitset<256> bracket_set(std::string_view inside) {
-  static constexpr std::pair<std::string_view, std::string_view> kClasses[] = {
-      {"[:digit:]", "0-9"},    {"[:lower:]", "a-z"},       {"[:upper:]", "A-Z"},
-      {"[:alpha:]", "a-zA-Z"}, {"[:alnum:]", "a-zA-Z0-9"}, {"[:space:]", " \t\n\r"},
-      {"[:blank:]", " \t"}};
-  const bool is_negated = inside.starts_with('!') || inside.starts_with('^');
-  std::bitset<256> set;
-  for (inside.remove_prefix(is_negated ? 1 : 0); !inside.empty();) {
-    const auto* named = std::ranges::find_if(
-        kClasses, [&](const auto& each) { return inside.starts_with(each.first); });
-    if (named != std::end(kClasses)) {
-      set |= bracket_set(named->second);
-      inside.remove_prefix(named->first.size());
-      continue;
-    }
-    if (inside.size() > 1 && inside[0] == '\\') inside.remove_prefix(1);
-    const std::size_t last = inside.size() > 2 && inside[1] == '-' ? 2 : 0;
-    const std::size_t low = static_cast<unsigned char>(inside[0]);
-    const std::size_t high = static_cast<unsigned char>(inside[last]);
-    const std::bitset<256> all = ~std::bitset<256>();
-    set |= (all << low) & (all >> (255 - high));
-    inside.remove_prefix(last + 1);
-  }
-  return is_negated ? ~set : set;
-}
+/// So many comparisons take about as long as expanding one byte.
+constexpr std::size_t kComparisonsPerByte = 32;
 
-std::size_t bracket_end(std::string_view pattern, std::size_t open) {
-  std::size_t end = pattern.find(']', open + 2);
-  while (end != std::string_view::npos && pattern[end - 1] == ':' && end > open + 8) {
-    end = pattern.find(']', end + 1);  // that one closed a class
-  }
-  return end;
+/// One byte for each symbol, holes included, so that positions carry over.
+std::string bytes_of(std::span<const Symbol> text) {
+  std::string bytes(text.size(), ' ');
+  std::ranges::transform(text, bytes.begin(), &Symbol::c);
+  return bytes;
 }
 
 }  // namespace
 
-Pattern::Pattern(Context& context, std::string_view pattern) : context_(context) {
-  context.spend_bytes(pattern.size() * sizeof(Item));
-  for (std::size_t at = 0; at < pattern.size(); ++at) {
-    Item& item = items_.emplace_back();
-    const std::size_t end = pattern[at] == '[' ? bracket_end(pattern, at) : at;
-    context.spend_bytes(std::min(end, pattern.size()) - at);
-    if (is_among(pattern[at], "*?")) {
-      item.accepts.set();
-      item.repeats = pattern[at] == '*';
-    } else if (end != at && end != std::string_view::npos) {
-      item.accepts = bracket_set(pattern.substr(at + 1, end - at - 1));
-      at = end;
-    } else {
-      if (pattern[at] == '\\' && at + 1 < pattern.size()) ++at;
-      item.accepts.set(static_cast<unsigned char>(pattern[at]));
-    }
-  }
+Pattern::Pattern(Context& context, std::string pattern)
+    : context_(context),
+      pattern_(std::move(pattern)),
+      longest_match_(is_among('*', pattern_) ? std::string::npos : pattern_.size()),
+      // At worst, fnmatch tries the whole pattern at each byte, and reads on from each [.
+      cost_per_byte_(pattern_.size() * (1 + std::ranges::count(pattern_, '['))) {}
+
+bool Pattern::fits(const std::string& pattern, std::string_view text) const {
+  context_.spend_bytes(1 + cost_per_byte_ * (text.size() + 1) / kComparisonsPerByte);
+  return fnmatch(pattern.c_str(), std::string(text).c_str(), 0) == 0;
 }
 
-std::vector<std::size_t> Pattern::match_lengths(std::span<const Cell> text) const {
-  std::vector<std::size_t> lengths;
-  std::vector<std::size_t> places;  // in the pattern, rising
-  std::vector<std::size_t> before;
-  const auto reach = [&](std::size_t place) {
-    if (!places.empty() && places.back() >= place) return;
-    places.push_back(place);
-    while (place < items_.size() && items_[place].repeats) places.push_back(++place);
+std::optional<std::size_t> Pattern::match_at(Side side, std::string_view text,
+                                             bool wants_longest) const {
+  const auto part = [&](std::size_t length) {
+    return text.substr(side == Side::start ? 0 : text.size() - length, length);
   };
-  reach(0);
-  for (std::size_t at = 0; !places.empty(); ++at) {
-    context_.spend_bytes(places.size() + (at == 0 ? sizeof(Cell) : 0));
-    if (places.back() == items_.size()) lengths.push_back(at);
-    if (at == text.size()) break;
-    before.swap(places);
-    places.clear();
-    for (const std::size_t place : before) {
-      if (place < items_.size() && items_[place].accepts[static_cast<unsigned char>(text[at].c)]) {
-        reach(items_[place].repeats ? place : place + 1);
-      }
-    }
+  const std::size_t most = std::min(text.size(), longest_match_);
+  // One call rules out most places, before each length is tried.
+  if (!fits(side == Side::start ? pattern_ + '*' : '*' + pattern_, part(most))) return std::nullopt;
+  for (std::size_t tried = 0; tried <= most; ++tried) {
+    const std::size_t length = wants_longest ? most - tried : tried;
+    if (fits(pattern_, part(length))) return length;
   }
-  return lengths;
+  return std::nullopt;
 }
 
-bool Pattern::matches(std::span<const Cell> text) const {
-  const std::vector<std::size_t> lengths = match_lengths(text);
-  return !lengths.empty() && lengths.back() == text.size();
-}
+bool Pattern::matches(std::span<const Symbol> text) const { return fits(pattern_, bytes_of(text)); }
 
 Text Pattern::removed(const Text& text, std::string_view operation) const {
-  const bool is_suffix = operation[0] == '%';
-  Pattern pattern = *this;
-  Text result = text;
-  if (is_suffix) {
-    std::ranges::reverse(pattern.items_);
-    std::ranges::reverse(result);
-  }
-  context_.spend_bytes(items_.size());
-  if (const auto lengths = pattern.match_lengths(result); !lengths.empty()) {
-    const std::size_t length = operation.size() == 2 ? lengths.back() : lengths.front();
-    result.erase(result.begin(), result.begin() + static_cast<std::ptrdiff_t>(length));
-  }
-  if (is_suffix) std::ranges::reverse(result);
-  return result;
+  const Side side = operation[0] == '#' ? Side::start : Side::end;
+  const std::size_t length = match_at(side, bytes_of(text), operation.size() == 2).value_or(0);
+  const auto kept = std::span(text).subspan(side == Side::start ? length : 0, text.size() - length);
+  return {kept.begin(), kept.end()};
 }
 
 Text Pattern::replaced(const Text& text, std::string_view operation,
                        const Text& replacement) const {
-  const bool is_anchored = operation == "/#" || operation == "/%";
+  const std::string bytes = bytes_of(text);
   Text result;
-  std::span<const Cell> rest = text;
-  while (true) {
-    const std::vector<std::size_t> lengths = match_lengths(rest);
-    if (!lengths.empty() && (is_anchored || lengths.back() > 0) &&
-        (operation != "/%" || lengths.back() == rest.size())) {
-      context_.spend_bytes(replacement.size());
-      append(result, replacement);
-      rest = rest.subspan(lengths.back());
-      if (operation != "//") break;
-    } else {
-      if (rest.empty() || operation == "/#") break;
-      result.push_back(rest.front());
-      rest = rest.subspan(1);
+  std::size_t copied = 0;
+  const auto replace = [&](std::size_t at, std::size_t length) {
+    context_.spend_bytes(replacement.size());
+    append(result, std::span(text).subspan(copied, at - copied));
+    append(result, replacement);
+    copied = at + length;
+  };
+  if (operation == "/#") {
+    if (const auto length = match_at(Side::start, bytes, true)) replace(0, *length);
+  } else if (operation == "/%") {
+    if (const auto length = match_at(Side::end, bytes, true))
+      replace(text.size() - *length, *length);
+  } else {
+    for (std::size_t at = 0; at < text.size(); at = std::max(at + 1, copied)) {
+      const std::size_t length =
+          match_at(Side::start, std::string_view(bytes).substr(at), true).value_or(0);
+      if (length == 0) continue;
+      replace(at, length);
+      if (operation == "/") break;
     }
   }
-  append(result, rest);
+  append(result, std::span(text).subspan(copied));
   return result;
 }
 

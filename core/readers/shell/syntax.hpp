@@ -76,7 +76,7 @@ bool is_declaration(std::string_view command);
 
 class Parser {
  public:
-  Parser(Context& context, std::span<const Cell> text) : context_(context), text_(text) {}
+  Parser(Context& context, std::span<const Symbol> text) : context_(context), text_(text) {}
 
   /// One command at a time, as bash reads them, so that text after `exit` need not be valid.
   std::optional<SyntaxNode> next();
@@ -114,7 +114,7 @@ class Parser {
   std::optional<std::size_t> closing(std::size_t open);
   Word inner_word(std::size_t begin, std::size_t end);
   std::optional<Word> bracketed();
-  std::optional<std::span<const Cell>> double_parentheses();
+  std::optional<std::span<const Symbol>> double_parentheses();
   std::optional<Assignment> assignment(bool is_item);
 
   SyntaxNode node(SyntaxNode::Kind kind);
@@ -130,13 +130,13 @@ class Parser {
   SyntaxNode selection();
   SyntaxNode loop_body();
   SyntaxNode for_loop();
-  SyntaxNode counting_loop(std::span<const Cell> header);
+  SyntaxNode counting_loop(std::span<const Symbol> header);
   SyntaxNode test();
   bool redirection(SyntaxNode& command);
   void read_document(HereDocument& document);
 
   Context& context_;
-  std::span<const Cell> text_;
+  std::span<const Symbol> text_;
   std::size_t at_ = 0;
   std::vector<std::shared_ptr<HereDocument>> pending_;
 };

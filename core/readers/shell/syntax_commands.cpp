@@ -217,14 +217,14 @@ SyntaxNode Parser::for_loop() {
   return result;
 }
 
-SyntaxNode Parser::counting_loop(std::span<const Cell> header) {
+SyntaxNode Parser::counting_loop(std::span<const Symbol> header) {
   Parser clauses(context_, header);
   const auto clause = [&] {
     SyntaxNode calculation = node(SyntaxNode::calculation);
     clauses.skip_lines();
     calculation.words.push_back(clauses.word(";"));
     clauses.take(";");
-    if (calculation.words[0].empty()) calculation.words[0] = {{.text = cells("1")}};
+    if (calculation.words[0].empty()) calculation.words[0] = {{.text = text_of("1")}};
     return calculation;
   };
   SyntaxNode result = node(SyntaxNode::sequence);

@@ -131,7 +131,7 @@ std::optional<Word> Parser::bracketed() {
   return inner_word(std::exchange(at_, *end + 1) + 1, *end);
 }
 
-std::optional<std::span<const Cell>> Parser::double_parentheses() {
+std::optional<std::span<const Symbol>> Parser::double_parentheses() {
   const std::optional<std::size_t> end = sees("((") ? closing(at_ + 1) : std::nullopt;
   if (!end || peek(*end + 1 - at_) != ')') return std::nullopt;
   const std::size_t begin = std::exchange(at_, *end + 2) + 2;

@@ -9,7 +9,7 @@
 namespace memest::shell {
 namespace {
 
-/// How many cells of whole words two texts start with alike. It never stops inside quotes, which
+/// How many symbols of whole words two texts start with alike. It never stops inside quotes, which
 /// `eval` would then find unpaired.
 template <class Range>
 std::size_t shared_words(const Range& first, const Range& second) {
@@ -19,28 +19,29 @@ std::size_t shared_words(const Range& first, const Range& second) {
   std::size_t length = 0;
   char quote = 0;
   for (std::ptrdiff_t at = 0; at < std::min(std::ssize(first), std::ssize(second)); ++at) {
-    const Cell& cell = first.begin()[at];
-    if (cell != second.begin()[at]) break;
-    if (quote == 0 ? is_among(cell.c, "'\"") : cell.c == quote) quote = quote == 0 ? cell.c : '\0';
-    if (quote == 0 && (is_blank(cell.c) || (is_edge(first, at + 1) && is_edge(second, at + 1)))) {
+    const Symbol& symbol = first.begin()[at];
+    if (symbol != second.begin()[at]) break;
+    if (quote == 0 ? is_among(symbol.c, "'\"") : symbol.c == quote)
+      quote = quote == 0 ? symbol.c : '\0';
+    if (quote == 0 && (is_blank(symbol.c) || (is_edge(first, at + 1) && is_edge(second, at + 1)))) {
       length = static_cast<std::size_t>(at) + 1;
     }
   }
   return length;
 }
 
-Text doubted(Context& context, std::span<const Cell> text, Doubt doubt) {
+Text doubted(Context& context, std::span<const Symbol> text, Doubt doubt) {
   Text result(text.begin(), text.end());
   std::pair<Doubt, Doubt> last{0, doubt};  // doubts come in runs
-  for (Cell& cell : result) {
-    if (cell.doubt != last.first) last = {cell.doubt, context.unite(cell.doubt, doubt)};
-    cell.doubt = last.second;
+  for (Symbol& symbol : result) {
+    if (symbol.doubt != last.first) last = {symbol.doubt, context.unite(symbol.doubt, doubt)};
+    symbol.doubt = last.second;
   }
   return result;
 }
 
 bool is_one_value(const Text& text) {
-  return std::ranges::none_of(text, [](const Cell& cell) { return is_blank(cell.c); }) &&
+  return std::ranges::none_of(text, [](const Symbol& symbol) { return is_blank(symbol.c); }) &&
          !letters(text).starts_with("--");
 }
 
@@ -142,18 +143,18 @@ void Variables::put(const std::string& name, Variable variable) {
 /// Lets --env replace a value that is in doubt, or else makes that the remedy. A list of options
 /// that is known in part is left alone, since --env would discard the known part.
 Text Variables::settled(const std::string& name, Text value) const {
-  const auto is_certain_blank = [](const Cell& cell) {
-    return cell.doubt == 0 && is_blank(cell.c);
+  const auto is_certain_blank = [](const Symbol& symbol) {
+    return symbol.doubt == 0 && is_blank(symbol.c);
   };
   if (context_->doubt_of(value) == 0 || std::ranges::any_of(value, is_certain_blank)) return value;
   if (const auto given = overrides_->find(name); given != overrides_->end()) {
     context_->spend_bytes(given->second.size());
-    return cells(given->second);
+    return text_of(given->second);
   }
   std::pair<Doubt, Doubt> last;
-  for (Cell& cell : value) {
-    if (cell.doubt != last.first) last = {cell.doubt, context_->pinned_on(cell.doubt, name)};
-    cell.doubt = last.second;
+  for (Symbol& symbol : value) {
+    if (symbol.doubt != last.first) last = {symbol.doubt, context_->pinned_on(symbol.doubt, name)};
+    symbol.doubt = last.second;
   }
   return value;
 }
