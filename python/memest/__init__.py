@@ -7,10 +7,11 @@ hooks are the API of HyperParallel's MemEst.
 from memest._api import balance, estimate, search
 from memest._estimate import Estimate
 from memest._evaluator import EvaluatorV2
-from memest._hooks import MemEvalHook, Template, hook_runner
+from memest._hooks import MemEvalHook, hook_runner
 from memest._logger import logger
 from memest._native.engine import Error, InputError, PluginError
 from memest._native.engine import version as __version__
+from memest._template import Template
 from memest._views import Ccfg, Ctx, LayerType
 
 __all__ = [

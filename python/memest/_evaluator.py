@@ -5,14 +5,14 @@ import weakref
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
-from memest import _shapes, _strategy
 from memest._config import Configs, FilePath, plain_configs
 from memest._estimate import Estimate
 from memest._formulas import Formula, Function, keywords_to_engine, node_keywords, to_engine
 from memest._hooks import MemEvalHook, registered_hook
 from memest._logger import logger, write_engine_line
 from memest._native import engine
-from memest._shapes import MIB, NodeLog, to_mib
+from memest._shapes import MIB, NodeLog, insight, node_log, one_or_distinct, to_mib
+from memest._strategy import fields_of, strategy_of
 from memest._views import Ccfg, LayerType, layer_type_number
 
 #: A hook's class or instance, or a binary plugin's id.
@@ -139,24 +139,20 @@ class EvaluatorV2:
     def logs_mem_stage(self, stage_id: int) -> NodeLog:
         """A record for each (stage, chunk, layer, initial)."""
         result = self._native.document(False, stage_id)
-        return _shapes.node_log(result["stages"][stage_id], result["job"])
+        return node_log(result["stages"][stage_id], result["job"])
 
     def static_mem_layer(self, node: LayerType | str, stage_id: int) -> int | list[int]:
         """One layer of the stage, were it of this type; a list where the layers differ."""
-        return _shapes.one_or_distinct(
-            self._native.static_mem_layer(layer_type_number(node), stage_id)
-        )
+        return one_or_distinct(self._native.static_mem_layer(layer_type_number(node), stage_id))
 
     def dynamic_mem_layer(self, node: LayerType | str, stage_id: int) -> int | list[int]:
         """The same for what it keeps for all micro-batches in flight, with its buffers."""
-        return _shapes.one_or_distinct(
-            self._native.dynamic_mem_layer(layer_type_number(node), stage_id)
-        )
+        return one_or_distinct(self._native.dynamic_mem_layer(layer_type_number(node), stage_id))
 
     def estimate_peak_insight(self) -> list[dict[str, Any]]:
         """Each stage's peak by category."""
         result = self._native.document(True, None)
-        return [_shapes.insight(stage, result["job"]) for stage in result["stages"]]
+        return [insight(stage, result["job"]) for stage in result["stages"]]
 
     def estimate_layer_memory(self) -> dict[str, Any]:
         """The input of HyperParallel's pipeline balancer."""
@@ -206,7 +202,7 @@ class EvaluatorV2:
         """
         module = "" if model_name is None else self._module_named(model_name)
         given = {"dp": dp, "tp": tp, "m": m, **keywords}
-        fields = _strategy.fields_of(given, lambda: self._strategy(module), self._getter(module))
+        fields = fields_of(given, lambda: self._strategy(module), self._getter(module))
         self._native.set_strategy({_prefix(module) + name: value for name, value in fields.items()})
 
     def set_ccfg(self, fun: Callable[[Ccfg], object]) -> None:
@@ -334,7 +330,7 @@ class EvaluatorV2:
 
     def _strategy(self, module: str) -> dict[str, Any]:
         stages = None if module else self._native.document(False, None)["stages"]
-        return _strategy.strategy_of(self._getter(module), stages)
+        return strategy_of(self._getter(module), stages)
 
     def _module_named(self, name: str) -> str:
         labels = {

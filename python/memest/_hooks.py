@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from memest._native import engine
-from memest._views import Ccfg, Ctx
-
-if TYPE_CHECKING:
-    from memest._evaluator import EvaluatorV2
 
 _Runner = TypeVar("_Runner")
 _MODEL_NAME = "_memest_model_name"
@@ -42,8 +38,8 @@ class MemEvalHook:
         _registry[engine.fold_name(name)] = cls
 
     @staticmethod
-    def run_hooks(e: EvaluatorV2) -> None:
-        """Calls the evaluator's setters. It runs again after each change of strategy."""
+    def run_hooks(e: Any) -> None:
+        """Calls the setters of the `EvaluatorV2`. It runs again after each change of strategy."""
         raise TypeError("a hook needs a static method run_hooks(e)")
 
 
@@ -51,41 +47,3 @@ def registered_hook(names: Iterable[str]) -> type[MemEvalHook] | None:
     """The hook of the first of these names that has one."""
     hooks = (_registry.get(engine.fold_name(name)) for name in names)
     return next((hook for hook in hooks if hook is not None), None)
-
-
-class Template(MemEvalHook):
-    """A hook to copy. It binds every keyword to a formula that passes, and so changes nothing."""
-
-    @staticmethod
-    def formula(ccfg: Ccfg, ctx: Ctx) -> float | None:
-        return None
-
-    @staticmethod
-    def customize(ccfg: Ccfg) -> None:
-        """Would set fields, as in `ccfg.bytes_compute = 1`."""
-
-    @staticmethod
-    @hook_runner("template")
-    def run_hooks(e: EvaluatorV2) -> None:
-        f = Template.formula
-        e.set_ccfg(Template.customize)
-        static = {"num_p": f, "stat": f, "stat_p": f, "stat_os": f, "stat_grad": f}
-        buffers = {
-            "dyn_comm": f,
-            "dyn_dp_comm": f,
-            "dyn_tp_comm": f,
-            "dyn_cp_comm": f,
-            "dyn_ep_comm": f,
-        }
-        node = {**static, "dyn": f, "dyn_activ": f, **buffers}
-        flops = {"router": f, "expert_balanced": f, "expert_imbalanced": f, "shared_expert": f}
-        e.set_head_eval_fun(**node)
-        e.set_tail_eval_fun(**node)
-        e.set_body_eval_fun(
-            None, **node, dyn_ep_comm_balanced=f, dyn_ep_comm_imbalanced=f, compute=flops
-        )
-        e.set_attn_eval_fun(num_p=f, qkv=f, score=f, proj=f)
-        e.set_ffn_eval_fun(num_p=f, activation=f, moe_activ=f)
-        e.set_expert_param_eval_fun(routed_num_p=f, shared_num_p=f)
-        e.set_norm_eval_fun(num_p=f, activation=f)
-        e.set_pp_micro_factor_eval_fun(None, f)
