@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "readers/builtin.hpp"
 #include "readers/catalog.hpp"
 #include "readers/family.hpp"
 #include "readers/megatron/megatron.hpp"
@@ -9,32 +10,65 @@
 namespace memest {
 namespace {
 
-struct KnownFormat {
-  const char* name;
-  /// A file is of this format if it has all the keys of any one group.
-  std::string_view marks;
-  void (*read)(const Input&, Spec&);
-};
-
-/// In the order in which they are tried. One without a reader is only refused by name.
-constexpr std::array kFormats = {
-    KnownFormat{"memest", "memest", read_job_file},
-    KnownFormat{"megatron-model-args", "MODEL_ARGS", read_model_args},
-    KnownFormat{"torchtitan", "model.flavor", read_torchtitan},
-    KnownFormat{"mindformers-v2", "distribute_parallel_config", nullptr},
-    KnownFormat{"mindformers", "model.model_config parallel_config base_config", read_mindformers},
-    KnownFormat{"hyperparallel", "model.config_overrides train.accelerator accelerator+model",
-                read_hyperparallel},
-    KnownFormat{"mindformers-pynative", "parallelism+training+model", nullptr},
-    KnownFormat{"megatron-yaml", "language_model+model_parallel", nullptr},
-    KnownFormat{"mindspeed-mm", "text_decoder image_encoder", read_mindspeed_mm},
-    KnownFormat{"huggingface", "model_type architectures", read_hugging_face},
-    KnownFormat{"accelerate", "distributed_type compute_environment", read_accelerate},
-    KnownFormat{"deepspeed", "zero_optimization train_batch_size train_micro_batch_size_per_gpu",
-                read_deepspeed},
-};
-
+constexpr std::string_view kJobFormat = "memest";
 constexpr std::string_view kScriptFormat = "megatron";
+/// The marks of the built-in formats, apart from their tables so that only one table is parsed.
+constexpr std::string_view kMarksFile = "format_marks.yaml";
+
+/// Applies a format's table, with what it needs before and after.
+using TableReader = std::function<void(const Value& table, const Input&, Spec&)>;
+
+void refuse_script_as_document(const Input& input, Spec& /*spec*/) {
+  refuse("{}: the format megatron is for a script or a file of flags; pass the file's path",
+         input.path);
+}
+
+template <void (*read)(const Input&, Spec&)>
+void without_table(const Value& /*table*/, const Input& input, Spec& spec) {
+  read(input, spec);
+}
+
+/// The built-in formats that need more than their tables.
+constexpr std::array<std::pair<std::string_view, void (*)(const Value&, const Input&, Spec&)>, 10>
+    kBuiltinReaders = {{
+        {kJobFormat, without_table<read_job_file>},
+        {kScriptFormat, without_table<refuse_script_as_document>},
+        {"megatron-model-args", without_table<read_model_args>},
+        {"huggingface", without_table<read_hugging_face>},
+        {"torchtitan", read_torchtitan},
+        {"mindformers", read_mindformers},
+        {"hyperparallel", read_hyperparallel},
+        {"mindspeed-mm", read_mindspeed_mm},
+        {"accelerate", read_accelerate},
+        {"deepspeed", read_deepspeed},
+    }};
+
+TableReader table_then(Reader logic) {
+  return [logic = std::move(logic)](const Value& table, const Input& input, Spec& spec) {
+    const Section root(spec, input.document);
+    apply_table(table, root, input.path);
+    if (logic) logic(input, spec);
+    root.warn_of_unknown_keys();
+  };
+}
+
+std::shared_ptr<Format> make_format(const Registry& registry, const std::string& name,
+                                    const Value& own, TableReader reader) {
+  Value table = own;
+  if (!own["base"].is_null())
+    table = merged(entry_named(registry.formats, own["base"], "base").get().data, own);
+  const Value& runtime = table["runtime"].is_null() ? table["fields"]["runtime"] : table["runtime"];
+  return std::make_shared<Format>(
+      Format{.name = name,
+             .description = own["description"].text(),
+             .runtime = runtime.text(),
+             .is_readable = to_flag(own["readable"]).value_or(true),
+             .marks = own["marks"],
+             .data = table,
+             .read = [table, reader = std::move(reader)](const Input& input, Spec& spec) {
+               reader(table, input, spec);
+             }});
+}
 
 /// A launch script or a plain file of flags, which no document parser should see.
 bool is_script(std::string_view text) {
@@ -57,56 +91,94 @@ void begin_input(const Value& document, const std::string& name, Spec& spec) {
   spec.documents.push_back(document);
 }
 
-bool has_marks(const Value& document, const KnownFormat& format) {
-  return std::ranges::any_of(split(format.marks), [&](const std::string& group) {
-    return std::ranges::all_of(split(group, "+"), [&](const std::string& key) {
-      return !look_up(document, key).is_null();
+/// Whether any group holds: each of its keys is there or, after `!`, is not.
+bool has_any_group(const Value& document, const Value& groups) {
+  return std::ranges::any_of(one_or_many(groups), [&](const Value& group) {
+    return std::ranges::all_of(split(group.text()), [&](std::string_view key) {
+      const bool is_negated = key.starts_with('!');
+      return look_up(document, key.substr(is_negated ? 1 : 0)).is_null() == is_negated;
     });
   });
 }
 
-const KnownFormat& choose_format(const Value& document, const std::string& name,
-                                 const ReadOptions& options) {
-  for (const KnownFormat& format : kFormats) {
-    if (options.format.empty() ? has_marks(document, format) : options.format == format.name) {
-      return format;
+std::vector<std::string> matching_formats(const Value& document, const Shelf<Format>& formats) {
+  const Value builtin_marks = load_config(kMarksFile);
+  std::vector<std::string> names;
+  std::vector<std::pair<std::string, std::string>> beaten;
+  for (const Shelf<Format>::Entry* entry : formats.entries()) {
+    const Value& listed = builtin_marks[entry->name];
+    const Value& marks = entry->origin.empty() && !listed.is_null() ? listed : entry->get().marks;
+    if (!has_any_group(document, marks.is_map() ? marks["any"] : marks) ||
+        has_any_group(document, marks["unless"])) {
+      continue;
     }
+    names.push_back(entry->name);
+    for (const Value& other : one_or_many(marks["beats"]))
+      beaten.emplace_back(entry->name, other.text());
   }
+  std::vector<std::string> left = names;
+  std::erase_if(left, [&](const std::string& name) {
+    return std::ranges::any_of(beaten, [&](const auto& pair) {
+      return pair.first != name && is_same_name(pair.second, name);
+    });
+  });
+  return left.empty() ? names : left;
+}
+
+std::vector<std::string> readable_formats(const Shelf<Format>& formats) {
+  std::vector<std::string> names = formats.names();
+  std::erase_if(names, [&](const std::string& name) { return !formats.find(name)->is_readable; });
+  return names;
+}
+
+const Format& choose_format(const Value& document, const std::string& name,
+                            const ReadOptions& options, const Shelf<Format>& formats) {
   if (!options.format.empty()) {
+    if (const Format* format = formats.find(options.format)) return *format;
     refuse("--format cannot be {}{}", in_quotes(options.format),
-           suggestion_and_list(options.format, format_names()));
+           suggestion_and_list(options.format, readable_formats(formats)));
   }
-  refuse(
-      "{}: memest does not recognise this format. A job file needs the line `memest: 1`; for "
-      "another, pass --format with one of: {}",
-      name, join(format_names()));
+  const std::vector<std::string> matches = matching_formats(document, formats);
+  if (matches.empty()) {
+    refuse(
+        "{}: memest does not recognise this format. A job file needs the line `memest: 1`; for "
+        "another, pass --format with one of: {}",
+        name, join(readable_formats(formats)));
+  }
+  if (matches.size() > 1) {
+    refuse("{}: the file has the marks of more than one format: {}; pass --format with one of them",
+           name, join(matches));
+  }
+  return *formats.find(matches.front());
 }
 
 }  // namespace
 
 void add_format(Registry& registry, const std::string& name, const std::string& origin,
                 std::function<Value()> data, Reader logic) {
-  registry.formats.add(name, origin, [name, data = std::move(data), logic = std::move(logic)] {
-    const Value table = data();
-    return std::make_shared<Format>(
-        Format{name, table["description"].text(), table["runtime"].text(), true, table, logic});
-  });
+  registry.formats.add(name, origin,
+                       [&registry, name, data = std::move(data), logic = std::move(logic)] {
+                         const Value own = data();
+                         check_format_file(own, name);
+                         return make_format(registry, name, own, table_then(logic));
+                       });
 }
 
 void add_builtin_readers(Registry& registry) {
   for (const EmbeddedFile& file : embedded_files()) {
-    if (!file.path.starts_with("families/")) continue;
-    add_family(registry, std::filesystem::path(file.path).stem().string(), "",
-               [path = file.path] { return load_config(path); });
+    const std::string_view path = file.path;
+    const std::size_t start = path.find('/') + 1;
+    const std::string name(path.substr(start, path.rfind('.') - start));
+    if (path.starts_with("families/"))
+      add_family(registry, name, "", [path] { return load_config(path); });
+    if (!path.starts_with("formats/")) continue;
+    registry.formats.add(name, "", [&registry, name, path] {
+      const auto* own =
+          std::ranges::find(kBuiltinReaders, name, [](const auto& each) { return each.first; });
+      return make_format(registry, name, load_config(path),
+                         own != kBuiltinReaders.end() ? own->second : table_then({}));
+    });
   }
-}
-
-std::vector<std::string> format_names() {
-  std::vector<std::string> names = {std::string(kScriptFormat)};
-  for (const KnownFormat& format : kFormats) {
-    if (format.read != nullptr) names.emplace_back(format.name);
-  }
-  return names;
 }
 
 void read_document(const Value& document, const std::string& name, const ReadOptions& options,
@@ -115,13 +187,19 @@ void read_document(const Value& document, const std::string& name, const ReadOpt
     refuse("{}: {}; a config is a mapping of `key: value` lines, with a space after each colon",
            name, document.is_null() ? "the file is empty" : "the file holds no keys");
   }
-  const KnownFormat& format = choose_format(document, name, options);
-  if (format.read == nullptr) {
+  const Input input{document, name, options};
+  // A job file says what it is, and so needs no data file to be parsed.
+  if (options.format.empty() && !look_up(document, kJobFormat).is_null()) {
+    begin_input(document, name, spec);
+    return read_job_file(input, spec);
+  }
+  const Format& format = choose_format(document, name, options, spec.registry().formats);
+  if (!format.is_readable) {
     refuse("{}: this is a {} file, which memest cannot read yet; write its sizes as a job file",
            name, format.name);
   }
   begin_input(document, name, spec);
-  format.read({document, name, options}, spec);
+  format.read(input, spec);
 }
 
 void read_text(const Source& source, const ReadOptions& options, Spec& spec) {

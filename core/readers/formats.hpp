@@ -24,8 +24,6 @@ void read_document(const Value& document, const std::string& name, const ReadOpt
 /// Adds the built-in formats and families.
 void add_builtin_readers(Registry& registry);
 
-std::vector<std::string> format_names();
-
 /// A parsed file, on its way to its reader.
 struct Input {
   const Value& document;
@@ -41,6 +39,7 @@ struct Format {
   std::string description;
   std::string runtime;
   bool is_readable = true;  ///< False for one that is only refused by name.
+  Value marks;              ///< Null for a built-in, whose marks are in an index.
   Value data;               ///< Its file, merged over its base's.
   Reader read;
 };
@@ -50,16 +49,6 @@ struct Format {
 void add_format(Registry& registry, const std::string& name, const std::string& origin,
                 std::function<Value()> data, Reader logic = {});
 
-// One reader for each format.
 void read_job_file(const Input& input, Spec& spec);
-void read_mindformers(const Input& input, Spec& spec);
-void read_hyperparallel(const Input& input, Spec& spec);
-void read_model_args(const Input& input, Spec& spec);
-void read_hugging_face(const Input& input, Spec& spec);
-void read_mindspeed_mm(const Input& input, Spec& spec);
-void read_deepspeed(const Input& input, Spec& spec);
-void read_accelerate(const Input& input, Spec& spec);
-void read_torchtitan(const Input& input, Spec& spec);
-void read_launch_script(const Source& source, const ReadOptions& options, Spec& spec);
 
 }  // namespace memest

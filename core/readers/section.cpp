@@ -68,6 +68,7 @@ bool matches_any(std::string_view patterns, std::string_view name) {
     std::string_view pattern = patterns.substr(start, end - start);
     start = end + 1;
     if (pattern.empty()) continue;
+    if (pattern == "*") return true;
     const bool any_start = pattern.starts_with('*');
     const bool any_end = pattern.ends_with('*');
     pattern =
@@ -81,15 +82,23 @@ bool matches_any(std::string_view patterns, std::string_view name) {
   return false;
 }
 
+std::string Section::label(std::string_view key) const {
+  std::string text = prefix_ + std::string(key);
+  if (prefix_ == "--") std::ranges::replace(text, '_', '-');
+  return text;
+}
+
+Entry Section::peek(std::string_view key) const {
+  const Value& value = look_up(map_, key);
+  return {is_unset(value) ? Value() : value, label(key)};
+}
+
 Entry Section::find(Keys keys) const {
-  Entry found{{}, prefix_ + std::string(*keys.begin())};
+  for (const std::string_view key : keys) count_as_known(key);
   for (const std::string_view key : keys) {
-    asked_.insert(fold_key(key.substr(0, key.find('.'))));
-    if (found) continue;
-    const Value& value = look_up(map_, key);
-    if (!is_unset(value)) found = {value, prefix_ + std::string(key)};
+    if (Entry entry = peek(key)) return entry;
   }
-  return found;
+  return {{}, label(*keys.begin())};
 }
 
 Section Section::section(std::string_view path) const {
@@ -97,18 +106,15 @@ Section Section::section(std::string_view path) const {
   if (entry && !entry.value.is_map()) {
     refuse("{}: must be a mapping of keys, not {}", entry.place(), in_quotes(to_text(entry.value)));
   }
-  return {*spec_, entry.value};
+  Section inner = *this;
+  inner.map_ = entry.value;
+  inner.path_ += fold_key(path) + ".";
+  return inner;
 }
 
 Entry Section::read(Field field, Keys keys) const {
   Entry entry = find(keys);
   if (entry) set(field, entry.value, entry);
-  return entry;
-}
-
-Entry Section::read_or(Field field, std::string_view key, const Value& fallback) const {
-  Entry entry = (*this)[key];
-  set(field, entry ? entry.value : fallback, entry);
   return entry;
 }
 
@@ -128,24 +134,51 @@ void Section::unmodelled(const Entry& entry, std::string_view what) const {
            fmt::format("{} = {}: {}", entry.key, to_text(entry.value), what));
 }
 
-void Section::warn_of_unknown_keys(std::string_view harmless) const {
+void Section::count_as_known(std::string_view key) const {
+  if (reports_keys()) known_->paths.insert(path_ + fold_key(key));
+}
+
+void Section::count_as_harmless(std::string_view path, const std::string& names) const {
+  const std::string whole = path.empty() ? path_ : path_ + fold_key(path) + ".";
+  known_->paths.insert(whole);
+  auto& lists = known_->harmless;
+  auto list = std::ranges::find(lists, whole, [](const auto& each) { return each.first; });
+  if (list == lists.end()) list = lists.emplace(list, whole, "");
+  list->second += " " + fold_key(names);
+}
+
+void Section::warn_of_keys_in(const Value& map, const std::string& path,
+                              std::string_view harmless) const {
   constexpr std::size_t kMostNamed = 12;
   std::vector<std::string> unknown;
   std::string place;
-  for (const auto& [name, value] : map_.map()) {
+  for (const auto& [name, value] : map.map()) {
     const std::string key = fold_key(name);
-    if (asked_.contains(key) || is_unset(value) || matches_any(harmless, key)) continue;
-    if (unknown.empty()) place = value.place();
-    if (unknown.size() == kMostNamed) {
-      unknown.emplace_back("and more");
-      break;
+    const std::string inner = path + key + ".";
+    const auto next = known_->paths.lower_bound(inner);
+    const bool was_entered = next != known_->paths.end() && next->starts_with(inner);
+    if (!was_entered && known_->paths.contains(path + key)) continue;
+    if (is_unset(value) || matches_any(harmless, key)) continue;
+    if (was_entered) {
+      // A mapping with a list of its own has its turn.
+      if (*next != inner) warn_of_keys_in(value, inner, "");
+    } else if (unknown.size() <= kMostNamed) {
+      if (unknown.empty()) place = value.place();
+      unknown.push_back(unknown.size() < kMostNamed ? in_quotes(name) : "and more");
     }
-    unknown.push_back(in_quotes(name));
   }
   if (unknown.empty()) return;
   spec_->notes.warnings.push_back(
       fmt::format("{}: memest does not know {}; any memory that {} is not counted", place,
                   join(unknown), unknown.size() == 1 ? "it takes" : "they take"));
+}
+
+void Section::warn_of_unknown_keys() const {
+  count_as_harmless("", "");
+  for (const auto& [path, harmless] : known_->harmless) {
+    warn_of_keys_in(path.empty() ? map_ : look_up(map_, path.substr(0, path.size() - 1)), path,
+                    harmless);
+  }
 }
 
 }  // namespace memest

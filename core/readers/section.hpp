@@ -29,40 +29,58 @@ struct Entry {
 
 using Keys = std::initializer_list<std::string_view>;
 
-/// A mapping in a framework's file. It remembers which keys were asked for, so that the rest can
-/// be reported.
+/// A mapping in a framework's file. It remembers which keys were asked for, here or in the
+/// sections taken from it, so that the rest can be reported.
 class Section {
  public:
   /// Messages write `prefix` before each key.
-  Section(Spec& spec, Value map, const char* prefix = "")
-      : spec_(&spec), map_(std::move(map)), prefix_(prefix) {}
+  Section(Spec& spec, Value map, std::string prefix = "")
+      : spec_(&spec), map_(std::move(map)), prefix_(std::move(prefix)) {}
 
   /// The first of these keys that is set. A key may be a dotted path, and its case is ignored.
   Entry find(Keys keys) const;
   Entry operator[](std::string_view key) const { return find({key}); }
+  /// The same, without counting the key as known.
+  Entry peek(std::string_view key) const;
+  /// A key as messages write it.
+  std::string label(std::string_view key) const;
   Section section(std::string_view path) const;
   const Value& value() const { return map_; }
+  Spec& spec() const { return *spec_; }
   bool is_empty() const { return map_.map().empty(); }
 
   /// States a field from the first of these keys that is set, and returns that key.
   Entry read(Field field, Keys keys) const;
-  /// The same, with what the framework takes for an absent key.
-  Entry read_or(Field field, std::string_view key, const Value& fallback) const;
+  /// Where `from` is absent, the value is what the framework takes in its place.
   void set(Field field, const Value& value, const Entry& from) const;
   /// A view in which an absent key states nothing.
   Section without_defaults() const;
+  bool states_defaults() const { return states_defaults_; }
   /// Lists a key under `unmodelled`.
   void unmodelled(const Entry& entry, std::string_view what) const;
-  /// Warns of the keys that nobody asked for, unless `harmless` names them. There, a name may
+
+  /// False for a command line, whose flags are sorted before they come here.
+  bool reports_keys() const { return prefix_ != "--"; }
+  void count_as_known(std::string_view key) const;
+  /// Names keys of the mapping at `path`, which may be empty, that need no warning. A name may
   /// start or end with `*`.
-  void warn_of_unknown_keys(std::string_view harmless) const;
+  void count_as_harmless(std::string_view path, const std::string& names) const;
+  /// Warns of all other keys, in each mapping that was looked into. For a file's root.
+  void warn_of_unknown_keys() const;
 
  private:
+  struct Known {
+    std::set<std::string> paths;
+    std::vector<std::pair<std::string, std::string>> harmless;
+  };
+  void warn_of_keys_in(const Value& map, const std::string& path, std::string_view harmless) const;
+
   Spec* spec_;
   Value map_;
-  const char* prefix_;
+  std::string prefix_;
+  std::string path_;  ///< From the root, folded, with a dot after each key.
   bool states_defaults_ = true;
-  mutable std::set<std::string> asked_;
+  std::shared_ptr<Known> known_ = std::make_shared<Known>();
 };
 
 /// The value at a dotted path, whatever the case of its keys.

@@ -1,10 +1,9 @@
 // Hugging Face's config.json. What its keys mean for each model type is in configs/families/.
 
-#include "readers/hugging_face/hugging_face.hpp"
-
 #include <deque>
 
-#include "readers/formats.hpp"
+#include "readers/builtin.hpp"
+#include "readers/family.hpp"
 
 namespace memest {
 namespace {
@@ -14,7 +13,7 @@ constexpr std::array<std::string_view, 3> kLanguageModelClasses = {"ForCausalLM"
                                                                    "ForConditionalGeneration"};
 
 /// The family that reads this type as a language model or, for a `module`, as an encoder.
-Family family_for(const std::string& type, const Entry& from, bool is_module, Spec& spec) {
+const Family& family_for(const std::string& type, const Entry& from, bool is_module, Spec& spec) {
   const Family* family = spec.registry().families.find(type);
   if (family != nullptr && family->reads_config_json &&
       is_module == (family->data["fields"]["role"].text() == "encoder")) {
@@ -31,20 +30,21 @@ Family family_for(const std::string& type, const Entry& from, bool is_module, Sp
 }
 
 /// A model made of parts, such as a language model and a vision encoder.
-void read_parts(const Section& root, ModelConfig& whole, Spec& spec) {
-  std::deque<ModelConfig> configs;
-  for (const auto& [key, part] : whole.family().data["parts"].map()) {
+void read_parts(const Section& root, const Family& family, Rules& whole, Spec& spec) {
+  std::deque<Rules> configs;
+  for (const auto& [key, part] : family.data["parts"].map()) {
     const bool is_flat = !root[key] && to_flag(part["or_top_level"]) == true;
     Value stated = root[key] ? root.section(key).value() : part["if_absent"];
     if (is_flat) stated = root.value();
     const Entry type = to_flag(part["typed"]) == true ? root[key + ".model_type"] : Entry{};
     const std::string name = type.text(part["family"].text());
     const std::string& module = part["module"].text();
-    ModelConfig& config = configs.emplace_back(
-        stated, family_for(name, type, !module.empty(), spec), is_flat ? "" : key + ".");
+    const Family& own = family_for(name, type, !module.empty(), spec);
+    Rules& config =
+        configs.emplace_back(own.data, Section(spec, stated, is_flat ? "" : key + "."), own.name);
     config.state_fields(module.empty() ? spec : spec.module(module));
     if (!module.empty()) spec.module(module).set(Field::model_type, name, root[key].place());
-    config.add_notes(spec.notes);
+    config.add_notes();
     whole.add_part(key, config);
   }
   whole.state_fields(spec);
@@ -66,21 +66,23 @@ void read_hugging_face(const Input& input, Spec& spec) {
   const Entry type = root.find({"model_type", "architectures"});
   const std::string name = root["model_type"].text(stem);
   if (name.empty()) refuse("{}: the config states no model_type; add it", input.path);
-  ModelConfig config(input.document, family_for(name, type, false, spec));
-  const bool is_known = config.family().reads_config_json;
+  const Family& family = family_for(name, type, false, spec);
+  Rules config(family.data, root, family.name);
+  const bool is_known = family.reads_config_json;
 
   spec.imply(Field::runtime, "transformers", input.path);
-  spec.set(Field::model_type, is_known ? config.family().name : name, type.place());
+  spec.set(Field::model_type, is_known ? family.name : name, type.place());
   if (const Entry label = root["_name_or_path"]; !label.text().empty()) {
     spec.imply(Field::name, label.text(), label.place());
   }
   spec.imply(Field::mtp_layers, 0, "transformers, which builds none");
   try {
     if (!is_known && root["text_config"].value.is_map()) {
-      ModelConfig(root["text_config"].value, config.family(), "text_config.").state_fields(spec);
+      Rules(family.data, Section(spec, root["text_config"].value, "text_config."), family.name)
+          .state_fields(spec);
     }
-    read_parts(root, config, spec);
-    config.add_notes(spec.notes);
+    read_parts(root, family, config, spec);
+    config.add_notes();
   } catch (const InputError& error) {
     if (spec.unknown_structure.empty()) throw;
     // The unknown type is the likelier cause: its keys may mean something else.

@@ -1,7 +1,7 @@
 // From the words of a command line, or a MODEL_ARGS file, to the flags that memest prices.
 
+#include "readers/builtin.hpp"
 #include "readers/catalog.hpp"
-#include "readers/formats.hpp"
 #include "readers/megatron/megatron.hpp"
 
 namespace memest {
@@ -236,6 +236,11 @@ void read_megatron(const Launch& launch, const std::string& path, Spec& spec) {
   } else {
     spec.needs[Field::devices] = join(launch.devices->unknown, "; ") + ", or pass --devices N";
   }
+  // Flags without a model change only what they state of the one that an earlier file gave.
+  const bool is_overlay = !flags["hidden-size"] && spec.job().is_set(Field::hidden);
+  const Value sections = load_config("formats/megatron.yaml")["sections"];
+  apply_table(sections["model"], is_overlay ? flags.without_defaults() : flags, path);
+  apply_table(sections["training"], flags, "Megatron");
   read_megatron_model(flags, spec);
   read_megatron_pipeline(flags, spec);
   read_megatron_training(flags, spec);

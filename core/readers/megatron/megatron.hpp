@@ -12,7 +12,7 @@ bool is_training_flag(std::string_view word);
 /// name to value. Notes the rest, and throws if a value that matters is unknown.
 Value gather_flags(const Launch& launch, const std::string& path, Spec& spec);
 
-/// Each states one part of the job. `flags` is what `gather_flags` gave.
+/// Each states what the table cannot of one part of the job. `flags` is what `gather_flags` gave.
 void read_megatron_model(const Section& flags, Spec& spec);
 void read_megatron_pipeline(const Section& flags, Spec& spec);
 void read_megatron_training(const Section& flags, Spec& spec);

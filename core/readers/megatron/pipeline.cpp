@@ -12,19 +12,12 @@ namespace {
 using Counts = std::vector<double>;
 
 void read_parallel_degrees(const Section& flags, Spec& spec) {
-  flags.read(Field::tp, {"tensor-model-parallel-size"});
-  flags.read_or(Field::pp, "pipeline-model-parallel-size", 1);
-  flags.read(Field::cp, {"context-parallel-size"});
-  flags.read(Field::ep, {"expert-model-parallel-size"});
-  flags.read(Field::etp, {"expert-tensor-parallel-size"});
   if (const Entry extends = flags["moe-tp-extend-ep"]) {
     flags.set(Field::ep, spec.job().ep() * spec.job().tp(), extends);
     flags.set(Field::etp, 1, extends);
     spec.notes.assumptions.push_back(
         fmt::format("--moe-tp-extend-ep makes ep {} and etp 1", spec.job().ep()));
   }
-  flags.read_or(Field::sequence_parallel, "sequence-parallel", false);
-  flags.read(Field::overlap_tp, {"tp-comm-overlap"});
   const Entry exchange = flags.find({"cp-comm-type", "context-parallel-algo"});
   const Value::List& per_layer = exchange.value.list();
   const std::string first = per_layer.empty() ? exchange.text("p2p") : per_layer.front().text();
@@ -36,7 +29,6 @@ void read_parallel_degrees(const Section& flags, Spec& spec) {
                      "every layer is priced as " + to_text(spec.job().value(Field::cp_algorithm)));
   }
 
-  flags.read(Field::micro_batch, {"micro-batch-size"});
   const Entry ramp = flags["step-batch-size-schedule"];
   if (ramp) {
     // Pairs of threshold:size. The last size holds for the rest of the run.
@@ -164,12 +156,6 @@ void read_split(const Section& flags, Spec& spec) {
 
 void read_megatron_pipeline(const Section& flags, Spec& spec) {
   read_parallel_degrees(flags, spec);
-  spec.set_format_default(Field::mtp_takes_slots, false, "Megatron");
-  const Entry method = flags["schedules-method"];
-  flags.set(Field::schedule, method.text() == "dualpipev" ? "dualpipe_v" : method.text("1f1b"),
-            method);
-  flags.read(Field::micro_batch_group, {"microbatch-group-size-per-virtual-pipeline-stage"});
-  flags.read(Field::overlap_ep, {"overlap-moe-expert-parallel-comm"});
   if (const Entry defers = flags["defer-embedding-wgrad-compute"]) {
     const double limit = flags["wgrad-deferral-limit"].number(0);
     flags.set(Field::deferred_output_grads, limit > 0 ? limit : kMostMicroBatches, defers);

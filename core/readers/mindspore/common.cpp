@@ -74,13 +74,6 @@ void read_parallel_optimizer(const Section& section, const Entry& enabled, bool 
     section.set(Field::shard_size, shard_size.value, shard_size);
 }
 
-void read_optimizer_type(const Section& section, const Entry& type) {
-  if (!type) return;
-  const std::string name = fold_name(type.text());
-  section.set(Field::optimizer, name == "sgd" || name == "momentum" ? "sgd" : "adamw", type);
-  if (!matches_any("*adam* sgd momentum", name)) section.unmodelled(type, "priced as AdamW");
-}
-
 void state_recompute(Spec& spec, const Entry& full, const std::vector<SelectiveRule>& rules) {
   const std::optional<bool> every_layer = to_flag(full.value);
   const bool has_counts = full && (!every_layer || (to_number(full.value) == 1));

@@ -13,8 +13,6 @@ void read_dtypes(const Section& section, const Entry& weights, const Entry& comp
 void read_parallel_optimizer(const Section& section, const Entry& enabled, bool by_default,
                              const Entry& shard_size, const Entry& shards_gradients);
 
-void read_optimizer_type(const Section& section, const Entry& type);
-
 /// Operations that the first `counts` layers of each chunk recompute.
 struct SelectiveRule {
   Bits ops;

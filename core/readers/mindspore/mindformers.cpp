@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
+#include "readers/builtin.hpp"
 #include "readers/catalog.hpp"
-#include "readers/formats.hpp"
 #include "readers/mindspore/common.hpp"
 
 namespace memest {
@@ -50,23 +50,8 @@ Value with_bases(const Value& document, const fs::path& path, Includes& includes
   return merged(Value::Map(bases.begin(), bases.end()), document);
 }
 
-void read_degrees(const MindFormersFile& file, const Section& degrees) {
-  const std::array<std::pair<Field, const char*>, 5> keys = {{{Field::dp, "data_parallel"},
-                                                              {Field::tp, "model_parallel"},
-                                                              {Field::pp, "pipeline_stage"},
-                                                              {Field::cp, "context_parallel"},
-                                                              {Field::ep, "expert_parallel"}}};
-  for (const auto& [field, key] : keys) {
-    const Entry entry = degrees[key];
-    if (field == Field::dp && fold_key(entry.text()) == "auto") {
-      file.spec.needs[Field::devices] = "data_parallel is auto; pass --devices N";
-    } else {
-      degrees.set(field, entry ? entry.value : 1, entry);
-    }
-  }
+void read_splits(const MindFormersFile& file, const Section& degrees) {
   const Job& job = file.spec.job();
-  const Entry sequence = degrees["use_seq_parallel"];
-  degrees.set(Field::sequence_parallel, sequence.flag(false), sequence);
   const Entry algorithm = degrees["context_parallel_algo"];
   if (!find_choice(kCpAlgorithms, algorithm.text("ring"))) {
     if (job.cp() > 1) degrees.unmodelled(algorithm, "priced as an all-gather of keys and values");
@@ -80,16 +65,6 @@ void read_degrees(const MindFormersFile& file, const Section& degrees) {
               whole_vocabulary);
 }
 
-void read_batch(const MindFormersFile& file, const Section& degrees) {
-  const Entry size = file.root["runner_config.batch_size"];
-  file.root.set(Field::micro_batch,
-                size.number(1) * file.root["micro_batch_interleave_num"].number(1), size);
-  const Entry pipelined = degrees["micro_batch_num"];
-  const Entry count =
-      file.spec.job().pp() > 1 ? pipelined : file.root["runner_config.gradient_accumulation_steps"];
-  file.root.set(Field::micro_batches, count ? count.value : 1, count);
-}
-
 void read_schedule(const MindFormersFile& file, const Section& degrees) {
   const Section pipeline = file.root.section("parallel.pipeline_config");
   const Entry pieces = degrees["seq_split_num"];
@@ -97,7 +72,6 @@ void read_schedule(const MindFormersFile& file, const Section& degrees) {
   const Entry scheduler = pipeline["pipeline_scheduler"];
   pipeline.set(Field::schedule, file.spec.job().pp() > 1 ? scheduler.text("1f1b") : "1f1b",
                scheduler);
-  pipeline.warn_of_unknown_keys("");
   const Entry chunks = file.model["pp_interleave_num"];
   pipeline.set(Field::vpp, interleaves ? chunks.number(1) : 1, chunks);
   if (interleaves && pieces) degrees.set(Field::seq_split, pieces.value, pieces);
@@ -183,21 +157,12 @@ void read_recompute(const MindFormersFile& file) {
   }
   if (file.spec.job().is_v_shaped()) full.value = by_stage(file.spec.job(), full.value);
   state_recompute(file.spec, full, rules);
-  section.read(Field::split_checkpoints, {"recompute_slice_activation"});
-  const Entry regather = section["parallel_optimizer_comm_recompute"];
-  section.set(Field::reshard_after_forward, regather.flag(false), regather);
   const Entry redo_collectives = section["mp_comm_recompute"];
   if (!redo_collectives.flag(true) && file.spec.job().tp() > 1 && full &&
       to_flag(full.value) != false) {
     section.unmodelled(redo_collectives,
                        "fully recomputed layers also keep what their collectives return");
   }
-  for (const char* key : {"select_recompute_exclude", "select_comm_recompute_exclude"}) {
-    const Entry excluded = section[key];
-    if (excluded && to_flag(excluded.value) != false)
-      section.unmodelled(excluded, "priced as recomputed");
-  }
-  section.warn_of_unknown_keys("");
 }
 
 void read_optimizer(const MindFormersFile& file, const Section& degrees) {
@@ -207,46 +172,39 @@ void read_optimizer(const MindFormersFile& file, const Section& degrees) {
   read_parallel_optimizer(sharding, enabled ? enabled : legacy_switch, false,
                           sharding["optimizer_weight_shard_size"],
                           sharding["gradient_accumulation_shard"]);
-  const Entry level = sharding["optimizer_level"];
-  if (level.text("level1") != "level1") sharding.unmodelled(level, "priced as level1");
-  sharding.warn_of_unknown_keys("parallel_optimizer_threshold");
-  read_optimizer_type(file.root, file.root["optimizer.type"]);
-  file.root.read(Field::offload_optimizer, {"optimizer.swap"});
 }
 
 }  // namespace
 
-void read_mindformers(const Input& input, Spec& spec) {
-  const Value& document = input.document;
-  const std::string& path = input.path;
+void read_mindformers(const Value& table, const Input& input, Spec& spec) {
   Includes includes{spec.notes.warnings};
-  spec.documents.back() = with_bases(document, path, includes);
-  const Section root(spec, spec.documents.back());
+  const Value document = spec.documents.back() = with_bases(input.document, input.path, includes);
+  const Section whole(spec, document);
+  const std::string mode = fold_key(whole["parallel.parallel_mode"].text());
+  const bool is_split = whole["use_parallel"].flag(true) && mode != "0" && mode != "data_parallel";
+  Value::Map in_force = document.map();
+  if (!is_split)
+    std::erase_if(in_force,
+                  [](const auto& item) { return fold_key(item.first) == "parallel_config"; });
+  const Section root(spec, in_force);
+  root.count_as_known("parallel.parallel_mode");
   const MindFormersFile file{spec, root, root.section("model.model_config"),
                              root["use_legacy"].flag(true)};
-  spec.set(Field::runtime, "mindspore", path);
   spec.dialect = file.is_legacy ? Dialect::mindformers_legacy : Dialect::mindformers_mcore;
-  read_mindformers_model(file);
-
-  const std::string mode = fold_key(root["parallel.parallel_mode"].text());
-  const bool is_split = root["use_parallel"].flag(true) && mode != "0" && mode != "data_parallel";
-  const Section degrees = is_split ? root.section("parallel_config") : Section(spec, {});
+  if (!file.model.is_empty()) read_mindformers_family(file);
+  apply_table(table, root, input.path);
+  if (!file.model.is_empty()) read_mindformers_model(file);
   if (!is_split) {
     spec.notes.assumptions.emplace_back(
         "use_parallel is off or the mode is data-parallel, so parallel_config does not apply");
   }
-  read_degrees(file, degrees);
-  read_batch(file, degrees);
+  const Section degrees = root.section("parallel_config");
+  read_splits(file, degrees);
   read_schedule(file, degrees);
   read_placement(file);
   read_recompute(file);
   read_optimizer(file, degrees);
-  root.section("parallel")
-      .warn_of_unknown_keys(
-          "parallel_mode enable_parallel_optimizer *_config gradients_mean enable_alltoall "
-          "full_batch "
-          "search_mode strategy_* dataset_strategy loss_repeated_mean device_num");
-  degrees.warn_of_unknown_keys("gradient_aggregation_group ulysses_degree_in_cp");
+  root.warn_of_unknown_keys();
 
   // The default, 1024GB, means no cap.
   const Entry cap = root["context.max_device_memory"];

@@ -12,6 +12,8 @@ struct MindFormersFile {
   bool is_legacy;
 };
 
+/// The first comes before the format's table, and the second after it.
+void read_mindformers_family(const MindFormersFile& file);
 void read_mindformers_model(const MindFormersFile& file);
 
 }  // namespace memest

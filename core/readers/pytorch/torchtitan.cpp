@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "readers/builtin.hpp"
 #include "readers/catalog.hpp"
-#include "readers/formats.hpp"
 #include "readers/section.hpp"
 
 namespace memest {
@@ -32,9 +32,6 @@ struct TitanFile {
     };
     return parallelism.is_empty() && (model["norm_type"] || training["batch_size"] ||
                                       holds_degree(training) || holds_degree(experimental));
-  }
-  void list_if_on(const Entry& entry, std::string_view what) const {
-    if (entry.flag(false)) root.unmodelled(entry, what);
   }
 };
 
@@ -104,36 +101,13 @@ void read_titan_model(const TitanFile& file) {
   file.spec.set_format_default(Field::repeat_kv, true, "torchtitan in 2024");
 }
 
-void read_titan_degrees(const TitanFile& file) {
-  const Section& root = file.root;
+void read_titan_expert_split(const TitanFile& file) {
   const Job& job = file.spec.job();
-  const auto degree = [&](Field field, std::string_view key) {
-    Entry entry = file.parallel({key});
-    root.set(field, entry.number(1), entry);
-    return entry;
-  };
-  degree(Field::tp, "tensor_parallel_degree");
-  degree(Field::pp, "pipeline_parallel_degree");
-  degree(Field::cp, "context_parallel_degree");
-  degree(Field::ep, "expert_parallel_degree");
-  const Entry etp = degree(Field::etp, "expert_tensor_parallel_degree");
-  if (job.ep() == 1) {
-    // Without expert parallelism the experts are split like any other MLP.
-    root.set(Field::etp, job.tp(), etp);
-  } else if (job.etp() != 1 && job.etp() != job.tp()) {
+  const Entry etp = file.parallel({"expert_tensor_parallel_degree"});
+  // Without expert parallelism the experts are split like any other MLP.
+  if (job.ep() == 1) return file.root.set(Field::etp, job.tp(), etp);
+  if (job.etp() != 1 && job.etp() != job.tp())
     refuse("{}: must be 1 or tensor_parallel_degree ({})", etp.place(), job.tp());
-  }
-  // Its alltoall passes blocks of keys and values round a ring; it does not exchange heads.
-  const Entry rotate = file.parallel({"context_parallel_rotate_method"});
-  const bool gathers = titan_word(rotate, "allgather alltoall") == "allgather";
-  root.set(Field::cp_algorithm, gathers ? "all_gather" : "ring", rotate);
-  const Entry whole_loss = file.parallel({"disable_loss_parallel"});
-  if (whole_loss.flag(false) && job.tp() > 1) {
-    root.set(Field::replicate_vocab, true, whole_loss);
-    root.unmodelled(whole_loss, "the logits are whole, as priced, but the two matrices stay split");
-  }
-  const Entry backend = file.parallel({"expert_parallel_comm_backend"});
-  if (backend.text("standard") != "standard") root.set(Field::moe_dispatcher, "fused", backend);
 }
 
 void read_titan_sharding(const TitanFile& file) {
@@ -151,10 +125,6 @@ void read_titan_sharding(const TitanFile& file) {
   }
   const bool uses_fsdp = takes_the_rest || job.dp_shard() * job.cp() > 1;
   root.set(Field::sharding, uses_fsdp ? "fsdp" : "none", shards);
-  const Entry reshard = file.parallel({"fsdp_reshard_after_forward"});
-  const std::string policy = titan_word(reshard, "default always never");
-  root.set(Field::reshard_after_forward, policy == "default" ? job.pp() == 1 : policy == "always",
-           reshard);
   if (const Entry offload = file.training["enable_cpu_offload"]; offload.flag(false) && uses_fsdp) {
     root.set(Field::offload_params, true, offload);
     root.set(Field::offload_optimizer, true, offload);
@@ -184,7 +154,6 @@ void read_titan_precision(const TitanFile& file) {
 void read_titan_batch(const TitanFile& file) {
   const Section& training = file.training;
   const Job& job = file.spec.job();
-  training.read_or(Field::seq, "seq_len", 2048);
   const Entry local = training.find({"local_batch_size", "batch_size"});
   const Entry global = training["global_batch_size"];
   const Entry size = file.parallel({"pipeline_parallel_microbatch_size"});
@@ -238,9 +207,6 @@ void read_titan_pipeline(const TitanFile& file) {
   const Entry last = file.parallel({"pipeline_parallel_last_stage_less_layers"});
   const Entry parts = file.parallel({"module_fqns_per_model_part"});
   const Entry points = file.parallel({"pipeline_parallel_split_points"});
-  // For when an option changes pp, and sets this file's own split aside.
-  file.spec.set_format_default(Field::embedding_takes_slot, true, "torchtitan");
-  file.spec.set_format_default(Field::output_takes_slot, true, "torchtitan");
   if (job.pp() == 1) return;
   const Value schedules = load_config("torchtitan_flavours.yaml")["schedules"];
   std::string names;
@@ -311,11 +277,9 @@ void read_titan_optimizer(const TitanFile& file) {
   const bool is_foreach = kind ? kernel == "foreach" : !fused.flag(!file.is_from_2024());
   table.set(Field::optimizer, is_foreach ? "adamw_foreach" : "adamw", fused ? fused : kind);
   if (kernel == "for-loop") table.unmodelled(kind, "the temporaries of one tensor's update");
-  file.list_if_on(table["early_step_in_backward"], "gradients are priced as kept to the update");
-  table.warn_of_unknown_keys("lr beta* eps weight_decay");
 }
 
-void read_titan_kernels(const TitanFile& file) {
+void read_titan_compile(const TitanFile& file) {
   const Section compile = file.root.section("compile");
   const Entry enabled = compile["enable"] ? file.root["compile.enable"] : file.training["compile"];
   const Entry components = compile["components"];
@@ -323,47 +287,26 @@ void read_titan_kernels(const TitanFile& file) {
       titan_names(components ? components.value : "model,loss");
   if (enabled.flag(false) && contains(compiled, "loss") && !file.is_from_2024())
     compile.set(Field::loss, "compiled", enabled);
-  if (contains(compiled, "model"))
-    file.list_if_on(enabled, "torch.compile fuses kernels; the layers are priced uncompiled");
-  compile.warn_of_unknown_keys("backend");
-  constexpr std::string_view kUnconverted =
-      "the layers are priced unconverted, in the compute type";
-  if (const Entry converters = file.model["converters"]; !titan_names(converters.value).empty())
-    file.root.unmodelled(converters, kUnconverted);
-  file.list_if_on(file.root["float8.enable_float8_linear"], kUnconverted);
-  file.list_if_on(file.parallel({"enable_async_tensor_parallel"}), "its symmetric memory");
-  file.list_if_on(file.parallel({"enable_compiled_autograd"}), "backward is priced uncompiled");
-  file.list_if_on(file.root.find({"validation.enable", "validation.enabled"}),
-                  "only a training step is priced");
-  file.list_if_on(file.root["fault_tolerance.enable"], "torchft's copies and buffers");
-  file.root.read(Field::balanced_routing,
-                 {"debug.moe_force_load_balance", "training.debug_moe_force_load_balance"});
+  if (enabled.flag(false) && contains(compiled, "model"))
+    compile.unmodelled(enabled, "torch.compile fuses kernels; the layers are priced uncompiled");
 }
 
 }  // namespace
 
-void read_torchtitan(const Input& input, Spec& spec) {
+void read_torchtitan(const Value& table, const Input& input, Spec& spec) {
   const TitanFile file{spec, Section(spec, input.document)};
   const Section checkpointing = file.root.section("activation_checkpoint");
-  spec.set(Field::runtime, "torchtitan", input.path);
   read_titan_model(file);
-  read_titan_degrees(file);
+  apply_table(table, file.root, input.path);
+  read_titan_expert_split(file);
   read_titan_sharding(file);
   read_titan_precision(file);
   read_titan_batch(file);
   read_titan_pipeline(file);
   read_titan_checkpointing(checkpointing, spec.job());
   read_titan_optimizer(file);
-  read_titan_kernels(file);
-  file.model.warn_of_unknown_keys("*_path print_after_conversion");
-  file.training.warn_of_unknown_keys(
-      "dataset* dataloader *steps max_norm gc_* seed deterministic debug_moe_force_load_balance");
-  file.parallelism.warn_of_unknown_keys("context_parallel_load_balancer");
-  file.experimental.warn_of_unknown_keys("custom_args_module");
-  checkpointing.warn_of_unknown_keys(
-      "memory_budget visualize_* early_stop preserve_rng_state determinism_check debug");
-  file.root.warn_of_unknown_keys(
-      "job profiling metrics lr_scheduler checkpoint comm memory_estimation quantize mx");
+  read_titan_compile(file);
+  file.root.warn_of_unknown_keys();
 }
 
 }  // namespace memest

@@ -1,0 +1,21 @@
+# The `marks` of each file in formats/. They are here so that a run parses only the table it needs.
+megatron: []
+memest: memest
+megatron-model-args: MODEL_ARGS
+torchtitan: model.flavor
+mindformers-v2: distribute_parallel_config
+mindformers:
+  any: [model.model_config, parallel_config, base_config]
+  unless: [distribute_parallel_config, parallelism.dp, tokens.sequence_length, model.model_config.is_llama_config]
+hyperparallel: [model.config_overrides, train.accelerator, accelerator model]
+mindformers-pynative: parallelism training model !model.flavor !model.model_config !model.config_overrides !accelerator
+megatron-yaml: language_model model_parallel
+mindspeed-mm: {any: [text_decoder, image_encoder], beats: huggingface}
+huggingface:
+  any: [model_type, architectures]
+  unless: [base_model !architectures !hidden_size, sequence_len !architectures !hidden_size, model dataset, model output_dir]
+  beats: [accelerate, deepspeed]
+accelerate: [distributed_type, compute_environment]
+deepspeed:
+  any: [zero_optimization, train_batch_size, train_micro_batch_size_per_gpu]
+  unless: [pipe_parallel_size, model_parallel_size, num_layers, seq_length, train_files, max_prompt_length, max_response_length, micro_batch_size_per_gpu]

@@ -1,0 +1,2 @@
+description: Megatron's YAML with language_model
+readable: false

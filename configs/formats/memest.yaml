@@ -1,0 +1,2 @@
+description: A job file, which states memest's own fields
+runtime: megatron

@@ -1,0 +1,2 @@
+description: MindFormers' YAML for PyNative mode
+readable: false

@@ -1,0 +1,2 @@
+description: MindFormers' YAML with distribute_parallel_config
+readable: false

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "readers/formats.hpp"
+#include "readers/rules/rules.hpp"
+
+// The built-in formats' logic. One that takes its table from configs/formats/ applies it itself.
+
+namespace memest {
+
+void read_hugging_face(const Input& input, Spec& spec);
+void read_model_args(const Input& input, Spec& spec);
+void read_launch_script(const Source& source, const ReadOptions& options, Spec& spec);
+
+void read_accelerate(const Value& table, const Input& input, Spec& spec);
+void read_deepspeed(const Value& table, const Input& input, Spec& spec);
+void read_hyperparallel(const Value& table, const Input& input, Spec& spec);
+void read_mindformers(const Value& table, const Input& input, Spec& spec);
+void read_mindspeed_mm(const Value& table, const Input& input, Spec& spec);
+void read_torchtitan(const Value& table, const Input& input, Spec& spec);
+
+}  // namespace memest

@@ -1,0 +1,174 @@
+// From a table to a job's fields and notes.
+
+#include "readers/rules/rules.hpp"
+
+namespace memest {
+namespace {
+
+/// What a name in `fields` or `read` sets: a field of the job or of a module, or else a plugin's.
+struct Target {
+  Spec& spec;
+  std::string name;
+  std::optional<Field> field;
+};
+
+Target find_target(const std::string& name, Spec& spec) {
+  const std::size_t dot = name.find('.');
+  if (dot == std::string::npos) return {spec, name, find_field(name)};
+  const std::string rest = name.substr(dot + 1);
+  const std::string module = fold_key(name.substr(0, dot));
+  const std::optional<Field> field = find_field(rest);
+  if (!field && std::ranges::count(spec.modules, module, &Spec::module_name) == 0)
+    return {spec, name, std::nullopt};
+  return {spec.module(module), rest, field};
+}
+
+}  // namespace
+
+void state_constants(const Value& fields, const std::string& origin, Spec& spec) {
+  for (const auto& [name, value] : fields.map()) {
+    const Target target = find_target(name, spec);
+    if (target.field) {
+      target.spec.set_format_default(*target.field, value, origin);
+    } else if (!value.is_null()) {
+      target.spec.plugin_settings.push_back({target.name, value, value.place(), level::format});
+    }
+  }
+}
+
+void Rules::state(Field field, const Value& rule, Spec& spec) {
+  const FieldType& type = info(field).type;
+  const bool is_constant = is_constant_rule(rule, type.choices) || !rule["word"].is_null();
+  const Value& constant = rule.is_map() ? rule["word"] : rule;
+  if (is_constant && !cause_) return spec.set_format_default(field, constant, origin_);
+  const Job& job = spec.job();
+  if (field == Field::sliding_layers && job.sliding_window() == 0) return;
+  Found found;
+  if (is_constant) {
+    found = because_of(*cause_, constant);
+  } else {
+    found = type.form == FieldType::Form::pattern ? evaluate_by_layer(rule, job.layers())
+                                                  : evaluate(rule, type.choices);
+  }
+  const Entry& entry = found.entry;
+  if (!entry) return;
+  Value value = entry.value;
+  if (is_family() && type.form == FieldType::Form::flag && to_number(value)) value = is_on(value);
+  if (const Value& renamed = setting("choices", info(field).name)[entry.text()]; !renamed.is_null())
+    value = renamed;
+  if (is_family() && type.form == FieldType::Form::choice && value.is_text() &&
+      !find_choice(type.choices, value.text())) {
+    return keys_.front().unmodelled(entry, "priced as " + to_text(job.value(field)));
+  }
+  if (found.is_stated) return spec.set(field, value, entry.place());
+  if (!keys_.front().states_defaults()) return;
+  spec.imply(field, value,
+             fmt::format("{} default of {}", is_family() ? family_ + "'s" : "the", entry.key));
+}
+
+void Rules::state_for_plugin(const std::string& name, const Value& rule, Spec& spec) {
+  const Found found = evaluate(rule);
+  if (!found.entry) return;
+  const Value& renamed = setting("choices", name)[found.entry.text()];
+  const Value& value = renamed.is_null() ? found.entry.value : renamed;
+  // The name may be a slip of the table's, so a message about it gives the rule's place too.
+  if (found.is_stated)
+    return spec.set(name, value, fmt::format("{}, read by {}", found.entry.place(), rule.place()));
+  spec.plugin_settings.push_back({name, value, rule.place(), level::format});
+}
+
+void Rules::state_fields(Spec& spec) {
+  state_constants(table_["fields"], origin_, spec);
+  for (const auto& [name, rule] : table_["read"].map()) {
+    if (rule.is_null()) continue;
+    const Target target = find_target(name, spec);
+    if (target.field) {
+      state(*target.field, rule, target.spec);
+    } else {
+      state_for_plugin(target.name, rule, target.spec);
+    }
+    window_kinds_ = spec.job().sliding_layers().list().size() > 1 ? 2 : 1;
+  }
+  for (const auto& [name, remedy] : table_["needs"].map()) {
+    if (const std::optional<Field> field = find_field(name)) spec.needs[*field] = remedy.text();
+  }
+}
+
+void Rules::add_notes() {
+  const auto each_that_holds = [&](const char* kind, const auto& add) {
+    for (const NoteRule& note : note_rules(table_[kind])) {
+      const Entry quoted = evaluate(note.key).entry;
+      const Entry cause = note.condition.is_null() ? quoted : test(note.condition).entry;
+      if (!is_on(cause.value)) continue;
+      add(note.key.is_null() ? cause : quoted, !note.key.is_null(), note.text.text());
+    }
+  };
+  const auto listed_in = [&](std::vector<std::string>& lines) {
+    return [&](const Entry& entry, bool quotes, const std::string& text) {
+      if (!quotes) return add_once(lines, text);
+      const bool has_value = entry && !(is_family() && entry.value.is_map());
+      add_once(lines, fmt::format("{}{}: {}", entry.key,
+                                  has_value ? " = " + to_text(entry.value) : "", text));
+    };
+  };
+  each_that_holds("refused", [](const Entry& entry, bool /*quotes*/, const std::string& text) {
+    refuse("{}: {}", entry.place(), text);
+  });
+  Notes& notes = keys_.front().spec().notes;
+  each_that_holds("unmodelled", listed_in(notes.unmodelled));
+  each_that_holds("assumptions", listed_in(notes.assumptions));
+}
+
+void Rules::count_keys_as_known() {
+  const auto count = [&](const std::string& name) {
+    const bool is_top = name.starts_with("top.");
+    const std::string key = is_top ? name.substr(name.find('.') + 1) : name;
+    const std::size_t dot = key.rfind('.');
+    const bool is_property =
+        dot != std::string::npos && matches_any("count stated bytes", key.substr(dot + 1));
+    for (const Section& section : (is_top ? top() : *this).keys_) {
+      section.count_as_known(is_property && !section.peek(key) ? key.substr(0, dot) : key);
+    }
+  };
+  visit_keys(table_, count);
+  for (const auto& [name, section] : table_["sections"].map()) visit_rule(section["if"], count);
+}
+
+void Rules::apply_section(const Value& table, Spec& spec, bool is_active) {
+  std::vector<Section> keys;
+  for (const Value& path : one_or_many(table["at"]))
+    keys.push_back(keys_.front().section(path.text()));
+  Rules inner(table, keys.empty() ? keys_ : keys, this, origin_);
+  inner.cause_ = cause_;
+  if (is_active && !table["if"].is_null()) {
+    inner.cause_ = test(table["if"]);
+    is_active = is_on(inner.cause_->entry.value);
+  }
+  if (!is_active && !keys.empty()) return keys.front().count_as_harmless("", "*");
+  const std::string& module = table["module"].text();
+  inner.apply(is_active && !module.empty() ? keys_.front().spec().module(module) : spec, is_active);
+}
+
+void Rules::apply(Spec& spec, bool is_active) {
+  if (keys_.front().reports_keys()) count_keys_as_known();
+  if (is_active) {
+    state_fields(spec);
+    add_notes();
+  }
+  for (const auto& [name, section] : table_["sections"].map()) {
+    if (!section.is_null()) apply_section(section, spec, is_active);
+  }
+  const Value& harmless = table_["harmless"];
+  if (harmless.is_text()) keys_.front().count_as_harmless("", harmless.text());
+  for (const auto& [paths, names] : harmless.map()) {
+    for (const std::string& path : split(paths))
+      keys_.front().count_as_harmless(path == "." ? "" : path, names.text());
+  }
+}
+
+void apply_table(const Value& table, const Section& keys, const std::string& origin) {
+  if (!table["runtime"].is_null()) keys.spec().set(Field::runtime, table["runtime"], origin);
+  Rules(table, std::vector{keys}, nullptr, origin).apply(keys.spec(), true);
+}
+
+}  // namespace memest

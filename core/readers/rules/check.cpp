@@ -1,0 +1,256 @@
+// The shapes that a family or format file may have.
+
+#include "readers/rules/rules.hpp"
+#include "support/expression.hpp"
+
+namespace memest {
+namespace {
+
+constexpr std::string_view kTableKeys =
+    "fields read defaults aliases choices unmodelled assumptions refused needs";
+
+[[noreturn]] void refuse_shape(const Value& value, std::string_view name, std::string_view shape) {
+  refuse("{}: {} must be {}, not {}", value.place(), printable(name), shape,
+         in_quotes(to_text(value)));
+}
+
+const Value::Map& mapping_or_null(const Value& value, std::string_view name) {
+  if (!value.is_map() && !value.is_null()) refuse_shape(value, name, "a mapping");
+  return value.map();
+}
+
+void check_keys(const Value& value, std::string_view name, std::string_view known) {
+  for (const auto& [key, item] : mapping_or_null(value, name)) {
+    if (matches_any(known, key)) continue;
+    refuse("{}: {} has the unknown key {}{}", (item.place().empty() ? value : item).place(),
+           printable(name), in_quotes(key), suggestion_and_list(key, split(known)));
+  }
+}
+
+void check_text(const Value& value, std::string_view name) {
+  if (trim(value.text()).empty()) refuse_shape(value, name, "text");
+}
+
+void check_optional_texts(const Value& table, Keys keys) {
+  for (const std::string_view key : keys) {
+    if (!table[key].is_null()) check_text(table[key], key);
+  }
+}
+
+void check_flags(const Value& table, Keys keys) {
+  for (const std::string_view key : keys) {
+    if (!table[key].is_null() && !to_flag(table[key]))
+      refuse_shape(table[key], key, "true or false");
+  }
+}
+
+void check_scalar(const Value& value, std::string_view name) {
+  if (value.is_list() || value.is_map())
+    refuse_shape(value, name, "a word, or words with spaces between");
+}
+
+/// A case's result is a word as it stands, unless it is a mapping or a list.
+void visit_result(const Value& result, const KeyVisitor& visit) {
+  if (result["word"].is_null()) {
+    if (result.is_map() || result.is_list()) visit_rule(result, visit);
+    return;
+  }
+  check_keys(result, "a case", "word note");
+  check_scalar(result["word"], "word");
+  check_optional_texts(result, {"note"});
+}
+
+void visit_key_rule(const Value& rule, const KeyVisitor& visit) {
+  visit_rule(rule["key"], visit);
+  for (const char* test : {"is", "is_not"}) {
+    if (rule[test].is_null()) continue;
+    check_keys(rule, "the rule", fmt::format("key default {}", test));
+    check_scalar(rule["default"], "default");
+    return check_scalar(rule[test], test);
+  }
+  if (rule["cases"].is_null()) {
+    check_keys(rule, "the rule", "key default cases is is_not");
+    return visit_rule(rule["default"], visit);
+  }
+  check_keys(rule, "the rule", "key default cases else");
+  check_scalar(rule["default"], "default");
+  for (const auto& [words, result] : mapping_or_null(rule["cases"], "cases"))
+    visit_result(result, visit);
+  visit_result(rule["else"], visit);
+}
+
+void check_constant(const std::string& name, const Value& value, bool is_rule) {
+  const std::optional<Field> field = find_field(name.substr(name.find('.') + 1));
+  if (!field || value.is_null() || (is_rule && !is_constant_rule(value, ""))) return;
+  try {
+    check_value(*field, value);
+  } catch (const InputError& error) {
+    refuse("{}: {} {}", value.place(), printable(name), error.what());
+  }
+}
+
+void check_table(const Value& table) {
+  visit_keys(table, [](const std::string& /*key*/) {});
+  for (const auto& [name, value] : mapping_or_null(table["fields"], "fields"))
+    check_constant(name, value, false);
+  for (const auto& [name, rule] : table["read"].map()) check_constant(name, rule, true);
+  mapping_or_null(table["defaults"], "defaults");
+  for (const auto& [name, words] : mapping_or_null(table["choices"], "choices")) {
+    for (const auto& [word, meaning] : mapping_or_null(words, name))
+      check_constant(name, meaning, false);
+  }
+  for (const auto& [name, remedy] : mapping_or_null(table["needs"], "needs")) {
+    check_text(remedy, name);
+    if (!find_field(name)) {
+      refuse("{}: unknown field {}{}", remedy.place(), in_quotes(name),
+             suggestion(name, field_names()));
+    }
+  }
+}
+
+void check_format_table(const Value& table) {
+  check_table(table);
+  const Value& harmless = table["harmless"];
+  if (harmless.is_list())
+    refuse_shape(harmless, "harmless", "names with spaces between, or a mapping of them");
+  for (const auto& [path, names] : harmless.map()) check_scalar(names, path);
+  for (const auto& [name, section] : mapping_or_null(table["sections"], "sections")) {
+    check_keys(section, "the section " + name,
+               fmt::format("at if module {} harmless sections", kTableKeys));
+    for (const Value& path : one_or_many(section["at"])) check_text(path, "at");
+    check_optional_texts(section, {"module"});
+    visit_rule(section["if"], [](const std::string& /*key*/) {});
+    check_format_table(section);
+  }
+}
+
+void check_file(const Value& data, const std::string& name, const char* mark,
+                std::string_view own_keys) {
+  if (!data.is_map())
+    refuse("{}: the file must be a mapping that starts with `{}: 1`",
+           data.place().empty() ? name : data.place(), mark);
+  if (const Value& version = data[mark]; !version.is_null() && to_number(version) != 1) {
+    refuse("{}: this file says `{}: {}`, but this memest reads version 1; upgrade memest",
+           version.place(), mark, to_text(version));
+  }
+  check_keys(data, "the file",
+             fmt::format("{} description base {} {}", mark, own_keys, kTableKeys));
+  check_optional_texts(data, {"description", "base"});
+}
+
+void add_short_notes(const Value& notes, std::vector<NoteRule>& rules) {
+  for (const auto& [condition, text] : mapping_or_null(notes, "a list of notes")) {
+    if (text.is_null()) continue;
+    check_text(text, "the note for " + condition);
+    const std::vector<std::string> keys = split(condition, ",");
+    if (parse_number(condition) ||
+        !std::ranges::all_of(keys, [](const std::string& key) { return is_key_name(trim(key)); })) {
+      rules.push_back({{}, condition, text});
+      continue;
+    }
+    for (const std::string& key : keys) rules.push_back({trim(key), {}, text});
+  }
+}
+
+void visit_arithmetic(const std::string& text, const Value& located, const KeyVisitor& visit) {
+  try {
+    const Expression parsed(text, [&](std::string_view name) {
+      visit(std::string(name));
+      return 0;
+    });
+  } catch (const InputError& error) {
+    refuse("{}: {}", located.place(), error.what());
+  }
+}
+
+}  // namespace
+
+Value::List one_or_many(const Value& value) {
+  return value.is_list() || value.is_null() ? value.list() : Value::List(1, value);
+}
+
+std::vector<NoteRule> note_rules(const Value& notes) {
+  std::vector<NoteRule> rules;
+  for (const Value& item : one_or_many(notes)) {
+    if (!notes.is_list() || item["note"].is_null()) {
+      add_short_notes(item, rules);
+      continue;
+    }
+    check_keys(item, "the note", "key if note");
+    check_text(item["note"], "note");
+    if (item["key"].is_null() && item["if"].is_null())
+      refuse("{}: the note needs a `key`, an `if` or both", item.place());
+    rules.push_back({item["key"], item["if"], item["note"]});
+  }
+  return rules;
+}
+
+void visit_rule(const Value& rule, const KeyVisitor& visit) {
+  if (is_constant_rule(rule, "")) return;
+  if (rule.is_text())
+    return is_key_name(rule.text()) ? visit(rule.text())
+                                    : visit_arithmetic(rule.text(), rule, visit);
+  for (const Value& option : rule.list()) visit_rule(option, visit);
+  if (!rule.is_map()) return;
+  if (!rule["key"].is_null()) return visit_key_rule(rule, visit);
+  if (!rule["word"].is_null()) {
+    check_keys(rule, "the rule", "word");
+    return check_scalar(rule["word"], "word");
+  }
+  if (rule["if"].is_null()) refuse_shape(rule, "a rule", "a mapping with `key`, `if` or `word`");
+  check_keys(rule, "the rule", "if then else");
+  if (rule.map().size() == 1) refuse("{}: the rule needs `then` or `else`", rule.place());
+  for (const auto& [name, part] : rule.map()) visit_rule(part, visit);
+}
+
+void visit_keys(const Value& table, const KeyVisitor& visit) {
+  for (const auto& [name, rule] : mapping_or_null(table["read"], "read")) visit_rule(rule, visit);
+  for (const auto& [key, others] : mapping_or_null(table["aliases"], "aliases")) {
+    if (!others.is_list() && !others.is_null()) refuse_shape(others, key, "a list of keys");
+    for (const Value& other : others.list()) {
+      check_text(other, "an alias");
+      visit(other.text());
+    }
+  }
+  for (const char* kind : {"refused", "unmodelled", "assumptions"}) {
+    for (const NoteRule& note : note_rules(table[kind])) {
+      visit_rule(note.key, visit);
+      // A condition that is a mapping's key has no line of its own.
+      if (note.condition.is_text()) {
+        visit_arithmetic(note.condition.text(), note.text, visit);
+      } else {
+        visit_rule(note.condition, visit);
+      }
+    }
+  }
+}
+
+void check_family_file(const Value& data, const std::string& name) {
+  check_file(data, name, "memest_family", "config_json parts");
+  check_flags(data, {"config_json"});
+  check_table(data);
+  for (const auto& [key, part] : mapping_or_null(data["parts"], "parts")) {
+    check_keys(part, "the part " + key, "family module typed if_absent or_top_level");
+    check_optional_texts(part, {"family", "module"});
+    check_flags(part, {"typed", "or_top_level"});
+    mapping_or_null(part["if_absent"], "if_absent");
+    if (part["family"].is_null() && data["base"].is_null())
+      refuse("{}: the part {} needs a `family`", part.place(), in_quotes(key));
+  }
+}
+
+void check_format_file(const Value& data, const std::string& name) {
+  check_file(data, name, "memest_format", "marks runtime readable unset harmless sections");
+  check_flags(data, {"readable"});
+  check_optional_texts(data, {"runtime", "unset"});
+  const Value& marks = data["marks"];
+  if (marks.is_map()) check_keys(marks, "marks", "any unless beats");
+  if (marks.is_map() && marks["any"].is_null()) refuse("{}: marks needs `any`", marks.place());
+  for (const Value& list :
+       {marks.is_map() ? marks["any"] : marks, marks["unless"], marks["beats"]}) {
+    for (const Value& group : one_or_many(list)) check_text(group, "a mark");
+  }
+  check_format_table(data);
+}
+
+}  // namespace memest

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "readers/section.hpp"
+
+// The language of family and format files, which docs/data-files.md describes.
+
+namespace memest {
+
+/// Applies a format's table to a file. `origin` is what its constant fields are said to come from.
+void apply_table(const Value& table, const Section& keys, const std::string& origin);
+
+/// States a table's `fields`, as defaults that the input can override.
+void state_constants(const Value& fields, const std::string& origin, Spec& spec);
+
+/// Each throws for a mistake in such a file, with its line.
+void check_family_file(const Value& data, const std::string& name);
+void check_format_file(const Value& data, const std::string& name);
+
+/// The entry that a data file names under `key`.
+template <class T>
+const typename Shelf<T>::Entry& entry_named(const Shelf<T>& shelf, const Value& name,
+                                            const char* key) {
+  const auto* entry = shelf.entry(name.text());
+  if (entry == nullptr) {
+    refuse("{}: the {} {} is unknown, or leads back to this file{}", name.place(), key,
+           in_quotes(name.text()), suggestion_and_list(name.text(), shelf.names()));
+  }
+  return *entry;
+}
+
+using KeyVisitor = std::function<void(const std::string&)>;
+/// Visits each key that a table's rules name, but not its sections'. Throws for a malformed rule.
+void visit_keys(const Value& table, const KeyVisitor& visit);
+void visit_rule(const Value& rule, const KeyVisitor& visit);
+
+bool is_key_name(std::string_view text);
+bool is_constant_rule(const Value& rule, std::string_view choices);
+/// The items of a list, or else the value itself unless it is null.
+Value::List one_or_many(const Value& value);
+
+/// An entry of `unmodelled`, `assumptions` or `refused`.
+struct NoteRule {
+  Value key;        ///< What the note quotes, if anything.
+  Value condition;  ///< Null where the key's own value decides.
+  Value text;
+};
+std::vector<NoteRule> note_rules(const Value& notes);
+
+/// A mapping of an input, seen through one table of rules.
+class Rules {
+ public:
+  /// A format's table or one of its sections. A key is looked for in each of `keys` in turn.
+  Rules(Value table, std::vector<Section> keys, Rules* outer, std::string origin)
+      : table_(std::move(table)),
+        keys_(std::move(keys)),
+        outer_(outer),
+        origin_(std::move(origin)) {}
+  /// A family's table, which reads a config.json as a class of transformers does.
+  Rules(Value table, Section keys, const std::string& family)
+      : Rules(std::move(table), {std::move(keys)}, nullptr, "the " + family + " family") {
+    family_ = family;
+  }
+
+  /// Lets rules read another part's keys as `name.KEY`. The part must outlive this.
+  void add_part(const std::string& name, Rules& part) { parts_[name] = &part; }
+
+  /// States the constant fields, and every field for which a rule gives something.
+  void state_fields(Spec& spec);
+  /// Lists the notes whose conditions hold, and throws for such an entry of `refused`.
+  void add_notes();
+  /// Does both, then applies the sections. Where not `is_active`, it only counts its keys as known.
+  void apply(Spec& spec, bool is_active);
+
+ private:
+  struct Found {
+    Entry entry;
+    bool is_stated = false;  ///< The input has a say in it, not only the table.
+    Value unset_word = {};   ///< What the input holds, where the table counts that as absent.
+  };
+
+  bool is_family() const { return !family_.empty(); }
+  /// The table in which this one's `defaults`, `aliases` and the like continue, or null.
+  const Rules* wider() const { return table_["at"].is_null() ? outer_ : nullptr; }
+  const Value& setting(std::string_view kind, std::string_view key) const;
+  Rules& top() { return outer_ != nullptr ? outer_->top() : *this; }
+
+  Entry stated_entry(const std::string& key) const;
+  Found find(const std::string& key);
+  Found property(const std::string& key, std::string_view name);
+  Found name_value(const std::string& name);
+  Found compute(const std::string& text);
+  bool is_on(const Value& value) const;
+  /// Gives a flag.
+  Found test(const Value& rule);
+  Found choose(const Value& rule, const Found& subject, std::string_view choices);
+  Found evaluate_key(const Value& rule, std::string_view choices);
+  Found evaluate(const Value& rule, std::string_view choices = "");
+  Found evaluate_by_layer(const Value& rule, Count layers);
+  static Found because_of(const Found& cause, const Value& value);
+
+  void state(Field field, const Value& rule, Spec& spec);
+  void state_for_plugin(const std::string& name, const Value& rule, Spec& spec);
+  void count_keys_as_known();
+  void apply_section(const Value& table, Spec& spec, bool is_active);
+
+  Value table_;
+  std::vector<Section> keys_;
+  Rules* outer_;
+  std::string origin_;
+  std::string family_;
+  std::optional<Found> cause_;  ///< The condition under which this section applies.
+  std::map<std::string, Rules*> parts_;
+  std::map<std::string, Found> found_;
+  std::map<std::string, std::vector<bool>> marked_layers_;
+  std::optional<Count> layer_;
+  Count layers_ = 0;
+  int window_kinds_ = 1;
+};
+
+}  // namespace memest
