@@ -15,7 +15,7 @@ huggingface:
   any: [model_type, architectures]
   unless: [base_model !architectures !hidden_size, sequence_len !architectures !hidden_size, model dataset, model output_dir]
   beats: [accelerate, deepspeed]
-accelerate: [distributed_type, compute_environment]
+accelerate: {any: [distributed_type, compute_environment], beats: deepspeed}
 deepspeed:
   any: [zero_optimization, train_batch_size, train_micro_batch_size_per_gpu]
   unless: [pipe_parallel_size, model_parallel_size, num_layers, seq_length, train_files, max_prompt_length, max_response_length, micro_batch_size_per_gpu]

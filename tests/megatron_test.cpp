@@ -1,5 +1,7 @@
 #include "readers/megatron/megatron.hpp"
 
+#include "readers/rules/rules.hpp"
+
 #include "support/support.hpp"
 
 namespace memest::test {
@@ -53,10 +55,21 @@ TEST_CASE("the table's priced flags are those that the reader reads", "[megatron
   for (const char* part : {"model", "pipeline", "training"}) {
     reader += read_text(source_path(fmt::format("core/readers/megatron/{}.cpp", part)));
   }
+  Words in_rules;
+  const std::function<void(const Value&)> gather = [&](const Value& rules) {
+    const auto add = [&](const std::string& key) {
+      in_rules.push_back(key.substr(0, key.find('.')));
+    };
+    visit_keys(rules, add);
+    visit_rule(rules["if"], add);
+    for (const auto& [name, section] : rules["sections"].map()) gather(section);
+  };
+  gather(load_config("formats/megatron.yaml"));
   const Value table = load_config("megatron_flags.yaml");
   for (const std::string& flag : split(table["priced"].text(), " \n")) {
     CAPTURE(flag);
-    CHECK(reader.find('"' + flag + '"') != std::string::npos);
+    CHECK(
+        (contains(in_rules, fold_key(flag)) || reader.find('"' + flag + '"') != std::string::npos));
   }
 }
 

@@ -74,4 +74,4 @@ unmodelled:
 harmless: >-
   compute_environment debug downcast_bf16 enable_cpu_affinity gpu_ids machine_rank main_* rdzv_*
   same_network tpu_* use_cpu command* fp8_config megatron_lm_config ipex_config mpirun_config
-  dynamo_config
+  dynamo_config num_machines

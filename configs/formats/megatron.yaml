@@ -20,7 +20,10 @@ sections:
       mtp_layers: {key: mtp_num_layers, default: 0}
       mtp_shares_weights: mtp_use_repeated_layer
       gated_mlp: {key: [swiglu, quick_geglu], default: false}
-      activation: {if: swiglu, then: silu, else: {if: squared_relu, then: squared_relu, else: {key: quick_geglu, default: false, cases: {true false: gelu}}}}
+      activation:
+        - {if: swiglu, then: silu}
+        - {if: squared_relu, then: squared_relu}
+        - {if: quick_geglu, then: gelu, else: gelu}  # Stated by that flag, and else the default.
       norm: {key: normalization, default: layer}
       tie_embeddings: 1 - untie_embeddings_and_output_weights.stated
       proj_bias: &bias 1 - disable_bias_linear.stated

@@ -69,8 +69,8 @@ sections:
       multiple_of ffn_dim_multiplier expand_ratio pet_config
   experts:
     if: model.model_config
-    at: [moe_config, model.model_config]
-    read:
+    at: model.model_config
+    read: &experts
       experts: [expert_num, n_routed_experts, num_experts, num_moe_experts]
       top_k: [num_experts_chosen, num_experts_per_tok, moe_router_topk]
       moe_ffn: [moe_intermediate_size, moe_ffn_hidden_size]
@@ -78,6 +78,10 @@ sections:
       dense_layers: first_k_dense_replace
       normalize_top_k: norm_topk_prob
       router_fp32: [router_dense_type.bytes == 4, moe_router_dtype.bytes == 4]
+  moe_config:
+    if: model.model_config
+    at: moe_config
+    read: *experts
     harmless: >-
       *_factor *_factors *_types *_rate balance_via_topk_bias callback_moe_droprate comp_comm_*
       enable_gmm_safe_tokens enable_sdrop expert_group_size group_wise_a2a n_group topk_*

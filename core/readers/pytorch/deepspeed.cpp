@@ -97,6 +97,7 @@ void read_deepspeed(const Value& table, const Input& input, Spec& spec) {
   } else {
     zero.set(Field::sharding, "none", stage);
   }
+  root.section("activation_checkpointing");  // Refuses anything but a mapping.
   read_auto_sizes(zero, spec);
   read_deepspeed_precision(root, spec);
   apply_table(table, root, input.path);

@@ -121,11 +121,11 @@ void Rules::add_notes() {
 
 void Rules::count_keys_as_known() {
   const auto count = [&](const std::string& name) {
-    const bool is_top = name.starts_with("top.");
-    const std::string key = is_top ? name.substr(name.find('.') + 1) : name;
+    const bool is_top = name.starts_with(kTopPrefix);
+    const std::string key = is_top ? name.substr(kTopPrefix.size()) : name;
     const std::size_t dot = key.rfind('.');
     const bool is_property =
-        dot != std::string::npos && matches_any("count stated bytes", key.substr(dot + 1));
+        dot != std::string::npos && matches_any(kKeyProperties, key.substr(dot + 1));
     for (const Section& section : (is_top ? top() : *this).keys_) {
       section.count_as_known(is_property && !section.peek(key) ? key.substr(0, dot) : key);
     }

@@ -79,9 +79,9 @@ void visit_key_rule(const Value& rule, const KeyVisitor& visit) {
   visit_result(rule["else"], visit);
 }
 
-void check_constant(const std::string& name, const Value& value, bool is_rule) {
+void check_constant(const std::string& name, const Value& value) {
   const std::optional<Field> field = find_field(name.substr(name.find('.') + 1));
-  if (!field || value.is_null() || (is_rule && !is_constant_rule(value, ""))) return;
+  if (!field || value.is_null()) return;
   try {
     check_value(*field, value);
   } catch (const InputError& error) {
@@ -89,15 +89,36 @@ void check_constant(const std::string& name, const Value& value, bool is_rule) {
   }
 }
 
+/// Checks each constant that a rule can give against its field.
+void check_results(const std::string& name, const Value& rule, bool is_case = false) {
+  if (!rule.is_map() && !rule.is_list()) {
+    if (is_case || is_constant_rule(rule, "")) check_constant(name, rule);
+    return;
+  }
+  for (const Value& option : rule.list()) check_results(name, option);
+  if (!rule.is_map()) return;
+  const bool has_cases = rule["cases"].is_map();
+  check_constant(name, rule["word"]);
+  for (const auto& [words, result] : rule["cases"].map()) check_results(name, result, true);
+  check_results(name, rule["then"]);
+  check_results(name, rule["else"], has_cases);
+  if (!has_cases && rule["is"].is_null() && rule["is_not"].is_null())
+    check_results(name, rule["default"]);
+}
+
 void check_table(const Value& table) {
   visit_keys(table, [](const std::string& /*key*/) {});
   for (const auto& [name, value] : mapping_or_null(table["fields"], "fields"))
-    check_constant(name, value, false);
-  for (const auto& [name, rule] : table["read"].map()) check_constant(name, rule, true);
+    check_constant(name, value);
+  for (const auto& [name, rule] : table["read"].map()) {
+    const std::optional<Field> field = find_field(name);
+    // A pattern's rule gives one layer's mark, and a renamed word need not be the field's.
+    const bool is_pattern = field && info(*field).type.form == FieldType::Form::pattern;
+    if (!is_pattern && table["choices"][name].is_null()) check_results(name, rule);
+  }
   mapping_or_null(table["defaults"], "defaults");
   for (const auto& [name, words] : mapping_or_null(table["choices"], "choices")) {
-    for (const auto& [word, meaning] : mapping_or_null(words, name))
-      check_constant(name, meaning, false);
+    for (const auto& [word, meaning] : mapping_or_null(words, name)) check_constant(name, meaning);
   }
   for (const auto& [name, remedy] : mapping_or_null(table["needs"], "needs")) {
     check_text(remedy, name);
@@ -154,7 +175,13 @@ void add_short_notes(const Value& notes, std::vector<NoteRule>& rules) {
 
 void visit_arithmetic(const std::string& text, const Value& located, const KeyVisitor& visit) {
   try {
+    if (text.find('-') != std::string::npos && is_key_name(fold_key(text)) && !parse_number(text))
+      refuse("write the key {} with underscores, or a subtraction with spaces", in_quotes(text));
     const Expression parsed(text, [&](std::string_view name) {
+      if (name.starts_with(kFieldPrefix) && !find_field(name.substr(kFieldPrefix.size()))) {
+        refuse("{} names no field{}", in_quotes(name),
+               suggestion(name.substr(kFieldPrefix.size()), field_names()));
+      }
       visit(std::string(name));
       return 0;
     });
@@ -187,9 +214,10 @@ std::vector<NoteRule> note_rules(const Value& notes) {
 
 void visit_rule(const Value& rule, const KeyVisitor& visit) {
   if (is_constant_rule(rule, "")) return;
-  if (rule.is_text())
-    return is_key_name(rule.text()) ? visit(rule.text())
-                                    : visit_arithmetic(rule.text(), rule, visit);
+  if (rule.is_text()) {
+    const bool is_key = is_key_name(rule.text()) && !rule.text().starts_with(kFieldPrefix);
+    return is_key ? visit(rule.text()) : visit_arithmetic(rule.text(), rule, visit);
+  }
   for (const Value& option : rule.list()) visit_rule(option, visit);
   if (!rule.is_map()) return;
   if (!rule["key"].is_null()) return visit_key_rule(rule, visit);
@@ -243,6 +271,7 @@ void check_format_file(const Value& data, const std::string& name) {
   check_file(data, name, "memest_format", "marks runtime readable unset harmless sections");
   check_flags(data, {"readable"});
   check_optional_texts(data, {"runtime", "unset"});
+  check_constant("runtime", data["runtime"]);
   const Value& marks = data["marks"];
   if (marks.is_map()) check_keys(marks, "marks", "any unless beats");
   if (marks.is_map() && marks["any"].is_null()) refuse("{}: marks needs `any`", marks.place());

@@ -6,9 +6,6 @@
 namespace memest {
 namespace {
 
-constexpr std::string_view kFieldPrefix = "field.";
-constexpr std::string_view kTopPrefix = "top.";
-
 std::vector<bool> layers_marked_by(const Entry& list, Count layers) {
   std::vector<bool> marks(layers);
   const Value::List& items = list.value.list();
@@ -126,7 +123,7 @@ Rules::Found Rules::name_value(const std::string& name) {
       return {{keys_.front().spec().job().value(*field), rest}};
   }
   if (const std::size_t dot = name.rfind('.');
-      dot != std::string::npos && matches_any("count stated bytes", name.substr(dot + 1))) {
+      dot != std::string::npos && matches_any(kKeyProperties, name.substr(dot + 1))) {
     // A file's own key of such a name comes first.
     if (!stated_entry(name)) return property(name.substr(0, dot), name.substr(dot + 1));
   }

@@ -9,6 +9,11 @@
 
 namespace memest {
 
+constexpr std::string_view kFieldPrefix = "field.";
+constexpr std::string_view kTopPrefix = "top.";
+/// What a rule can ask of a key, after a dot.
+constexpr std::string_view kKeyProperties = "count stated bytes";
+
 /// Applies a format's table to a file. `origin` is what its constant fields are said to come from.
 void apply_table(const Value& table, const Section& keys, const std::string& origin);
 
