@@ -67,6 +67,8 @@ TEST_CASE("a format is added from data alone", "[formats]") {
              Contains("'dpth'"));
   CHECK_THROWS_WITH(acme().read({"acme_version: 2\nmesh: {mode: shrad}"}),
                     Contains("in.yaml:2 (mesh.mode)") && Contains("did you mean 'shard'?"));
+  // A rule's result `full` is not a key that it reads.
+  CHECK_THAT(join(acme().read({file + "full: true"}).notes.warnings), Contains("'full'"));
   CHECK_THROWS_WITH(acme().read({file + "save_memory: maybe"}), Contains("true or false"));
 }
 

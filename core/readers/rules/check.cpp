@@ -50,9 +50,9 @@ void check_scalar(const Value& value, std::string_view name) {
 }
 
 /// A case's result is a word as it stands, unless it is a mapping or a list.
-void visit_result(const Value& result, const KeyVisitor& visit) {
+void visit_result(const Value& result, const KeyVisitor& visit, std::string_view choices) {
   if (result["word"].is_null()) {
-    if (result.is_map() || result.is_list()) visit_rule(result, visit);
+    if (result.is_map() || result.is_list()) visit_rule(result, visit, choices);
     return;
   }
   check_keys(result, "a case", "word note");
@@ -60,7 +60,7 @@ void visit_result(const Value& result, const KeyVisitor& visit) {
   check_optional_texts(result, {"note"});
 }
 
-void visit_key_rule(const Value& rule, const KeyVisitor& visit) {
+void visit_key_rule(const Value& rule, const KeyVisitor& visit, std::string_view choices) {
   visit_rule(rule["key"], visit);
   for (const char* test : {"is", "is_not"}) {
     if (rule[test].is_null()) continue;
@@ -70,17 +70,22 @@ void visit_key_rule(const Value& rule, const KeyVisitor& visit) {
   }
   if (rule["cases"].is_null()) {
     check_keys(rule, "the rule", "key default cases is is_not");
-    return visit_rule(rule["default"], visit);
+    return visit_rule(rule["default"], visit, choices);
   }
   check_keys(rule, "the rule", "key default cases else");
   check_scalar(rule["default"], "default");
   for (const auto& [words, result] : mapping_or_null(rule["cases"], "cases"))
-    visit_result(result, visit);
-  visit_result(rule["else"], visit);
+    visit_result(result, visit, choices);
+  visit_result(rule["else"], visit, choices);
+}
+
+/// The field that `FIELD` or `MODULE.FIELD` names.
+std::optional<Field> field_of(const std::string& name) {
+  return find_field(name.substr(name.find('.') + 1));
 }
 
 void check_constant(const std::string& name, const Value& value) {
-  const std::optional<Field> field = find_field(name.substr(name.find('.') + 1));
+  const std::optional<Field> field = field_of(name);
   if (!field || value.is_null()) return;
   try {
     check_value(*field, value);
@@ -212,15 +217,15 @@ std::vector<NoteRule> note_rules(const Value& notes) {
   return rules;
 }
 
-void visit_rule(const Value& rule, const KeyVisitor& visit) {
-  if (is_constant_rule(rule, "")) return;
+void visit_rule(const Value& rule, const KeyVisitor& visit, std::string_view choices) {
+  if (is_constant_rule(rule, choices)) return;
   if (rule.is_text()) {
     const bool is_key = is_key_name(rule.text()) && !rule.text().starts_with(kFieldPrefix);
     return is_key ? visit(rule.text()) : visit_arithmetic(rule.text(), rule, visit);
   }
-  for (const Value& option : rule.list()) visit_rule(option, visit);
+  for (const Value& option : rule.list()) visit_rule(option, visit, choices);
   if (!rule.is_map()) return;
-  if (!rule["key"].is_null()) return visit_key_rule(rule, visit);
+  if (!rule["key"].is_null()) return visit_key_rule(rule, visit, choices);
   if (!rule["word"].is_null()) {
     check_keys(rule, "the rule", "word");
     return check_scalar(rule["word"], "word");
@@ -228,11 +233,14 @@ void visit_rule(const Value& rule, const KeyVisitor& visit) {
   if (rule["if"].is_null()) refuse_shape(rule, "a rule", "a mapping with `key`, `if` or `word`");
   check_keys(rule, "the rule", "if then else");
   if (rule.map().size() == 1) refuse("{}: the rule needs `then` or `else`", rule.place());
-  for (const auto& [name, part] : rule.map()) visit_rule(part, visit);
+  for (const auto& [name, part] : rule.map()) visit_rule(part, visit, name == "if" ? "" : choices);
 }
 
 void visit_keys(const Value& table, const KeyVisitor& visit) {
-  for (const auto& [name, rule] : mapping_or_null(table["read"], "read")) visit_rule(rule, visit);
+  for (const auto& [name, rule] : mapping_or_null(table["read"], "read")) {
+    const std::optional<Field> field = field_of(name);
+    visit_rule(rule, visit, field ? info(*field).type.choices : "");
+  }
   for (const auto& [key, others] : mapping_or_null(table["aliases"], "aliases")) {
     if (!others.is_list() && !others.is_null()) refuse_shape(others, key, "a list of keys");
     for (const Value& other : others.list()) {

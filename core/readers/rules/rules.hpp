@@ -39,7 +39,8 @@ const typename Shelf<T>::Entry& entry_named(const Shelf<T>& shelf, const Value& 
 using KeyVisitor = std::function<void(const std::string&)>;
 /// Visits each key that a table's rules name, but not its sections'. Throws for a malformed rule.
 void visit_keys(const Value& table, const KeyVisitor& visit);
-void visit_rule(const Value& rule, const KeyVisitor& visit);
+/// A word among `choices` is a constant, where the rule gives it as its result.
+void visit_rule(const Value& rule, const KeyVisitor& visit, std::string_view choices = "");
 
 bool is_key_name(std::string_view text);
 bool is_constant_rule(const Value& rule, std::string_view choices);
