@@ -56,6 +56,7 @@ TEST_CASE("quoted values stay as typed, among look-alikes that do not", "[docume
 
 TEST_CASE("a quoted number, flag or name with look-alikes compares as a plain one", "[documents]") {
   CHECK(parse_number("\u22121\u00A0") == -1);
+  CHECK(trim("\u00A0 \u200Ba\u00A0b\u2011\u3000 ") == "a\u00A0b\u2011");
   CHECK(parse_size("2\u202FKiB") == 2048);
   CHECK(to_flag("true\u00A0") == true);
   CHECK(is_same_name("A100\u201180GB", "a100-80gb"));
@@ -78,6 +79,7 @@ TEST_CASE("a file named as TOML is read as that", "[documents]") {
   Warnings warnings;
   CHECK_THROWS_WITH(parse_document({"job.toml", "[model\nname = 'a'\n"}, warnings),
                     Contains("job.toml:1: not valid TOML"));
+  CHECK(parse_document({"job.toml", "\n"}, warnings).is_null());
 }
 
 TEST_CASE("a Markdown fence around a file is left out", "[documents]") {
@@ -155,6 +157,7 @@ TEST_CASE("malformed and oversized documents are refused with their place", "[do
       {",", "text:1: not valid YAML"},
       {"  a: 1\nb: 2\n", "text:2: a second document"},
       {"a: [1,\nb: 2\nc: 3\n", "the bracket on line 1"},
+      {"a:\n\t-\n", "text:2: a tab"},
       {"a: *b\n", "text:1: the alias 'b'"},
       {"a: 1\nb: '\x1b'\n", "text:2: this quoted text holds a control character"},
       {repeated("%TAG !a! b\n", 100), "limit of 64 %TAG"},

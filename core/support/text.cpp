@@ -66,18 +66,18 @@ constexpr std::array kLookAlikes = {
 }  // namespace
 
 std::string without_look_alikes(std::string_view text) {
-  if (is_ascii(text)) return std::string(text);
   std::string plain;
-  while (!text.empty()) {
-    const auto starts_text = [&](const LookAlike& each) { return text.starts_with(each.pasted); };
-    const auto* found = is_ascii(text.substr(0, 1))
-                            ? kLookAlikes.end()
-                            : std::ranges::find_if(kLookAlikes, starts_text);
-    const bool is_found = found != kLookAlikes.end();
-    plain += is_found ? found->plain : text.substr(0, 1);
-    text.remove_prefix(is_found ? found->pasted.size() : 1);
+  std::size_t copied = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (static_cast<unsigned char>(text[at]) < 0xC2) continue;  // starts no longer character
+    for (const auto& [pasted, meant] : kLookAlikes) {
+      if (text[at] != pasted[0] || !text.substr(at).starts_with(pasted)) continue;
+      plain.append(text.substr(copied, at - copied)).append(meant);
+      copied = at + pasted.size();
+      break;
+    }
   }
-  return plain;
+  return plain.append(text.substr(copied));
 }
 
 std::string fold_key(std::string_view text) {
@@ -115,9 +115,18 @@ bool is_same_name(std::string_view one, std::string_view other) {
 }
 
 std::string_view trim(std::string_view text) {
-  const std::size_t first = text.find_first_not_of(" \t\r\n");
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(" \t\r\n") - first + 1);
+  while (true) {
+    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+    text.remove_suffix(text.size() - (text.find_last_not_of(" \t\r\n") + 1));
+    if (is_ascii(text.substr(0, 1)) && (text.empty() || is_ascii({&text.back(), 1}))) return text;
+    const std::size_t before = text.size();
+    for (const auto& [pasted, plain] : kLookAlikes) {
+      if (plain == "-") continue;
+      if (text.starts_with(pasted)) text.remove_prefix(pasted.size());
+      if (text.ends_with(pasted)) text.remove_suffix(pasted.size());
+    }
+    if (text.size() == before) return text;
+  }
 }
 
 std::vector<std::string> split(std::string_view text, std::string_view separators) {
@@ -220,7 +229,7 @@ std::optional<bool> to_flag(const Value& value) {
   if (value.kind() == Value::Kind::boolean) return value.number() != 0;
   if (const std::optional<double> number = to_number(value); number == 0 || number == 1)
     return number == 1;
-  const std::string word(trim(fold_key(value.text())));
+  const std::string word = fold_key(trim(value.text()));
   if (word == "true" || word == "yes" || word == "on") return true;
   if (word == "false" || word == "no" || word == "off") return false;
   return std::nullopt;

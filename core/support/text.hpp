@@ -37,6 +37,7 @@ std::string fold_name(std::string_view text);
 /// Whether the two fold to the same name, and that is not empty.
 bool is_same_name(std::string_view one, std::string_view other);
 
+/// Without blanks at its ends, look-alikes included.
 std::string_view trim(std::string_view text);
 /// The non-empty pieces between any of `separators`.
 std::vector<std::string> split(std::string_view text, std::string_view separators = " ");

@@ -97,7 +97,7 @@ Value parse_document(const Source& source, Warnings& warnings) {
   const bool is_json = text.starts_with("//") || text.starts_with("/*") ||
                        (text.starts_with('{') && inside.find_first_of("\"}/") == 0);
   if (is_json) return parse_json(source, warnings);
-  const bool is_toml = source.name.ends_with(".toml") || looks_like_toml(text);
+  const bool is_toml = (source.name.ends_with(".toml") && !text.empty()) || looks_like_toml(text);
   return is_toml ? parse_toml(source, warnings) : parse_yaml(source, warnings);
 }
 

@@ -85,10 +85,8 @@ std::string with_plain_line_ends(std::string_view text) {
 
 /// Empties the two lines of a Markdown fence around the whole text. Lines keep their numbers.
 void remove_fence(std::string& text) {
-  const std::size_t start = text.find("```");
-  if (start == std::string::npos) return;
-  const std::string plain = without_look_alikes(text);
-  if (!trim(plain).starts_with("```") || !trim(plain).ends_with("\n```")) return;
+  if (!trim(text).starts_with("```") || !trim(text).ends_with("\n```")) return;
+  const std::size_t start = text.find('`');
   text.resize(text.rfind('\n', text.rfind('`')) + 1);
   text.erase(start, text.find('\n', start) - start);
 }

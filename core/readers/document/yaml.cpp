@@ -67,8 +67,10 @@ bool is_unreadable(char32_t code) {
 /// YAML 1.2 allows tabs that indent no node, and libyaml does not.
 void replace_idle_tabs(std::string& text) {
   for (std::size_t start = 0; start < text.size();) {
-    const std::size_t first = std::min(text.find_first_not_of(" \t-", start), text.size());
-    bool is_idle = first == text.size() || std::string_view("\n#]}").find(text[first]) < 4;
+    const std::size_t indented = std::min(text.find_first_not_of(" \t", start), text.size());
+    const std::size_t first = std::min(text.find_first_not_of(" \t-", indented), text.size());
+    bool is_idle = indented == text.size() ||
+                   std::string_view("\n#,]}").find(text[indented]) != std::string_view::npos;
     for (char& c : std::span(text).subspan(start, first - start)) {
       is_idle = is_idle || c == '-';
       if (is_idle && c == '\t') c = ' ';
