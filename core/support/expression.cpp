@@ -236,7 +236,7 @@ T run(const std::vector<Instruction>& program, Leaf leaf) {
 }  // namespace
 
 Expression::Expression(std::string_view text, const std::function<int(std::string_view)>& resolve)
-    : program_(Parser(text, resolve).parse()) {}
+    : program_(Parser(without_look_alikes(text), resolve).parse()) {}
 
 double Expression::evaluate(const std::function<double(int)>& read) const {
   return run<double>(program_, [&](const Instruction& leaf) {

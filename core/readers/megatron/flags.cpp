@@ -189,33 +189,6 @@ class FlagSorter {
   bool is_blocked_ = false;
 };
 
-/// Fills `$NAME` and `${NAME}` from --env, then from the file's own ENV_VARS.
-ScriptWord substituted(const std::string& text, int line, const Value& file_variables,
-                       const ScriptInputs& inputs) {
-  ScriptWord word{.line = line};
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] != '$') {
-      word.text += text[at];
-      continue;
-    }
-    const bool braced = text.compare(at + 1, 1, "{") == 0;
-    const std::size_t start = at + (braced ? 2 : 1);
-    const std::size_t end =
-        std::min(braced ? text.find('}', start) : text.find_first_of(" /.,:-", start), text.size());
-    const std::string reference = text.substr(start, end - start);
-    const std::size_t fallback = reference.find(":-");
-    const std::string name = reference.substr(0, fallback);
-    Value value = file_variables[name];
-    for (const auto& [key, given] : inputs.variables) value = key == name ? given : value;
-    if (value.is_null() && fallback != std::string::npos) value = reference.substr(fallback + 2);
-    if (value.is_null())
-      word.unknown.push_back(fmt::format("${0} is not set: pass --env {0}=VALUE", name));
-    word.text += value.is_null() ? "" : Entry{value}.text();
-    at = braced ? end : end - 1;
-  }
-  return word;
-}
-
 void read_megatron(const Launch& launch, const std::string& path, Spec& spec) {
   const Value priced = gather_flags(launch, path, spec);
   if (spec.documents.back().is_null()) spec.documents.back() = priced;
@@ -279,8 +252,12 @@ void read_launch_script(const Source& source, const ReadOptions& options, Spec& 
 
 void read_model_args(const Input& input, Spec& spec) {
   Launch launch;
-  for (const auto& [name, value] : look_up(input.document, "ENV_VARS").map())
+  ScriptInputs given;
+  for (const auto& [name, value] : look_up(input.document, "ENV_VARS").map()) {
     launch.environment[name] = value.text();
+    if (!value.is_null()) given.variables.emplace_back(name, Entry{value}.text());
+  }
+  for (const auto& variable : input.options.script.variables) given.variables.push_back(variable);
   for (const auto& [key, value] : look_up(input.document, "MODEL_ARGS").map()) {
     const std::optional<bool> flag = to_number(value) ? std::nullopt : to_flag(value);
     if (flag == false) continue;
@@ -289,9 +266,8 @@ void read_model_args(const Input& input, Spec& spec) {
     const bool is_list =
         matches_any(kLists, key.substr(std::min(key.find_first_not_of('-'), key.size())));
     for (const Value& item : value.is_list() && is_list ? value.list() : Value::List{value}) {
-      launch.arguments.push_back(substituted(Entry{item}.text(), value.line(),
-                                             look_up(input.document, "ENV_VARS"),
-                                             input.options.script));
+      launch.arguments.push_back(
+          expand_variables(Entry{item}.text(), input.path, value.line(), given));
     }
   }
   read_megatron(launch, input.path, spec);
