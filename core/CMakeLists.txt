@@ -20,14 +20,15 @@ target_precompile_headers(memest_support PRIVATE
   <span> <sstream> <string> <unordered_map> <variant> <vector> <fmt/core.h>)
 
 memest_part(job job USES memest_support)
-memest_part(pricing pricing USES memest_job memest_runtimes)
+memest_part(model model USES memest_job)
+memest_part(pricing pricing USES memest_model)
 memest_part(runtimes runtimes USES memest_pricing)
 memest_part(document readers/document USES memest_support memest::yaml utf8cpp
   nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 memest_part(shell readers/shell USES memest_document)
-memest_part(readers readers WITHOUT "document|shell" USES memest_job memest_shell)
+memest_part(readers readers WITHOUT "document|shell" USES memest_runtimes memest_shell)
 memest_part(schedule schedule USES memest_job)
-memest_part(estimate estimate USES memest_readers memest_runtimes memest_schedule)
+memest_part(estimate estimate USES memest_runtimes memest_schedule)
 memest_part(plan plan USES memest_estimate Threads::Threads)
 memest_part(evaluator evaluator USES memest_estimate memest_hooks spdlog::spdlog Threads::Threads)
 memest_part(report report USES memest_evaluator memest_plan)
@@ -47,7 +48,7 @@ add_dependencies(memest bundled_plugins)
 
 # The library that users link. The program holds its own copy of the parts, and so starts faster.
 add_library(memest_library SHARED)
-foreach(part support job pricing runtimes document shell readers schedule estimate plan hooks
+foreach(part support job model pricing runtimes document shell readers schedule estimate plan hooks
              evaluator report)
   target_sources(memest_library PRIVATE $<TARGET_OBJECTS:memest_${part}>)
 endforeach()

@@ -1,1 +1,1 @@
-memest_part(hooks . USES memest_estimate memest::plugin_api Boost::headers ${CMAKE_DL_LIBS})
+memest_part(hooks . USES memest_estimate memest_readers memest::plugin_api Boost::headers ${CMAKE_DL_LIBS})

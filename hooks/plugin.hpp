@@ -27,6 +27,12 @@ struct Plugin {
   int precedence = 0;
   std::shared_ptr<void> library;
   std::shared_ptr<std::recursive_mutex> serial_lock;  ///< Null unless it is SERIAL.
+
+  /// Else it can do nothing until it applies, and is created only then.
+  bool may_add_entries() const { return descriptor.minor >= 1; }
+  bool is_for_every_model() const {
+    return may_add_entries() && (descriptor.flags & MEMEST_EVERY_MODEL) != 0;
+  }
 };
 
 /// Checks and loads one file. Throws a PluginError that names it.
@@ -35,7 +41,14 @@ Plugin load_plugin(const std::string& path);
 /// The folder of the plugins that ship with memest, found from where this code was loaded.
 std::string bundled_plugin_folder();
 
-/// Runs a plugin's `create`, and returns what it registered.
-Hook instantiate(const Plugin& plugin, Extensions& extensions, const std::vector<Value>& documents);
+/// What the plugins of one session share.
+struct Host {
+  Registry& registry;
+  Extensions extensions;
+  std::vector<Value> documents;  ///< The input files, once they are read.
+};
+
+/// Runs a plugin's `create`, and returns its customizers and formulas.
+Hook instantiate(const Plugin& plugin, const std::shared_ptr<Host>& host);
 
 }  // namespace memest

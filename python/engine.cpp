@@ -197,23 +197,20 @@ py::object module_labels(PythonEvaluator& self) {
 
 py::object search_plans(PythonEvaluator& self, const std::vector<std::string>& vary,
                         std::size_t top, int threads, double margin) {
-  const Planned job = planned_for(self.idle(), margin);
-  const Engine& engine = session_of(self.idle()).engine();
   const auto stop_on_interrupt = [](double) {
     const py::gil_scoped_acquire lock;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
   };
-  const SearchResult result = [&] {
+  const Searched found = search_for(self.idle(), margin, [&](const Engine& base, double budget) {
     const py::gil_scoped_release unlock;
-    return search(engine,
-                  {varied_fields(job.model, vary), job.budget, top, threads, stop_on_interrupt});
-  }();
-  return to_python(search_document(job, result));
+    return search(base,
+                  {varied_fields(base.model(), vary), budget, top, threads, stop_on_interrupt});
+  });
+  return to_python(search_document(found.job, found.result));
 }
 
 py::object balance_plans(PythonEvaluator& self, double margin) {
   const Planned job = planned_for(self.idle(), margin);
-  warn_if_refused(self.idle());
   return to_python(
       balance_document(job, balance_both_ways(session_of(self.idle()).engine(), job.budget)));
 }

@@ -35,6 +35,26 @@ PIN(end_operation, 18);
 PIN(call_overridden, 19);
 PIN(call_slot, 20);
 PIN(add_action, 21);
+PIN(find_field, 22);
+PIN(declare_text_field, 23);
+PIN(add_entry, 24);
+PIN(note, 25);
+PIN(add_operation, 26);
+#undef PIN
+
+#define PIN(member, offset) static_assert(offsetof(memest_operation, member) == (offset))
+PIN(size, 0);
+PIN(type, 4);
+PIN(name, 8);
+PIN(inputs, 16);
+PIN(outputs, 24);
+PIN(flags, 32);
+PIN(heads, 40);
+PIN(kv_heads, 48);
+PIN(flops, 56);
+PIN(lora_target, 64);
+PIN(recompute, 64 + kPointer);
+PIN(offload, 64 + 2 * kPointer);
 #undef PIN
 
 static_assert(offsetof(memest_plugin, size) == 0 && offsetof(memest_plugin, minor) == 4);
@@ -47,14 +67,15 @@ static_assert(offsetof(memest_plugin, destroy) == 8 + 5 * kPointer);
 
 }  // namespace
 
-TEST_CASE("each constant of the frozen header keeps its value", "[abi]") {
+TEST_CASE("each constant of the frozen headers keeps its value", "[abi]") {
+  const std::string version = GENERATE("v1", "v1.1");
   const Words today = split(read_text(source_path("plugin_api/memest/plugin.h")), "\n");
   const auto definition = [](const std::string& line) {
     return join(split(line.substr(0, line.find("/*"))), " ");
   };
   int constants = 0;
   for (const std::string& line :
-       split(read_text(source_path("tests/abi/v1/memest/plugin.h")), "\n")) {
+       split(read_text(source_path("tests/abi/" + version + "/memest/plugin.h")), "\n")) {
     if (!line.starts_with("#define") || line.find("ABI_MINOR") != std::string::npos) continue;
     CAPTURE(line);
     CHECK(std::ranges::count(today, definition(line), definition) == 1);
@@ -64,7 +85,15 @@ TEST_CASE("each constant of the frozen header keeps its value", "[abi]") {
 }
 
 TEST_CASE("every released name still resolves, and every name is on the list", "[abi]") {
-  const Words released = split(read_text(source_path("tests/abi/names.txt")), "\n");
+  // A name of a later minor version has that after it, as in `kind 1`.
+  Words released;
+  for (const std::string& line : split(read_text(source_path("tests/abi/names.txt")), "\n")) {
+    const Words words = split(line);
+    released.push_back(words.front());
+    const std::optional<int> id = find_builtin_variable(words.front());
+    CAPTURE(line);
+    if (id) CHECK(first_minor_of(*id) == (words.size() > 1 ? std::stoi(words[1]) : 0));
+  }
   Words today = variable_names({});
   for (const Field field : all_fields()) {
     for (std::string& alias : split(info(field).aliases)) today.push_back(std::move(alias));

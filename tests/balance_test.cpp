@@ -101,7 +101,7 @@ TEST_CASE("an interleaved balance is no worse than an even one, and claims no pr
   CHECK(best.plan.seconds < even.seconds);
   const Balance expressible = balance_expressibly(engine, 1.3 * even.required);
   CHECK(expressible.fits);
-  CHECK(can_express(engine.job(), expressible.cells));
+  CHECK(engine.job().runtime().can_express(expressible.cells));
 }
 
 TEST_CASE("stage_partition lists each layer once, between the embedding and the output",

@@ -26,7 +26,7 @@ TEST_CASE("a plugin that misbehaves ends with exit 3 and its name", "[broken_plu
       {"aborts", "aborted"},
       {"exits", "ended the program"},
       {"hangs", "in attn.score: the plugin gave no answer"},
-      {"too_new", "needs ABI version 1.99, and this memest has 1.0"},
+      {"too_new", "needs ABI version 1.99, and this memest has 1.1"},
       {"returns_null", "returned NULL"},
       {"misspells", "did you mean 'attn.score'?"},
       {"lacks_entry", "does not export memest_plugin_v1"},

@@ -1,6 +1,6 @@
 #include "support/expression.hpp"
 
-#include "estimate/model.hpp"
+#include "pricing/pricer.hpp"
 #include "support/support.hpp"
 
 namespace memest::test {

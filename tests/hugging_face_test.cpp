@@ -109,7 +109,7 @@ TEST_CASE("each family marks its own layers", "[hugging_face]") {
 
 TEST_CASE("a config lists what is not priced, and names a bad key", "[hugging_face]") {
   const Notes notes =
-      spec_of(small_config("model_type: mixtral, quantization_config: {bits: 4}, hidden_act: mish, "
+      spec_of(small_config("model_type: qwen3_moe, quantization_config: {bits: 4}, hidden_act: mish, "
                            "router_jitter_noise: 0.1, output_router_logits: false"))
           .notes;
   CHECK(notes.unmodelled.size() == 3);
@@ -132,10 +132,10 @@ TEST_CASE("an unknown model type needs a plugin", "[hugging_face]") {
 }
 
 TEST_CASE("a config keeps the runtime of an earlier file", "[hugging_face]") {
-  CHECK(small_job("model_type: llama").runtime() == Runtime::transformers);
+  CHECK(small_job("model_type: llama").text(Field::runtime) == "transformers");
   Spec spec = spec_of(parse("{memest: 1, runtime: megatron}"));
   read_document(small_config("model_type: llama"), "config.json", {}, spec);
-  CHECK(spec.job().runtime() == Runtime::megatron);
+  CHECK(spec.job().text(Field::runtime) == "megatron");
 }
 
 TEST_CASE("a multimodal config gives an encoder and a projector", "[hugging_face]") {

@@ -40,6 +40,22 @@ TEST_CASE("a vendor makes a plugin against an install that was moved", "[install
                !Contains("warning"));
     CHECK(saved(plugins) - saved(".") == 16.0 * 4096 * 2048 * 2);
   }
+  for (const std::string kind : {"chip", "framework"}) {
+    // The README's commands, as they are written.
+    succeed({memest, "hooks", "new", "my-" + kind, "--kind", kind}, work);
+    int commands = 0;
+    for (std::string line : split(read_text(folder.path("my-" + kind + "/README.md")), "\n")) {
+      if (!line.starts_with("    ")) continue;
+      if (const std::size_t at = line.find(" PREFIX/"); at != std::string::npos)
+        line.replace(at + 1, 6, prefix);
+      if (const std::size_t at = line.find("=PREFIX"); at != std::string::npos)
+        line.replace(at + 1, 6, prefix);
+      CHECK_THAT(succeed({"sh", "-c", "PATH=" + prefix + "/bin:$PATH; exec 2>&1; " + line}, work),
+                 !Contains("warning"));
+      ++commands;
+    }
+    CHECK(commands >= 5);
+  }
   CHECK_THAT(run_program({memest, "hooks", "new", "acme"}, work).err, Contains("exists already"));
   CHECK(run_program({memest, "hooks", "new", "../up"}, work).status == 2);
 

@@ -16,7 +16,8 @@ Bytes saved_by_layer(const Estimate& estimate, int layer = 0) {
 
 }  // namespace
 
-TEST_CASE("the bundled plugins change their test cases", "[plugins]") {
+TEST_CASE("the bundled plugins apply to their test cases, and the template changes nothing",
+          "[plugins]") {
   const std::string id = GENERATE("mixtral", "deepseek3");
   const Words files = {source_path("test_cases/" + id + "/default.yaml")};
   const Estimate hooked = Evaluator(EvaluatorOptions{.files = files}).estimate();
@@ -24,8 +25,6 @@ TEST_CASE("the bundled plugins change their test cases", "[plugins]") {
   CHECK(hooked.hooks[0].id == id);
   CHECK(!hooked.hooks[0].fields.empty());
   CHECK(!hooked.hooks[0].slots.empty());
-  CHECK(Evaluator(EvaluatorOptions{.files = files, .no_hooks = true}).estimate_peak() !=
-        hooked.peak_bytes);
   CHECK(Evaluator(EvaluatorOptions{.files = files, .hooks = {"template"}}).estimate_peak() ==
         hooked.peak_bytes);
 }
@@ -110,7 +109,7 @@ TEST_CASE("a plugin adds a kind of layer and a schedule", "[plugins]") {
   CHECK_THROWS_WITH(probed("m: 3, schedule: pairs"), Contains("probe.so: schedule pairs"));
 }
 
-TEST_CASE("the worked example of docs/plugins.md", "[plugins]") {
+TEST_CASE("formulas alone can make a kind of layer", "[plugins]") {
   const std::string job = "name: acme-hybrid, layers: 8, linear_chunk: 32, ";
   const EvaluatorOptions options{.hooks_dirs = {plugin_folder("hybrid")}};
   const Estimate estimate = estimate_toy(job, options);

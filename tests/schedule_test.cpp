@@ -4,7 +4,7 @@
 namespace memest::test {
 namespace {
 
-using Order = ScheduleShape::Order;
+using Order = Schedule::Order;
 
 std::vector<int> in_flight(const std::string& fields) {
   return by_stage(estimate_toy("layers: 24, pp: 4, " + fields), &StageEstimate::in_flight);

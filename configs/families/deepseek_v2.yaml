@@ -2,6 +2,8 @@ base: deepseek_v3
 read:
   normalize_top_k: false  # transformers ignores norm_topk_prob here
   router_fp32: true
+  expert_groups: null
+  top_groups: null
   routing_weight_bytes: 4
 aliases: {n_routed_experts: [num_experts]}
 unmodelled: {mlp_bias: the biases of the dense and shared MLPs are not counted}

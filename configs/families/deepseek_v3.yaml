@@ -13,6 +13,8 @@ read:
   shared_experts: n_shared_experts
   dense_layers: first_k_dense_replace
   normalize_top_k: norm_topk_prob
+  expert_groups: n_group
+  top_groups: topk_group
 aliases: {n_routed_experts: [num_local_experts]}
 defaults:
   hidden_size: 7168

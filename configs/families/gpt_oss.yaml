@@ -7,6 +7,9 @@ read:
   sliding_layers: [layer_types, (layer + 1) % 2]
   attention: eager  # sdpa has no sinks
   softmax_bytes: 2
+  router_jitter: null
+  router_aux_loss: null
+unmodelled: {output_router_logits: what the auxiliary loss keeps}
 assumptions:
   1: transformers has no sdpa for this model, so attention is eager unless it is set
 defaults:

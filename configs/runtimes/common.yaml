@@ -7,6 +7,10 @@ expert_imbalance: [0.0, 0.03, 0.11]
 defaults:
   image_tokens: 1024
 
+# What the framework has, and so what a search may vary.
+degrees: [tp, pp, cp, ep]
+recompute_modes: [none, selective, full]
+
 # A slot that nothing binds emits nothing.
 slots:
   embedding.params: embedding_params
@@ -35,6 +39,8 @@ slots:
   ffn.params: mlp_params
   ffn.routed_params: expert_params
   ffn.shared_params: shared_expert_params
+  part.params: part_params
+  part.activations: part_activations
   mtp.params: mtp_params
   mtp.activations: mtp_activations
   flops.router: router_flops

@@ -1,7 +1,11 @@
 # Megatron-LM with Transformer Engine.
+rules: megatron
 validation: peaks within a median of 0.01% on large measured runs; 0.4% on Megatron-LM's test runs
 gradient_preallocation: always
 even_rounds: false
+recompute_counts: same_in_each_chunk
+sharding_groups: [[none, zero1]]
+remedies: {loss: in_place}
 
 # The allocator's pool over the peak of live tensors, less one: low, likely and high. "B200" is the
 # 8 x B200 runs that Moore Threads published with SimuMax, which record the pool. "H100" is the

@@ -1,7 +1,11 @@
 # MindFormers and HyperParallel.
+rules: mindspore
 validation: indicative only. On one DeepSeek-V3 job, 1% low on inner stages and up to 14% on the ends
 gradient_preallocation: when_accumulating
 even_rounds: false
+recompute_counts: any
+sharding_groups: [[none, zero3]]
+ends_need_layers: true
 # No measurement covers MindSpore's pool. A static graph plans its memory ahead, so the likely figure
 # is PyTorch's best case and the high one its worst, both from the 8 x B200 runs that Moore Threads
 # published with SimuMax.

@@ -1,5 +1,10 @@
 # torchtitan, uncompiled. Its models are eager PyTorch too, so it starts from that runtime.
 base: transformers
+rules: torchtitan
+degrees: [tp, pp, cp, ep]
+recompute_modes: [none, selective, full]
+sharding_groups: [[zero1, zero2, zero3]]
+remedies: null
 validation: indicative only; compared with the pool of two published Llama 3 8B runs
 
 # The pool over the peak, less one: 0.20 on 8 GPUs and 0.16 on 128, in the two uncompiled Llama 3 8B

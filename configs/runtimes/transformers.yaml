@@ -1,7 +1,12 @@
 # Hugging Face transformers in eager PyTorch, with DDP, FSDP2 or DeepSpeed.
+rules: torch
 validation: live tensors match PyTorch on a CPU; the GPU's pool and DeepSpeed are not measured
 gradient_preallocation: never
 even_rounds: true
+degrees: []
+recompute_modes: [none, full]
+sharding_groups: [[none, fsdp], [zero1, zero2, zero3]]
+remedies: {loss: chunked}
 
 # The pool over the peak, less one. No measurement covers this runtime on a GPU. The likely figure
 # lies between Megatron's with an unfused loss and torchtitan's, and the high one is torchtitan's.

@@ -4,6 +4,7 @@
 
 #include "cli/request.hpp"
 #include "cli/starter.hpp"
+#include "evaluator/builtins.hpp"
 #include "report/files.hpp"
 #include "report/plot/plot.hpp"
 #include "report/text/layout.hpp"
@@ -74,24 +75,36 @@ Response list_hooks(const Request& request) {
 }
 
 Response check_hook(const Request& request) {
-  const PluginCheck check = check_plugin(request.only_word());
+  if (request.words.empty())
+    refuse("`hooks check` needs more: memest hooks check FILE.so [JOB...]");
+  const PluginCheck check =
+      check_plugin(request.words.front(), {request.words.begin() + 1, request.words.end()},
+                   request.evaluator_options());
   return {request.print([&] { return check_document(check); }, [&] { return check_text(check); })};
 }
 
 Response new_hook(const Request& request) {
   const std::string& name = request.only_word();
-  const std::vector<std::string> files = write_starter(name);
+  const Starter starter(request.last("kind").value_or("model"), name);
+  const std::vector<std::string> files = starter.write();
   return {request.print(
       [&] {
         return Value::Map{{"schema", kSchema}, {"files", Value::list_of(files)}};
       },
-      [&] {
-        return fmt::format("Wrote {}.\n\n{}", join(files), starter_file("README.md", name));
-      })};
+      [&] { return fmt::format("Wrote {}.\n\n{}", join(files), starter.readme()); })};
 }
 
 Response fields(const Request& request) {
-  return {request.print(reference_document, reference_text)};
+  PluginSet plugins(builtin_registry(), request.all("hooks-dir"));
+  return {request.print([&] { return reference_document(plugins); },
+                        [&] { return reference_text(plugins); })};
+}
+
+Response list(const Request& request) {
+  const PluginSet plugins(builtin_registry(), request.all("hooks-dir"));
+  const std::string& what = request.only_word();
+  return {request.print([&] { return list_document(*plugins.registry(), what); },
+                        [&] { return list_text(*plugins.registry(), what); })};
 }
 
 struct Command {
@@ -101,7 +114,8 @@ struct Command {
   const char* help;
 
   bool reads_job() const {
-    return std::string_view(operands).find("FILE...") != std::string_view::npos;
+    const std::string_view words = operands;
+    return words.find("FILE...") != std::string_view::npos || words.ends_with("[JOB...]");
   }
 };
 
@@ -119,8 +133,10 @@ constexpr std::array kCommands = {
     Command{"layers", "FILE...", layers,
             "The per-layer input of HyperParallel's pipeline balancer"},
     Command{"hooks list", "[FILE...]", list_hooks, "Which plugins load, and which apply to a job"},
-    Command{"hooks check", "FILE.so", check_hook, "Is this plugin sound?"},
+    Command{"hooks check", "FILE.so [JOB...]", check_hook,
+            "Is this plugin sound, and does it price these jobs?"},
     Command{"hooks new", "NAME", new_hook, "Starts a plugin in ./NAME/"},
+    Command{"list", "devices|formats|models", list, "What memest knows, with what plugins add"},
     Command{"fields", "", fields, "The reference for fields and slots"},
 };
 
@@ -170,7 +186,7 @@ void check_usage(const Command& command, const Arguments& arguments) {
   for (const Option& option : all_options()) {
     const std::string_view scope = option.commands;
     const bool applies = scope.empty() || (scope == "job" && command.reads_job()) ||
-                         contains(split(scope), command.name);
+                         contains(split(scope), split(command.name).back());
     if (!applies && arguments.has(option.name)) {
       refuse("--{} does not apply to `{}`; leave it out", option.name, command.name);
     }

@@ -52,7 +52,6 @@ Response max_command(const Request& request) {
   Evaluator evaluator = rest.evaluator();
   const Planned job = planned(request, evaluator);
   const Engine& engine = session_of(evaluator).engine();
-  warn_if_refused(evaluator);
   const Largest largest = find_largest(engine, field, job.budget);
   return {request.print([&] { return largest_document(job, largest); },
                         [&] { return largest_text(job, field, largest); }),
@@ -62,23 +61,24 @@ Response max_command(const Request& request) {
 Response search_command(const Request& request) {
   constexpr int kUsualTop = 10;
   Evaluator evaluator = request.evaluator();
-  const Planned job = planned(request, evaluator);
-  const SearchResult result =
-      search(session_of(evaluator).engine(),
-             {.vary = varied_fields(job.model, split(join(request.all("vary")), ", ")),
-              .budget = job.budget,
-              .top = static_cast<std::size_t>(request.whole_number("top").value_or(kUsualTop)),
-              .threads = request.whole_number("threads").value_or(0),
-              .progress = progress_lines()});
-  return {request.print([&] { return search_document(job, result); },
-                        [&] { return search_text(job, result); }),
-          exit_for(!result.plans.empty())};
+  const Searched found = search_for(
+      evaluator, static_cast<double>(request.size("margin")),
+      [&](const Engine& base, double budget) {
+        return search(
+            base, {.vary = varied_fields(base.model(), split(join(request.all("vary")), ", ")),
+                   .budget = budget,
+                   .top = static_cast<std::size_t>(request.whole_number("top").value_or(kUsualTop)),
+                   .threads = request.whole_number("threads").value_or(0),
+                   .progress = progress_lines()});
+      });
+  return {request.print([&] { return search_document(found.job, found.result); },
+                        [&] { return search_text(found.job, found.result); }),
+          exit_for(!found.result.plans.empty())};
 }
 
 Response balance_command(const Request& request) {
   Evaluator evaluator = request.evaluator();
   const Planned job = planned(request, evaluator);
-  warn_if_refused(evaluator);
   const BalancedPlans plans = balance_both_ways(session_of(evaluator).engine(), job.budget);
   return {request.print([&] { return balance_document(job, plans); },
                         [&] { return balance_text(job, plans); }),

@@ -21,7 +21,9 @@ struct Request : Arguments {
     return {std::string(trim(text.substr(0, equals))), text.substr(equals + 1)};
   }
 
-  Evaluator evaluator() const {
+  Evaluator evaluator() const { return Evaluator(evaluator_options()); }
+
+  EvaluatorOptions evaluator_options() const {
     EvaluatorOptions setup{.files = words,
                            .format = last("format").value_or(""),
                            .script_arguments = after_dashes,
@@ -41,7 +43,7 @@ struct Request : Arguments {
         refuse("--set {}: {}", name, error.what());
       }
     }
-    return Evaluator(std::move(setup));
+    return setup;
   }
 
   const std::string& only_word() const {

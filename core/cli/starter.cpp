@@ -11,18 +11,14 @@
 
 namespace memest {
 
-std::string starter_file(const std::string& file, const std::string& name) {
-  const std::string path = "starter/" + file + ".in";
-  std::string text(std::ranges::find(embedded_files(), path, &EmbeddedFile::path)->text);
-  const std::string_view mark = "@NAME@";
-  for (std::size_t at = text.find(mark); at != std::string::npos; at = text.find(mark, at)) {
-    text.replace(at, mark.size(), name);
-  }
-  return text;
+namespace {
+
+void replace_all(std::string& text, std::string_view mark, const std::string& with) {
+  for (std::size_t at = text.find(mark); at != std::string::npos; at = text.find(mark, at))
+    text.replace(at, mark.size(), with);
 }
 
-std::vector<std::string> write_starter(const std::string& name) {
-  namespace fs = std::filesystem;
+void check_name(const std::string& name) {
   constexpr std::size_t kLongestName = 64;
   const auto is_allowed = [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '_' || c == '-';
@@ -34,6 +30,33 @@ std::vector<std::string> write_starter(const std::string& name) {
         "{} cannot name a plugin; start with a letter, and use up to {} letters, digits, _ and -",
         in_quotes(name), kLongestName);
   }
+}
+
+}  // namespace
+
+Starter::Starter(const std::string& kind, std::string name) : name_(std::move(name)) {
+  const std::vector<std::string> kinds = {"model", "chip", "framework"};
+  if (!contains(kinds, kind))
+    refuse("--kind cannot be {}{}", in_quotes(kind), suggestion_and_list(kind, kinds));
+  check_name(name_);
+  for (const EmbeddedFile& file : embedded_files()) {
+    const std::filesystem::path path = file.path;
+    if (path.parent_path() != "starter" && path.parent_path() != "starter/" + kind) continue;
+    auto& [own, text] = files_.emplace_back(path.stem().string(), file.text);
+    if (own == "plugin.c") own = name_ + ".c";
+    replace_all(text, "@NAME@", name_);
+    replace_all(text, "@KEY@", fold_key(name_));
+  }
+}
+
+std::string Starter::readme() const {
+  return std::ranges::find(files_, "README.md", &std::pair<std::string, std::string>::first)
+      ->second;
+}
+
+std::vector<std::string> Starter::write() const {
+  namespace fs = std::filesystem;
+  const std::string& name = name_;
   std::error_code error;
   if (fs::exists(fs::symlink_status(name, error)))
     refuse("./{} exists already; choose another name, or move it away", name);
@@ -41,9 +64,8 @@ std::vector<std::string> write_starter(const std::string& name) {
   std::vector<std::string> written;
   try {
     fs::create_directory(draft);
-    for (const std::string file : {"CMakeLists.txt", "plugin.c", "job.yaml", "README.md"}) {
-      const std::string own = file == "plugin.c" ? name + ".c" : file;
-      write_whole((draft / own).string(), starter_file(file, name));
+    for (const auto& [own, text] : files_) {
+      write_whole((draft / own).string(), text);
       written.push_back((fs::path(name) / own).string());
     }
     fs::rename(draft, name);

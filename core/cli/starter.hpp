@@ -1,14 +1,24 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace memest {
 
-/// One file of configs/starter, for a plugin of this name.
-std::string starter_file(const std::string& file, const std::string& name);
+/// A new plugin's project, from configs/starter/KIND.
+class Starter {
+ public:
+  /// Throws for an unknown kind, or a name that no plugin can have.
+  Starter(const std::string& kind, std::string name);
 
-/// Writes a new plugin's project into ./name/, whole or not at all, and returns its files.
-std::vector<std::string> write_starter(const std::string& name);
+  std::string readme() const;
+  /// Writes it into ./NAME/, whole or not at all, and returns its files.
+  std::vector<std::string> write() const;
+
+ private:
+  std::string name_;
+  std::vector<std::pair<std::string, std::string>> files_;  // name and text
+};
 
 }  // namespace memest

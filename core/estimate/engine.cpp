@@ -3,32 +3,6 @@
 #include "job/quantities.hpp"
 
 namespace memest {
-namespace {
-
-/// A plugin's schedule must finish each micro-batch that it starts, in an order that can run.
-void check_actions(const CustomSchedule& schedule, const Job& job, int stage,
-                   const Actions& actions) {
-  const auto broken = [&](std::string_view cause) {
-    return PluginError(fmt::format("{}: schedule {} on stage {} {}", schedule.plugin_path,
-                                   schedule.name, stage, cause));
-  };
-  std::vector<std::array<Count, 3>> done(job.vpp());
-  for (const auto [pass, chunk] : actions) {
-    if (chunk < 0 || chunk >= job.vpp()) throw broken(fmt::format("names chunk {}", chunk));
-    auto& [forwards, inputs, weights] = done[chunk];
-    forwards += pass == Pass::forward ? 1 : 0;
-    inputs += pass == Pass::backward || pass == Pass::backward_input ? 1 : 0;
-    weights += pass == Pass::backward || pass == Pass::backward_weight ? 1 : 0;
-    if (weights > inputs || inputs > forwards) throw broken("runs a backward before its forward");
-  }
-  for (const auto& [forwards, inputs, weights] : done) {
-    if (forwards != job.micro_batches() || weights != forwards) {
-      throw broken("does not run each micro-batch forward and backward once in each chunk");
-    }
-  }
-}
-
-}  // namespace
 
 Engine::Engine(const Model& model, std::shared_ptr<ScheduleCache> schedules)
     : model_(model), decoder_(model), job_(decoder_.job()), cache_(std::move(schedules)) {
@@ -36,21 +10,31 @@ Engine::Engine(const Model& model, std::shared_ptr<ScheduleCache> schedules)
 }
 
 Check Engine::resolve(const Job& stated, bool keeps_names, const Tracer* tracer) {
+  decoder_.keep_record(keeps_names, tracer);
   if (Check problem = decoder_.resolve(stated)) return problem;
   std::size_t home = 0;
   bool trains_earlier = false;
   for (Module& module : earlier_) {
+    module.keep_record(keeps_names, tracer);
     if (Check problem = module.resolve_before(job_, home)) {
       problem->message =
           fmt::format("in module {}: {}", module.model().spec().module_name, problem->message);
       return problem;
     }
-    module.start(home, trains_earlier, tracer, keeps_names);
+    module.start(home, trains_earlier);
     home = module.last_cell();
     trains_earlier = trains_earlier || !module.job().freeze();
   }
-  decoder_.start(home, trains_earlier, tracer, keeps_names);
+  decoder_.start(home, trains_earlier);
   return {};
+}
+
+const char* Engine::refusal() const {
+  const char* refusal = decoder_.refusal();
+  for (const Module& module : earlier_) {
+    if (refusal == nullptr) refusal = module.refusal();
+  }
+  return refusal;
 }
 
 void Engine::price_cell(std::size_t index) {
@@ -74,7 +58,8 @@ Check Engine::evaluate(const Job& stated, bool keeps_names, const Tracer* tracer
 }
 
 Check Engine::price() {
-  bubble_ = bubble_share(job_);
+  if (job_.schedule().actions) custom_ = run_custom_schedule(job_);
+  bubble_ = job_.schedule().actions ? custom_.bubble : bubble_share(job_);
   stages_.assign(job_.pp(), {});
   chunk_bytes_.resize(cells().size());
   runs_.clear();
@@ -84,7 +69,7 @@ Check Engine::price() {
   previous_blocks_.clear();
   overhead_ = overhead_of(model_, job_);
   for (int stage = 0; stage < job_.pp(); ++stage) price_stage(stage);
-  if (!(neediest().required[2] < kLargestSize)) {
+  if (!(neediest().required.high < kLargestSize)) {
     return Problem{Field::hidden, "too large",
                    "the estimate overflows the limit of 2^53 bytes; check the model's sizes"};
   }
@@ -123,23 +108,18 @@ double Engine::step_seconds() const {
 }
 
 Actions Engine::actions(int stage) const {
-  if (const CustomSchedule* custom = model_.custom_schedule(job_.schedule().text())) {
-    Actions actions = custom->actions(job_, stage);
-    check_actions(*custom, job_, stage, actions);
-    return actions;
-  }
-  return actions_of(shape_of(job_, model_.runtime().even_rounds).value_or(ScheduleShape{}), stage);
+  if (job_.schedule().actions) return custom_.stages[stage];
+  return actions_of(shape_of(job_, model_.runtime().data().even_rounds), stage);
 }
 
 void Engine::prepare_schedules() {
   const auto stages = static_cast<int>(job_.pp());
   const auto chunks = static_cast<int>(job_.vpp());
-  const bool is_custom = model_.custom_schedule(job_.schedule().text()) != nullptr;
+  const bool is_custom = static_cast<bool>(job_.schedule().actions);
   const bool closed = job_.in_flight_rule() == InFlightRule::closed_form;
   const std::vector<StageSchedule>* shared = nullptr;
   if (!is_custom && !closed) {
-    const ScheduleShape shape =
-        shortened(shape_of(job_, model_.runtime().even_rounds).value_or(ScheduleShape{}));
+    const ScheduleShape shape = shortened(shape_of(job_, model_.runtime().data().even_rounds));
     const std::vector<StageSchedule>*& known = schedules_[shape];
     if (known == nullptr) known = &cache_->stages_of(shape);
     shared = known;
@@ -217,7 +197,7 @@ void Engine::price_stage(int stage) {
   cost.resident = held + between_steps;
   cost.in_update = cost.resident + gradients + update_temp;
   cost.in_passes = cost.standing + highest(*cost.schedule, chunk_bytes(stage), nullptr);
-  cost.reserved = overhead_.reserved(cost.peak(), 1);
+  cost.reserved = overhead_.reserved(cost.peak()).likely;
   cost.required = overhead_.required(cost.peak());
 }
 
@@ -238,7 +218,7 @@ std::span<const ChunkBytes> Engine::chunk_bytes(int stage) const {
 
 const StageCost& Engine::neediest() const {
   return *std::ranges::max_element(stages_, {},
-                                   [](const StageCost& cost) { return cost.required[1]; });
+                                   [](const StageCost& cost) { return cost.required.likely; });
 }
 
 }  // namespace memest

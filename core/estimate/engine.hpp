@@ -5,6 +5,7 @@
 #include "estimate/module.hpp"
 #include "estimate/overhead.hpp"
 #include "schedule/cache.hpp"
+#include "schedule/custom.hpp"
 
 namespace memest {
 
@@ -31,8 +32,8 @@ class Engine {
   explicit Engine(const Model& model,
                   std::shared_ptr<ScheduleCache> schedules = std::make_shared<ScheduleCache>());
 
-  /// Prices every stage of `stated`: the model's job, perhaps with another strategy. Names cost
-  /// time, so they are kept only on request.
+  /// Prices every stage of `stated`: the model's job, perhaps with another strategy. Names and
+  /// notes cost time, so they are kept only on request.
   Check evaluate(const Job& stated, bool keeps_names = false, const Tracer* tracer = nullptr);
 
   /// The two halves of `evaluate`, so that a caller can reject a job before it is priced.
@@ -46,6 +47,8 @@ class Engine {
 
   const Model& model() const { return model_; }
   const Job& job() const { return job_; }
+  /// Why the framework would not run the job, which memest prices all the same; null if it would.
+  const char* refusal() const;
   const Module& decoder() const { return decoder_; }
   /// The modules before the language model, in order.
   const std::deque<Module>& earlier_modules() const { return earlier_; }
@@ -59,6 +62,7 @@ class Engine {
   const StageCost& neediest() const;
   /// The slowest stage's `finishing_seconds`, and the pipeline's bubble.
   double step_seconds() const;
+  double bubble() const { return bubble_; }
   double finishing_seconds(const StageCost& stage) const;
   /// Every action of a stage, in order.
   Actions actions(int stage) const;
@@ -82,6 +86,7 @@ class Engine {
   std::vector<BlockRun> previous_blocks_;
   std::shared_ptr<ScheduleCache> cache_;
   std::map<ScheduleShape, const std::vector<StageSchedule>*> schedules_;  // found without a lock
+  CustomPipeline custom_;
   std::vector<StageSchedule> own_schedules_;  // those that depend on more than a shape
 };
 

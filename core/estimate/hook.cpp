@@ -4,12 +4,32 @@
 
 namespace memest {
 
+Value checked_for(const Extensions::OwnField& field, const Value& value) {
+  if (field.fallback.is_text()) return value.is_text() ? value.text() : to_text(value);
+  const std::optional<bool> flag = to_flag(value);
+  const std::optional<double> number = flag ? Value(*flag).number() : to_number(value);
+  if (!number) refuse("{} must be a number, not {}", field.name, in_quotes(to_text(value)));
+  return *number;
+}
+
+void JobEditor::refuse_to_run(std::string_view reason) {
+  // A search counts its refusals by their addresses, after its threads have ended.
+  static std::mutex mutex;
+  static Names reasons;
+  const std::lock_guard lock(mutex);
+  if (resolution_.refusal == nullptr) resolution_.refusal = keep_name(reasons, reason);
+}
+
 void JobEditor::set(int id, const Value& value, bool as_default) {
   if (const std::optional<std::size_t> own = plugin_field_index(id)) {
-    const std::optional<double> number = to_number(value);
-    if (!number) refuse("a plugin's field must be a number, not {}", in_quotes(to_text(value)));
+    const Extensions::OwnField& field = extensions_.fields[*own];
+    const Value checked = checked_for(field, value);
     const Level level = as_default ? level::hook_default : level_;
-    if (level >= job_.plugin_field_levels[*own]) job_.plugin_fields[*own] = *number;
+    // Plugins that declare the same field share its value.
+    for (std::size_t index = 0; index < extensions_.fields.size(); ++index) {
+      if (extensions_.fields[index].name == field.name && level >= job_.plugin_fields[index].level)
+        job_.plugin_fields[index].value = checked;
+    }
     return;
   }
   if (std::cmp_less(id, kFieldCount)) return set_field(static_cast<Field>(id), value, as_default);
@@ -47,8 +67,8 @@ void JobEditor::set_field(Field field, const Value& value, bool as_default) {
 void JobEditor::assign_kind(Count layer, std::size_t kind) {
   const Count layers = job_.layers() + job_.mtp_layers();
   if (layer < 0 || layer >= layers) refuse("there is no layer {} among {}", layer, layers);
-  if (std::ssize(job_.layer_kinds) < layers) job_.layer_kinds.resize(layers);
-  job_.layer_kinds[layer] = static_cast<std::uint8_t>(kind + 1);
+  if (std::ssize(job_.assigned_kinds) < layers) job_.assigned_kinds.resize(layers);
+  job_.assigned_kinds[layer] = static_cast<std::uint8_t>(kind + 1);
 }
 
 }  // namespace memest

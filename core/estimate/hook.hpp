@@ -5,21 +5,36 @@
 #include <string>
 #include <vector>
 
-#include "job/spec.hpp"
+#include "job/field_reader.hpp"
 #include "pricing/bindings.hpp"
-#include "schedule/actions.hpp"
 
 namespace memest {
+
+using ChangedFields = std::bitset<kFieldCount>;
+
+/// What resolving a job under one strategy leaves beside the job.
+struct Resolution {
+  std::vector<ChangedFields> changes;  ///< By each hook.
+  const char* refusal = nullptr;       ///< A hook's word that the framework would not run it.
+  Record* record = nullptr;
+};
 
 /// A customizer's access to the job under one strategy.
 class JobEditor {
  public:
-  /// `level` is the strength of what it sets. Records the fields that it changes in `changed`.
-  JobEditor(Job& job, const Spec& spec, Level level, std::bitset<kFieldCount>& changed)
-      : job_(job), spec_(spec), level_(level), changed_(changed) {}
+  /// `level` is the strength of what it sets, and `hook` its index.
+  JobEditor(Job& job, const Extensions& extensions, Level level, Resolution& resolution,
+            std::size_t hook)
+      : job_(job),
+        extensions_(extensions),
+        level_(level),
+        resolution_(resolution),
+        changed_(resolution.changes[hook]) {}
 
   const Job& job() const { return job_; }
-  const Spec& spec() const { return spec_; }
+  Record* record() const { return resolution_.record; }
+  /// Says that the framework would not run the job, though memest can price it.
+  void refuse_to_run(std::string_view reason);
 
   /// Each takes a variable's id, and throws the cause. With `as_default`, a field that the input
   /// states is left alone.
@@ -31,18 +46,16 @@ class JobEditor {
   void set_field(Field field, const Value& value, bool as_default);
 
   Job& job_;
-  const Spec& spec_;
+  const Extensions& extensions_;
   Level level_;
-  std::bitset<kFieldCount>& changed_;
+  Resolution& resolution_;
+  ChangedFields& changed_;
 };
 
 using Customizer = std::function<void(JobEditor&)>;
 
-struct CustomSchedule {
-  std::string name;
-  std::function<Actions(const Job&, int stage)> actions;
-  std::string plugin_path;
-};
+/// A value as a plugin's field holds it. Throws the cause.
+Value checked_for(const Extensions::OwnField& field, const Value& value);
 
 /// What one hook does. A binary plugin and a user's C++ or Python code both come down to this.
 struct Hook {
@@ -51,9 +64,9 @@ struct Hook {
   std::string path;
   int precedence = 0;        ///< Higher wins. Two equal hooks may not bind the same slot.
   bool beats_input = false;  ///< Set through the API, so stronger than files and options.
+  bool lists_model = false;  ///< It names this model, and so vouches for its structure.
   std::vector<Customizer> customizers;
   std::vector<Binding> bindings;
-  std::vector<CustomSchedule> schedules;
 };
 
 }  // namespace memest

@@ -1,43 +1,34 @@
 #include "estimate/model.hpp"
 
-#include "pricing/builtins.hpp"
+#include "estimate/precedence.hpp"
 #include "pricing/census.hpp"
 #include "pricing/variables.hpp"
 
 namespace memest {
 namespace {
 
-void check_conflict(const Hook& first, const Hook& second) {
-  if (first.precedence != second.precedence || second.beats_input) return;
-  for (const Binding& a : first.bindings) {
-    for (const Binding& b : second.bindings) {
-      if (a.slot != b.slot || !a.scope.overlaps(b.scope)) continue;
-      throw PluginError(fmt::format(
-          "{} ({}) and {} ({}) both bind {} with equal precedence; remove one, or choose the "
-          "winner with --hook",
-          first.id, first.path, second.id, second.path, info(a.slot).name));
-    }
-  }
+/// The fields that a job needs and this one lacks.
+std::vector<Field> missing_fields(const Job& job, const Pattern& pattern) {
+  const bool has_layers = job.role() != ModuleRole::projector;
+  std::vector<Field> missing;
+  const auto need = [&](Field field, bool is_needed) {
+    if (is_needed && !job.is_set(field)) missing.push_back(field);
+  };
+  need(Field::layers, has_layers);
+  need(Field::hidden, true);
+  need(Field::heads, pattern.lacks(Field::heads));
+  need(Field::vocab, job.role() == ModuleRole::decoder);
+  need(Field::seq, has_layers);
+  need(Field::ffn, pattern.lacks(Field::ffn) || pattern.lacks(Field::moe_ffn));
+  return missing;
 }
 
 }  // namespace
 
-Expression parse_comm_expr(std::string_view text) {
-  const std::vector<std::string> names = {"dp", "tp", "cp", "ep"};
-  return {text, [&](std::string_view name) {
-            const auto found = std::ranges::find(names, name);
-            if (found == names.end()) {
-              refuse("unknown name {}{}", in_quotes(name), suggestion_and_list(name, names));
-            }
-            return static_cast<int>(found - names.begin());
-          }};
-}
-
-Model::Model(Spec spec, RuntimeProfile runtime, Device device, std::vector<Hook> hooks,
-             Extensions extensions, std::vector<Model> modules)
+Model::Model(Spec spec, Device device, std::vector<Hook> hooks, Extensions extensions,
+             std::vector<Model> modules)
     : spec_(std::move(spec)),
-      runtime_(std::move(runtime)),
-      device_(device),
+      device_(std::move(device)),
       hooks_(std::move(hooks)),
       extensions_(std::move(extensions)),
       stated_(spec_.job()),
@@ -51,13 +42,16 @@ Model::Model(Spec spec, RuntimeProfile runtime, Device device, std::vector<Hook>
   }
   std::ranges::stable_sort(
       hooks_, {}, [](const Hook& hook) { return std::pair(hook.beats_input, hook.precedence); });
-  apply_defaults();
   apply_plugin_settings();
-  bind_slots();
+  apply_defaults();
+  bindings_ = bind_slots(spec_, hooks_, extensions_);
 }
 
 void Model::apply_defaults() {
-  for (const auto& [name, value] : runtime_.defaults.map()) {
+  // A plugin may have added the schedule since it was named.
+  stated_.assign(Field::schedule, stated_.value(Field::schedule),
+                 stated_.level_of(Field::schedule));
+  for (const auto& [name, value] : runtime().data().defaults.map()) {
     const auto field = static_cast<Field>(variable_named(name, {}));
     if (!stated_.is_stated(field)) stated_.assign(field, value, level::fallback);
   }
@@ -70,104 +64,46 @@ void Model::apply_defaults() {
 }
 
 void Model::apply_plugin_settings() {
-  for (const Extensions::OwnField& field : extensions_.fields) {
-    stated_.plugin_fields.push_back(field.fallback);
-    stated_.plugin_field_levels.push_back(level::fallback);
-  }
+  std::vector<Job::OwnValue> values;
+  values.reserve(extensions_.fields.size());
+  for (const Extensions::OwnField& field : extensions_.fields)
+    values.push_back({field.fallback, level::fallback});
   for (const Setting& setting : spec_.plugin_settings) {
     const std::optional<int> id = find_variable(setting.name, extensions_);
-    const std::optional<std::size_t> own = id ? plugin_field_index(*id) : std::nullopt;
-    if (!own) {
-      std::vector<std::string> names = field_names();
-      names.emplace_back("formulas");
-      for (const Extensions::OwnField& field : extensions_.fields) names.push_back(field.name);
-      const std::string near = suggestion(setting.name, names);
-      refuse(
-          "{}: unknown field {}{}", setting.place, in_quotes(setting.name),
-          near.empty() ? "; `memest fields` lists them. A plugin's field needs that plugin" : near);
-    }
-    const std::optional<bool> flag = to_flag(setting.value);
-    const std::optional<double> number = flag ? Value(*flag).number() : to_number(setting.value);
-    if (!number) {
-      refuse("{}: {} must be a number, not {}", setting.place, setting.name,
-             in_quotes(to_text(setting.value)));
-    }
-    stated_.plugin_fields[*own] = *number;
-    stated_.plugin_field_levels[*own] = setting.level;
-  }
-}
-
-void Model::bind_slots() {
-  Value::Map slots = runtime_.slots;
-  if (stated_.role() == ModuleRole::encoder) {
-    slots.insert(slots.end(), {{"embedding.activations", "encoder_embedding"},
-                               {"output.activations", "encoder_output"}});
-  }
-  if (stated_.role() == ModuleRole::projector)
-    slots.emplace_back("output.activations", "projector_activations");
-  for (const auto& [slot, name] : slots) {
-    Binding binding = parse_binding(slot, name.text(), extensions_);
-    binding.origin = "built-in";
-    binding.is_builtin = true;
-    bindings_.add(std::move(binding));
-  }
-  for (auto hook = hooks_.begin(); hook != hooks_.end(); ++hook) {
-    std::for_each(hooks_.begin(), hook, [&](const Hook& other) { check_conflict(other, *hook); });
-  }
-  bind_hooks(false);
-  const bool may_have_census =
-      stated_.is_set(Field::census) ||
-      std::ranges::any_of(hooks_, [](const Hook& hook) { return !hook.customizers.empty(); });
-  if (may_have_census) {
-    const auto bind = [&](Slot slot, Formula formula) {
-      bindings_.add({.slot = slot,
-                     .formula = std::move(formula),
-                     .target = info(slot).name,
-                     .text = "census",
-                     .origin = "census"});
-    };
-    for (const Slot slot :
-         {Slot::embedding_activations, Slot::layer_activations, Slot::output_activations})
-      bind(slot, census_activations);
-    bind(Slot::layer_params, census_parameters);
-  }
-  bind_formulas(false);
-  bind_formulas(true);
-  bind_hooks(true);
-}
-
-void Model::bind_hooks(bool beats_input) {
-  for (const Hook& hook : hooks_) {
-    if (hook.beats_input != beats_input) continue;
-    for (const Binding& binding : hook.bindings) bindings_.add(binding);
-  }
-}
-
-void Model::bind_formulas(bool from_options) {
-  for (const Setting& formula : spec_.formulas) {
-    if ((formula.level >= level::first_option) != from_options) continue;
-    try {
-      Binding binding = parse_binding(formula.name, formula.value.text(), extensions_);
-      binding.origin = formula.place;
-      bindings_.add(std::move(binding));
-    } catch (const InputError& error) {
-      refuse("{}: {}", formula.place, error.what());
+    const bool is_plugins = id && plugin_field_index(*id);
+    if (!is_plugins && !find_field(setting.name)) refuse_unknown(setting);
+    spec_.settle(setting, is_plugins);
+    for (std::size_t index = 0; is_plugins && index < values.size(); ++index) {
+      const Extensions::OwnField& field = extensions_.fields[index];
+      if (field.name != fold_key(setting.name) || !field.is_known() ||
+          setting.level < values[index].level)
+        continue;
+      try {
+        values[index] = {
+            setting.value.is_null() ? field.fallback : checked_for(field, setting.value),
+            setting.level};
+      } catch (const InputError& error) {
+        refuse("{}: {}", setting.place, error.what());
+      }
     }
   }
+  stated_ = spec_.job();
+  stated_.plugin_fields = std::move(values);
 }
 
-const CustomSchedule* Model::custom_schedule(std::string_view name) const {
-  const CustomSchedule* strongest = nullptr;
-  for (const Hook& hook : hooks_) {
-    for (const CustomSchedule& schedule : hook.schedules) {
-      if (schedule.name == name) strongest = &schedule;
-    }
+void Model::refuse_unknown(const Setting& setting) const {
+  std::vector<std::string> names = field_names();
+  names.emplace_back("formulas");
+  for (const Extensions::OwnField& field : extensions_.fields) {
+    if (field.is_known()) names.push_back(field.name);
   }
-  return strongest;
+  const std::string near = suggestion(setting.name, names);
+  refuse("{}: unknown field {}{}", setting.place, in_quotes(setting.name),
+         near.empty() ? "; `memest fields` lists them. A plugin's field needs that plugin" : near);
 }
 
-Check Model::check_complete(const Job& job) const {
-  std::vector<Field> missing = missing_fields(job);
+Check Model::check_complete(const Job& job, const Pattern& pattern) const {
+  std::vector<Field> missing = missing_fields(job, pattern);
   for (const auto& [field, remedy] : spec_.needs) {
     const bool given =
         job.is_stated(field) || (field == Field::devices && job.is_stated(Field::dp));
@@ -190,16 +126,19 @@ Check Model::check_complete(const Job& job) const {
                  fmt::format("the job lacks {}{}", join(names), remedies)};
 }
 
-Check Model::check_names(const Job& job) const {
-  const std::string& schedule = job.schedule().text();
-  if (!contains(extensions_.schedules, schedule)) {
+Check Model::check_names(const Job& job, const Pattern& pattern) const {
+  if (!job.knows_schedule()) {
+    const std::string& name = job.text(Field::schedule);
     return Problem{Field::schedule, "unknown schedule",
-                   fmt::format("schedule cannot be {}{}", in_quotes(schedule),
-                               suggestion_and_list(schedule, extensions_.schedules))};
+                   fmt::format("schedule cannot be {}{}", in_quotes(name),
+                               suggestion_and_list(name, job.registry().schedules.names()))};
   }
   for (const auto& [kind, figures] : job.census().map()) {
     std::vector<std::string> kinds = {"layer", "dense", "moe", "embedding", "output"};
-    kinds.insert(kinds.end(), extensions_.kinds.begin(), extensions_.kinds.end());
+    for (const Extensions::OwnKind& own : extensions_.kinds) add_once(kinds, own.name);
+    for (const LayerKind* used : pattern.kinds()) {
+      if (!used->name.empty()) add_once(kinds, std::string(used->name));
+    }
     if (contains(kinds, kind) || figures["layers"].is_list()) continue;
     return Problem{Field::census, "unknown kind of layer",
                    fmt::format("census has the unknown kind {}{}", in_quotes(kind),
@@ -208,13 +147,14 @@ Check Model::check_names(const Job& job) const {
   return {};
 }
 
-/// A model of unknown structure needs a hook that claims it, or a census of all its layers.
-void Model::check_known(const Job& job) const {
-  if (spec_.unknown_structure.empty() || (!hooks_.empty() && spec_.misread.empty())) return;
+/// A model of unknown structure needs a plugin that lists it, or a census of all its layers.
+void Model::check_known(const Job& job, const Pattern& pattern) const {
+  if (spec_.unknown_structure.empty()) return;
+  if (std::ranges::any_of(hooks_, &Hook::lists_model) && spec_.misread.empty()) return;
   if (job.census().is_null()) refuse("{}{}", spec_.unknown_structure, spec_.misread);
-  for (Count layer = 0; layer < job.layers(); ++layer) {
-    const BlockKey key{.measured = job.measured_kind(layer), .moe = job.is_moe_layer(layer)};
-    const Value& entry = census_entry(job, key, extensions_);
+  for (int layer = 0; layer < job.layers(); ++layer) {
+    const BlockKey key{.kind = &pattern.kind_of(layer), .measured = job.measured_kind(layer)};
+    const Value& entry = census_entry(job, key);
     if (measured_parameters(entry) == 0)
       refuse("{}. The census has no parameters for layer {}", spec_.unknown_structure, layer);
     if (const std::string mismatch = census_mismatch(job, entry); !mismatch.empty())
@@ -225,27 +165,42 @@ void Model::check_known(const Job& job) const {
   }
 }
 
-Check Model::resolve(Job& job, HookChanges& changes) const {
-  Check problem = derive(job);
-  changes.assign(hooks_.size(), {});
+Check Model::customize(Job& job, Resolution& resolution) const {
+  const Runtime& runtime = job.runtime();
+  Check problem = runtime.derive(job);
+  resolution.changes.assign(hooks_.size(), {});
+  resolution.refusal = nullptr;
   bool customized = false;
+  std::exception_ptr rejection;
   for (std::size_t index = 0; index < hooks_.size(); ++index) {
     const Hook& hook = hooks_[index];
     Level level = level::hook;
     if (contains(spec_.applied_hooks, hook.id)) level = level::hook_default;
     if (hook.beats_input) level = std::numeric_limits<Level>::max();
-    JobEditor editor(job, spec_, level, changes[index]);
-    for (const Customizer& customize : hook.customizers) {
-      customize(editor);
+    JobEditor editor(job, extensions_, level, resolution, index);
+    for (const Customizer& customizer : hook.customizers) {
       customized = true;
+      try {
+        customizer(editor);
+      } catch (const Rejection&) {
+        if (!rejection) rejection = std::current_exception();
+      }
     }
   }
-  if (customized) problem = derive(job);
+  if (customized) problem = runtime.derive(job);
+  if (rejection) std::rethrow_exception(rejection);
+  return problem;
+}
+
+Check Model::resolve(Job& job, Resolution& resolution, Pattern& pattern, bool traces) const {
+  Check problem = customize(job, resolution);
   assign_measured_kinds(job);
-  if (!problem || job.census().is_null()) check_known(job);
-  if (Check lacking = check_complete(job)) return lacking;
-  if (!problem) problem = check_names(job);
-  return problem ? problem : validate(job);
+  if (Check unknown = pattern.lay_out(job)) return problem ? problem : unknown;
+  if (!problem || job.census().is_null()) check_known(job, pattern);
+  if (Check lacking = check_complete(job, pattern)) return lacking;
+  if (!problem) problem = check_names(job, pattern);
+  if (!problem) problem = validate(job);
+  return problem ? problem : pattern.describe(resolution.record, traces);
 }
 
 void Model::raise(const Problem& problem) const {

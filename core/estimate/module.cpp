@@ -13,6 +13,7 @@ bool is_inherited(const Job& module, Field field) {
     case Field::schedule:
     case Field::micro_batches:
     case Field::runtime: return true;
+    case Field::optimizer:
     case Field::recompute:
     case Field::recompute_ops:
     case Field::comm_expr:
@@ -28,15 +29,34 @@ bool is_inherited(const Job& module, Field field) {
     default: break;
   }
   const Group group = info(field).group;
-  return !is_tree(field) && !module.is_stated(field) && group >= Group::batch &&
-         group != Group::recompute;
+  const bool is_its_own = group == Group::model || group == Group::experts ||
+                          group == Group::images || group == Group::recompute;
+  return !is_tree(field) && !module.is_stated(field) && !is_its_own;
 }
 
 }  // namespace
 
+Module::Module(const Model& model)
+    : model_(model), pricer_(model.spec().origin(Field::comm_expr)), pattern_(model.extensions()) {}
+
+void Module::keep_record(bool keeps, const Tracer* tracer) {
+  if (keeps) record_ = {.names = std::move(record_.names)};
+  resolution_.record = keeps ? &record_ : nullptr;
+  tracer_ = tracer;
+}
+
+const char* Module::refusal() const {
+  if (resolution_.refusal != nullptr) return resolution_.refusal;
+  for (const LayerKind* kind : pattern_.kinds()) {
+    if (const char* uneven = uneven_cut(*kind)) return uneven;
+  }
+  return is_decoder() ? job_.runtime().refusal(job_) : nullptr;
+}
+
 Check Module::resolve(const Job& stated) {
   job_ = stated;
-  if (Check problem = model_.resolve(job_, changes_)) return problem;
+  if (Check problem = model_.resolve(job_, resolution_, pattern_, tracer_ != nullptr))
+    return problem;
   if (Check problem = place_layers(job_, cells_)) return problem;
   first_cell_ = 0;
   last_cell_ = cells_.size() - 1;
@@ -46,12 +66,8 @@ Check Module::resolve(const Job& stated) {
 void Module::inherit(const Job& decoder) {
   job_ = model_.stated();
   for (const Field field : all_fields()) {
-    if (!decoder.is_set(field) || !is_inherited(job_, field)) continue;
-    if (is_tree(field)) {
-      job_.store_tree(field, decoder.get<Value>(field), level::format);
-    } else {
-      job_.store(field, decoder.number(field), level::format);
-    }
+    if (decoder.is_set(field) && is_inherited(job_, field))
+      job_.copy(field, decoder, level::format);
   }
   const auto fall_back = [&](Field field, double value) {
     if (!job_.is_stated(field)) job_.store(field, value, level::format);
@@ -72,7 +88,8 @@ void Module::inherit(const Job& decoder) {
 
 Check Module::resolve_before(const Job& decoder, std::size_t home) {
   inherit(decoder);
-  if (Check problem = model_.resolve(job_, changes_)) return problem;
+  if (Check problem = model_.resolve(job_, resolution_, pattern_, tracer_ != nullptr))
+    return problem;
   if (!has_placement(job_)) {
     lay_out_cells(job_, cells_);
     cells_[home].layers = static_cast<int>(job_.layers());
@@ -88,25 +105,28 @@ Check Module::resolve_before(const Job& decoder, std::size_t home) {
   return {};
 }
 
-void Module::start(std::size_t first_cell, bool input_needs_gradient, const Tracer* tracer,
-                   bool keeps_names) {
+void Module::start(std::size_t first_cell, bool input_needs_gradient) {
   // The language model's embedding meets the images where they are ready, or at its first layer.
   while (is_decoder() && first_cell_ < first_cell && cells_[first_cell_].size() == 0) ++first_cell_;
   job_.input_needs_gradient = input_needs_gradient;
   ranges_ = parse_ranges(job_);
-  has_patterns_ = !ranges_.empty() || !job_.layer_kinds.empty() || job_.recompute_group() > 1 ||
-                  job_.is_set(Field::moe_layers) || job_.is_set(Field::sliding_layers) ||
-                  job_.is_set(Field::mtp_per_chunk) || !job_.measured_kinds.empty();
+  has_patterns_ = !ranges_.empty() || job_.recompute_group() > 1 || !job_.measured_kinds.empty();
   for (std::size_t index = 1; index < cells_.size(); ++index)
     cells_[index].first_layer = cells_[index - 1].first_layer + cells_[index - 1].size();
-  pricer_.start(job_, tracer, keeps_names);
+  const Runtime& runtime = job_.runtime();
+  pricer_.start({.job = &job_,
+                 .pattern = &pattern_,
+                 .rules = &runtime,
+                 .scheme = &runtime.scheme(job_),
+                 .device = &model_.device(),
+                 .bindings = &model_.bindings(),
+                 .extensions = &model_.extensions(),
+                 .record = resolution_.record,
+                 .tracer = tracer_});
 }
 
 BlockKey Module::layer_key(const Cell& cell, int offset, int layer) const {
-  BlockKey key{.moe = job_.is_moe_layer(layer),
-               .windowed = job_.is_windowed_layer(layer),
-               .mtp = offset >= cell.layers};
-  if (layer < std::ssize(job_.layer_kinds)) key.kind = job_.layer_kinds[layer];
+  BlockKey key{.kind = &pattern_.kind_of(layer), .mtp = offset >= cell.layers};
   if (!key.mtp) key.measured = job_.measured_kind(layer);
   Bits ops = job_.recompute_ops();
   if (offset < cell.full) {
@@ -149,11 +169,10 @@ void Module::add_run(BlockKey key, int count, Position position, std::vector<Pla
 
 /// Where no pattern tells layers apart, the first offset after `from` at which the key may change.
 int Module::next_boundary(const Cell& cell, int from, int to) const {
-  const int first_moe = static_cast<int>(job_.dense_layers()) - cell.first_layer;
-  for (const int boundary : {cell.full, cell.full + cell.selective, first_moe}) {
+  for (const int boundary : {cell.full, cell.full + cell.selective}) {
     if (boundary > from) to = std::min(to, boundary);
   }
-  return to;
+  return pattern_.end_of_run(cell.first_layer + from, cell.first_layer + to) - cell.first_layer;
 }
 
 /// Adds the cell's layers from offset `from` up to `to`; `position` is that of its first layer.

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "estimate/pricer.hpp"
+#include "estimate/model.hpp"
 #include "job/placement.hpp"
+#include "pricing/pricer.hpp"
 
 namespace memest {
 
@@ -18,7 +19,10 @@ struct PlacedRun {
 /// One module of a job under one strategy: its fields, where its layers go, and their prices.
 class Module {
  public:
-  explicit Module(const Model& model) : model_(model), pricer_(model) {}
+  explicit Module(const Model& model);
+
+  /// What follows will be reported, so names, notes and reads are kept; or it will not.
+  void keep_record(bool keeps, const Tracer* tracer);
 
   /// Resolves the language model from `stated`, and places its layers.
   Check resolve(const Job& stated);
@@ -26,8 +30,7 @@ class Module {
   /// placement it goes whole into cell `home`.
   Check resolve_before(const Job& decoder, std::size_t home);
   /// Says what comes before this module, and makes ready to price it.
-  void start(std::size_t first_cell, bool input_needs_gradient, const Tracer* tracer,
-             bool keeps_names);
+  void start(std::size_t first_cell, bool input_needs_gradient);
 
   /// Appends this module's blocks in one cell.
   void add_runs(std::size_t cell_index, Position position, bool& holds_embedding,
@@ -38,7 +41,11 @@ class Module {
 
   const Model& model() const { return model_; }
   const Job& job() const { return job_; }
-  const HookChanges& hook_changes() const { return changes_; }
+  const Pattern& pattern() const { return pattern_; }
+  const std::vector<ChangedFields>& hook_changes() const { return resolution_.changes; }
+  const Record& record() const { return record_; }
+  /// Why the framework would not run this module; null if it would.
+  const char* refusal() const;
   /// In model order.
   const std::vector<Cell>& cells() const { return cells_; }
   Pricer& pricer() { return pricer_; }
@@ -58,10 +65,13 @@ class Module {
   const Model& model_;
   Pricer pricer_;
   Job job_;
-  HookChanges changes_;
+  Pattern pattern_;
+  Resolution resolution_;
+  Record record_;
+  const Tracer* tracer_ = nullptr;
   std::vector<Cell> cells_;
   std::vector<RecomputeRange> ranges_;
-  bool has_patterns_ = false;  // neighbouring layers may differ anywhere
+  bool has_patterns_ = false;  // neighbouring layers of one kind may differ anywhere
   std::size_t first_cell_ = 0;
   std::size_t last_cell_ = 0;
 };

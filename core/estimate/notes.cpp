@@ -26,7 +26,8 @@ bool matters(const Engine& engine, Field field) {
     case Field::qk_nope_head_dim:
     case Field::qk_rope_head_dim:
     case Field::v_head_dim: return job.is_latent();
-    case Field::kv_heads: return !job.is_latent();
+    case Field::kv_heads:
+    case Field::gated_mlp: return engine.decoder().record().fields_read[index_of(field)];
     case Field::vocab_multiple: return vocab_rows(job) != job.number(Field::vocab);
     case Field::dropless: return job.has_experts() && !job.is_stated(Field::capacity_factor);
     case Field::dropless_tok_factor:
@@ -43,12 +44,12 @@ bool matters(const Engine& engine, Field field) {
       return !job.is_set(Field::full_recompute) && !job.is_set(Field::selective_recompute) &&
              !job.is_set(Field::recompute_ranges);
     case Field::recompute_ops: return has_mode(engine, Recompute::selective);
-    case Field::zero_reduce_bucket: return uses_deepspeed(job);
-    case Field::zero_max_live: return uses_deepspeed(job) && job.sharding() == Sharding::zero3;
+    case Field::zero_reduce_bucket:
+    case Field::zero_max_live: return engine.decoder().record().fields_read[index_of(field)];
     case Field::images:
     case Field::image_tokens: return !engine.model().spec().modules.empty();
     case Field::lora_targets: return job.lora_rank() > 0;
-    case Field::loss: return engine.model().runtime().unpriced["loss"].is_null();
+    case Field::loss: return engine.model().runtime().data().unpriced["loss"].is_null();
     default: return info(field).group != Group::experts || job.has_experts();
   }
 }
@@ -74,7 +75,7 @@ void note_placement(const Engine& engine, Notes& notes) {
 
 void note_unpriced(const Engine& engine, Notes& notes) {
   const Job& job = engine.job();
-  const RuntimeProfile& runtime = engine.model().runtime();
+  const RuntimeData& runtime = engine.model().runtime().data();
   const Job defaults;
   for (const auto& [key, what] : runtime.unpriced.map()) {
     const std::vector<std::string> words = split(key, "=");
@@ -107,7 +108,7 @@ void note_census_limits(const Engine& engine, const std::string& kind, const Val
              fmt::format("the census was taken at seq {}, and is scaled{}", measured_at.number(),
                          figures["saved_per_key"].is_null() ? " linearly" : " from there"));
   }
-  if (figures["backward"].is_list() && !is_eager_pytorch(job))
+  if (figures["backward"].is_list() && !job.runtime().is_eager())
     add_once(
         notes.assumptions,
         "the layers keep what the census measured in PyTorch, not what this runtime's kernels do");
@@ -137,12 +138,13 @@ void note_census(const Engine& engine, Notes& notes) {
     note_census_limits(engine, kind, figures, notes);
     const bool wants_moe = kind == "moe";
     if ((wants_moe || kind == "dense") && figures["layers"].is_null() &&
-        !has_layer([&](const Block& block) { return block.key.moe == wants_moe; })) {
+        !has_layer([&](const Block& block) { return block.key.has_experts() == wants_moe; })) {
       notes.warnings.push_back(
           fmt::format("the census of {} changes nothing: the model has no such layer", kind));
     }
   }
-  if (!engine.model().spec().unknown_structure.empty() && engine.model().hooks().empty()) {
+  if (!engine.model().spec().unknown_structure.empty() &&
+      std::ranges::none_of(engine.model().hooks(), &Hook::lists_model)) {
     notes.assumptions.emplace_back(
         "the model type is unknown: the census gives its layers, and the rest is Llama-like");
   } else if (has_layer([](const Block& block) {
@@ -178,8 +180,9 @@ void note_idle_settings(const Engine& engine, Notes& notes) {
        "selective layers recompute nothing: this runtime keeps no tensor of recompute_ops");
   for (const Setting& formula : engine.model().spec().formulas) {
     const SlotInfo& slot = info(parse_target(formula.name, engine.model().extensions()).slot);
-    const bool is_part = slot.natural == Life::saved && slot.category >= Category::attention &&
-                         slot.category <= Category::norm;
+    const bool is_part = slot.natural.is(Life::saved) &&
+                         (slot.category == Category::attention || slot.category == Category::ffn ||
+                          slot.category == Category::norm);
     warn(is_part && !job.census().is_null(),
          fmt::format("the formula for {} changes nothing in the layers that the census prices",
                      slot.name));
@@ -211,13 +214,9 @@ Notes gather_notes(const Engine& engine) {
   note_unpriced(engine, notes);
   note_census(engine, notes);
   note_idle_settings(engine, notes);
-  for (const std::string& id : model.spec().applied_hooks) {
-    if (std::ranges::count(model.hooks(), id, &Hook::id) > 0) continue;
-    notes.warnings.push_back(
-        fmt::format("this job was saved with the plugin {}, which is not applied now; pass "
-                    "--hooks-dir or --hook",
-                    in_quotes(id)));
-  }
+  note_plugins(engine, notes);
+  if (const char* refusal = engine.refusal())
+    notes.warnings.push_back(fmt::format("the framework cannot run this strategy: {}", refusal));
   return notes;
 }
 

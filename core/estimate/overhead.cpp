@@ -18,37 +18,41 @@ int count_communicators(const Job& job) {
   return groups > 1 ? groups + 1 : groups;  // and the group of all devices, where that is another
 }
 
-Spread widest(Spread spread, const Spread& other) {
-  for (std::size_t bound = 0; bound < spread.size(); ++bound) {
-    spread[bound] = std::max(spread[bound], other[bound]);
-  }
-  return spread;
+bool exchanges_uneven_rows(const Job& job) {
+  return job.has_experts() && job.dropless() && job.ep() > 1;
+}
+
+Spread pool_slack(const PoolSlack& measured, const Job& job) {
+  Spread slack = measured.plain;
+  const auto widen_if = [&](bool applies, const Spread& other) {
+    if (applies)
+      slack = Spread::of([](double a, double b) { return std::max(a, b); }, slack, other);
+  };
+  widen_if(copies_logits(job.loss()), measured.unfused_loss);
+  widen_if(job.has_experts(), measured.experts);
+  widen_if(exchanges_uneven_rows(job), measured.dropless_exchange);
+  widen_if(job.cp() > 1, measured.context);
+  widen_if(job.cp() > 1 && job.cp_algorithm() == CpAlgorithm::ring, measured.ring);
+  return slack;
 }
 
 }  // namespace
 
 Overhead overhead_of(const Model& model, const Job& job) {
   const Device& device = model.device();
-  const PoolSlack& measured = model.runtime().slack;
-  const bool exchanges_uneven_rows = job.has_experts() && job.dropless() && job.ep() > 1;
-  Spread slack = measured.plain;
-  if (job.loss() < Loss::in_place) slack = widest(slack, measured.unfused_loss);
-  if (job.has_experts()) slack = widest(slack, measured.experts);
-  if (exchanges_uneven_rows) slack = widest(slack, measured.dropless_exchange);
-  if (job.cp() > 1) slack = widest(slack, measured.context);
-  if (job.cp() > 1 && job.cp_algorithm() == CpAlgorithm::ring) slack = widest(slack, measured.ring);
-  const bool may_be_uneven = exchanges_uneven_rows && !job.balanced_routing() &&
+  if (!device.is_accelerator) return {{1, 1, 1}, {}};
+  const RuntimeData& runtime = model.runtime().data();
+  const bool may_be_uneven = exchanges_uneven_rows(job) && !job.balanced_routing() &&
                              job.dropless_tok_factor() == 1 && job.tokens_per_expert().is_null();
+  const Spread pool_factor =
+      Spread::of([](double slack, double imbalance) { return (1 + slack) * (1 + imbalance); },
+                 device.pool_slack ? *device.pool_slack : pool_slack(runtime.slack, job),
+                 may_be_uneven ? runtime.expert_imbalance : Spread{});
+  if (job.capacity_caps_pool()) return {pool_factor, {}};
   const int communicators = count_communicators(job);
-  Overhead overhead{{1, 1, 1}, {}};
-  for (std::size_t bound = 0; bound < slack.size() && device.is_accelerator; ++bound) {
-    overhead.pool_factor[bound] =
-        (1 + slack[bound]) * (1 + (may_be_uneven ? model.runtime().expert_imbalance[bound] : 0));
-    if (job.capacity_caps_pool()) continue;
-    overhead.outside_pool[bound] =
-        device.context[bound] + communicators * device.communicator[bound];
-  }
-  return overhead;
+  return {pool_factor,
+          Spread::of([&](double context, double each) { return context + communicators * each; },
+                     device.context, device.communicator)};
 }
 
 }  // namespace memest

@@ -7,7 +7,7 @@ namespace {
 
 Bytes whole(double bytes) { return static_cast<Bytes>(bytes); }
 
-double local_parameters(const Block& block, std::optional<Life> split = {}) {
+double local_parameters(const Block& block, std::optional<Split> split = {}) {
   double count = 0;
   for (const Parameter& parameter : block.parameters) {
     if (!split || parameter.split == split) count += parameter.local;
@@ -15,15 +15,13 @@ double local_parameters(const Block& block, std::optional<Life> split = {}) {
   return count;
 }
 
-std::string kind_name(const Module& module, const BlockKey& key) {
-  if (key.role != Role::layer) return key.role == Role::embedding ? "embedding" : "output";
+std::string reported_kind(const Module& module, const BlockKey& key) {
   if (key.measured != 0) return module.job().census().map()[key.measured - 1].first;
-  if (key.kind != 0) return module.model().extensions().kinds[key.kind - 1];
-  if (key.mtp) return "mtp";
-  return key.moe ? "moe" : "dense";
+  if (key.role == Role::layer && key.mtp && key.kind->name.empty()) return "mtp";
+  return std::string(kind_name(key));
 }
 
-void count_parameters(const Engine& engine, Estimate& estimate) {
+void total_parameters(const Engine& engine, Estimate& estimate) {
   const Job& job = engine.job();
   double total = 0;
   double trainable = 0;
@@ -34,18 +32,19 @@ void count_parameters(const Engine& engine, Estimate& estimate) {
         const double count = parameter.count * run.count;
         total += count;
         trainable += parameter.trainable ? count : 0;
-        const bool routed = parameter.split == Life::routed && job.has_experts();
-        active += routed ? std::round(count / job.number(Field::experts) * job.number(Field::top_k))
-                         : count;
+        const Job& own = run.block->key.kind != nullptr ? *run.block->key.kind->job : job;
+        active += parameter.is_routed() && own.has_experts()
+                      ? std::round(count / own.number(Field::experts) * own.number(Field::top_k))
+                      : count;
       }
     }
   }
   if (total >= kLargestSize)
     refuse("the parameter count overflows the limit of 2^53; check the sizes");
   if (job.lora_rank() > 0 && trainable == 0) {
-    engine.model().raise(
-        {Field::lora_targets, "",
-         "lora_targets names no matrix that takes an adapter; routed experts take none"});
+    engine.model().raise({Field::lora_targets, "",
+                          "lora_targets names no matrix that takes an adapter; try all_linear. "
+                          "Routed experts take none"});
   }
   estimate.parameters = whole(total);
   estimate.trainable_parameters = whole(trainable);
@@ -78,8 +77,8 @@ StageEstimate describe_stage(const Engine& engine, int stage) {
   result.peak_bytes = whole(cost.peak());
   result.resident_bytes = whole(cost.resident);
   result.reserved_bytes = whole(cost.reserved);
-  result.required_bytes = whole(cost.required[1]);
-  result.required_range = {whole(cost.required[0]), whole(cost.required[2])};
+  result.required_bytes = whole(cost.required.likely);
+  result.required_range = {whole(cost.required.low), whole(cost.required.high)};
   result.host_bytes = whole(cost.on_host);
   for (int index = 0; index < engine.job().vpp(); ++index) {
     const ChunkEstimate chunk = describe_chunk(engine, stage, index, result);
@@ -108,32 +107,6 @@ void add_applied_hooks(const Module& module, std::vector<AppliedHook>& applied) 
   }
 }
 
-Value formulas_document(const Spec& spec) {
-  Value::Map formulas;
-  for (const Setting& formula : spec.formulas) {
-    std::erase_if(formulas, [&](const auto& entry) { return entry.first == formula.name; });
-    formulas.emplace_back(formula.name, formula.value);
-  }
-  return formulas;
-}
-
-/// Only what each module states: the rest follows from the language model and the hooks.
-Value modules_document(const Spec& spec) {
-  Value::Map modules;
-  for (const Spec& module : spec.modules) {
-    Value::Map fields;
-    for (const Field field : all_fields()) {
-      if (module.job().is_stated(field))
-        fields.emplace_back(info(field).name, module.job().value(field));
-    }
-    for (const Setting& setting : module.plugin_settings)
-      fields.emplace_back(setting.name, setting.value);
-    fields.emplace_back("formulas", formulas_document(module));
-    modules.emplace_back(module.module_name, fields);
-  }
-  return modules;
-}
-
 void judge(const Job& job, Estimate& estimate) {
   for (const StageEstimate& stage : estimate.stages) {
     if (stage.peak_bytes > estimate.peak_bytes) estimate.peak_stage = stage.stage;
@@ -157,14 +130,14 @@ void judge(const Job& job, Estimate& estimate) {
 
 LayerEstimate describe_block(const PricedBlock& block, const PlacedRun& run) {
   LayerEstimate layer{.type = layer_type_of(block.key).value_or(LayerType::output),
-                      .kind = kind_name(*run.module, block.key),
+                      .kind = reported_kind(*run.module, block.key),
                       .module = run.module->model().spec().module_name,
                       .chunk = run.position[index_of(Where::chunk)],
                       .layer = run.position[index_of(Where::layer)],
                       .in_flight = run.position[index_of(Where::micro_factor)],
                       .parameters = whole(local_parameters(block)),
-                      .routed_parameters = whole(local_parameters(block, Life::routed)),
-                      .shared_parameters = whole(local_parameters(block, Life::shared)),
+                      .routed_parameters = whole(local_parameters(block, Split::routed)),
+                      .shared_parameters = whole(local_parameters(block, Split::shared)),
                       .saved_bytes = whole(block.saved),
                       .working_bytes = whole(block.backward.peak),
                       .flops = block.time.flops,
@@ -192,7 +165,7 @@ Estimate summarize(const Engine& engine) {
   Estimate estimate;
   Notes notes = gather_notes(engine);
   estimate.job = job_document(engine, notes.unmodelled);
-  count_parameters(engine, estimate);
+  total_parameters(engine, estimate);
   for (int stage = 0; stage < engine.job().pp(); ++stage) {
     estimate.stages.push_back(describe_stage(engine, stage));
   }
@@ -200,42 +173,11 @@ Estimate summarize(const Engine& engine) {
   if (engine.job().is_set(Field::device)) estimate.step_seconds = engine.step_seconds();
   for (const Module& module : engine.earlier_modules()) add_applied_hooks(module, estimate.hooks);
   add_applied_hooks(engine.decoder(), estimate.hooks);
-  estimate.validation = engine.model().runtime().validation;
+  estimate.validation = engine.model().runtime().data().validation;
   estimate.assumptions = std::move(notes.assumptions);
   estimate.unmodelled = std::move(notes.unmodelled);
   estimate.warnings = std::move(notes.warnings);
   return estimate;
-}
-
-Value job_document(const Engine& engine, const std::vector<std::string>& unmodelled) {
-  const Job& job = engine.job();
-  const Model& model = engine.model();
-  Value::Map document = {{"memest", 1}};
-  Value::List derived;
-  for (const Field field : all_fields()) {
-    const bool follows =
-        job.level_of(field) == level::derived || (field == Field::vpp && !job.is_stated(field));
-    if (follows && info(field).group != Group::device) derived.emplace_back(info(field).name);
-    Value value = job.value(field);
-    if (field == Field::layers_per_chunk) value = to_grid(job, engine.cells(), &Cell::layers);
-    if (field == Field::mtp_per_chunk) value = to_grid(job, engine.cells(), &Cell::mtp_layers);
-    if (field == Field::comm_expr && value.is_null()) value = kDefaultCommExpr;
-    if (field == Field::seq_split) value = seq_chunks(job);
-    document.emplace_back(info(field).name, value);
-  }
-  for (std::size_t index = 0; index < job.plugin_fields.size(); ++index) {
-    document.emplace_back(model.extensions().fields[index].name, job.plugin_fields[index]);
-  }
-  std::vector<std::string> hooks = model.spec().applied_hooks;
-  for (const Hook& hook : model.hooks()) {
-    if (!hook.beats_input) add_once(hooks, hook.id);
-  }
-  document.emplace_back("formulas", formulas_document(model.spec()));
-  document.emplace_back("modules", modules_document(model.spec()));
-  document.emplace_back("derived", derived);
-  document.emplace_back("applied_hooks", Value::list_of(hooks));
-  document.emplace_back("unmodelled", Value::list_of(unmodelled));
-  return document;
 }
 
 }  // namespace memest

@@ -14,6 +14,12 @@ LayerEstimate describe_block(const PricedBlock& block, const PlacedRun& run);
 /// The resolved job, as a job file.
 Value job_document(const Engine& engine, const std::vector<std::string>& unmodelled);
 
+/// Whether a field's plugin has a say in a module: it applies, or the job uses something that it
+/// added to the registry.
+bool is_in_use(const Extensions::OwnField& field, const Module& module);
+/// Adds what plugins noted, and what they leave unpriced. Throws where two of them disagree.
+void note_plugins(const Engine& engine, Notes& notes);
+
 /// The input's own notes, and those that the job gives rise to.
 Notes gather_notes(const Engine& engine);
 

@@ -1,12 +1,30 @@
 #include "evaluator/builtins.hpp"
 
+#include <filesystem>
+
+#include "model/parts/parts.hpp"
+#include "readers/catalog.hpp"
+#include "readers/data/data_files.hpp"
 #include "readers/formats.hpp"
+#include "schedule/actions.hpp"
 
 namespace memest {
 
 std::shared_ptr<Registry> builtin_registry() {
   auto registry = std::make_shared<Registry>();
+  add_builtin_parts(*registry);
+  add_builtin_schedules(*registry);
   add_builtin_readers(*registry);
+  for (const EmbeddedFile& file : embedded_files()) {
+    if (!file.path.starts_with("runtimes/") || file.path == "runtimes/common.yaml") continue;
+    add_runtime(*registry, std::filesystem::path(file.path).stem().string(), "",
+                [path = file.path] { return load_config(path); });
+  }
+  const Value devices = load_config("devices.yaml");
+  for (const auto& [name, figures] : devices.map())
+    add_device(*registry, name, "", [file = figures] { return file; });
+  const Value optimizers = load_config("optimizers.yaml");
+  for (const auto& [name, file] : optimizers.map()) add_optimizer(*registry, name, "", file);
   return registry;
 }
 

@@ -19,17 +19,17 @@ void Fields::set_default(std::string_view name, const Value& value) {
 
 Value Context::get(std::string_view name) const {
   const int id = variable_named(name, call_.extensions());
-  const double number = read_variable(call_, id);
+  Value value = variable_value(call_, id);
   // A layer's own switches beat the job's, and only a selective layer has any.
   if (std::cmp_equal(id, index_of(Field::recompute_ops)))
     return display_value(Field::recompute_ops, call_.key().ops);
-  return std::cmp_less(id, kFieldCount) ? variable_value(call_.job(), id) : number;
+  return value;
 }
 
 std::optional<LayerType> Context::layer_type() const { return layer_type_of(call_.key()); }
 
 void Context::emit(std::string_view name, TermClass term_class, double size) {
-  call_.emit_foreign(name, kPublicLives.at(index_of(term_class)), size);
+  call_.emit_foreign(name, kPublicClasses.at(index_of(term_class)), size);
 }
 
 void Context::end_operation() { call_.end_operation(); }

@@ -40,8 +40,7 @@ std::vector<Bytes> distinct_figures(Session& session, LayerType type, int stage,
                                     Bytes LayerEstimate::*figure) {
   stage_of(session.estimate(), stage);
   Engine& engine = session.engine();
-  const auto mode = static_cast<Recompute>(
-      is_body(type) ? index_of(type) - index_of(LayerType::no_recompute) : 0);
+  const Recompute mode = recompute_of(type);
   std::vector<Bytes> figures;
   for (int chunk = 0; chunk < engine.job().vpp(); ++chunk) {
     for (const PlacedRun& run : engine.runs(stage, chunk)) {
@@ -159,8 +158,8 @@ void Evaluator::set_ccfg(std::function<void(Fields&)> edit) {
       [&] {
         // Only the edit's own faults count: a later one may yet complete the job.
         Job job = session_->model().stated();
-        HookChanges changes;
-        session_->model().resolve(job, changes);
+        Resolution resolution;
+        session_->model().customize(job, resolution);
       });
 }
 

@@ -82,9 +82,7 @@ void Evaluator::set_body_eval_fun(const Keywords& node, std::optional<LayerType>
     refuse(
         "set_body_eval_fun takes a body layer's type; use set_head_eval_fun or set_tail_eval_fun");
   }
-  const std::string scope =
-      type ? "@" + choice_name(kRecomputeModes, index_of(*type) - index_of(LayerType::no_recompute))
-           : "";
+  const std::string scope = type ? "@" + choice_name(kRecomputeModes, recompute_of(*type)) : "";
   bind_keywords(*this, kNodeKeywords, node, "layer", scope);
 }
 

@@ -6,7 +6,7 @@
 namespace memest {
 namespace {
 
-struct Description {
+struct LayerGroup {
   Role role;
   const Module* module;
   Count layers;
@@ -18,10 +18,10 @@ struct Description {
 /// Rounded up, since the balancer treats these as a budget.
 double in_mib(Bytes bytes) { return std::ceil(static_cast<double>(bytes) / kMiB); }
 
-Description describe(const PlacedRun& run) {
+LayerGroup describe(const PlacedRun& run) {
   PlacedRun alone = run;
   alone.position[index_of(Where::micro_factor)] = 1;
-  Description description{
+  LayerGroup description{
       run.block->key.role, run.module, run.count, 1000 * run.block->time.forward, 0, {}};
   for (const Recompute mode : {Recompute::none, Recompute::selective, Recompute::full}) {
     const PricedBlock& block = run.module->price_as(alone, mode);
@@ -38,12 +38,12 @@ Description describe(const PlacedRun& run) {
 }  // namespace
 
 Value describe_layers(Engine& engine) {
-  std::vector<Description> groups;
+  std::vector<LayerGroup> groups;
   double mtp_embedding = 0;
   for (const Cell& cell : engine.cells()) {
     for (const PlacedRun& run : engine.runs(cell.stage, cell.chunk)) {
       if (run.block->key.role == Role::inputs) continue;
-      const Description next = describe(run);
+      const LayerGroup next = describe(run);
       // The balancer keeps groups in order, so only neighbours merge.
       if (next.role == Role::embedding && run.block->key.mtp) {
         mtp_embedding = next.parameter;
@@ -66,7 +66,7 @@ Value describe_layers(Engine& engine) {
   const Job& job = engine.job();
   const std::string model = label_of(job).empty() ? "model" : label_of(job);
   Value::List entries;
-  for (const Description& group : groups) {
+  for (const LayerGroup& group : groups) {
     const char* end_type = group.role == Role::embedding ? "HEAD" : "TAIL";
     const bool is_body = group.role == Role::layer;
     Value::Map entry = {

@@ -3,7 +3,7 @@
 #include "estimate/summary.hpp"
 #include "evaluator/builtins.hpp"
 #include "evaluator/log.hpp"
-#include "readers/catalog.hpp"
+#include "readers/data/data_files.hpp"
 #include "readers/formats.hpp"
 
 namespace memest {
@@ -22,9 +22,9 @@ Hook compile(const ApiHook& source, const Extensions& extensions) {
   }
   for (const auto& [slot, formula] : source.formulas) {
     const auto* callback = std::get_if<Callback>(&formula);
-    Binding binding = callback != nullptr
-                          ? parse_target(slot, extensions)
-                          : parse_binding(slot, std::get<std::string>(formula), extensions);
+    Binding binding = callback != nullptr ? parse_target(slot, extensions)
+                                          : parse_binding(slot, std::get<std::string>(formula),
+                                                          extensions, all_builtins());
     binding.origin = "hook " + source.id;
     binding.plugin_id = source.id;
     if (callback != nullptr) {
@@ -43,10 +43,10 @@ Hook compile(const ApiHook& source, const Extensions& extensions) {
 }  // namespace
 
 Session::Session(EvaluatorOptions options, Value document)
-    : registry_(builtin_registry()),
-      inputs_{
-          .options = std::move(options), .document = std::move(document), .spec = Spec(registry_)},
-      plugins_(discover_plugins(inputs_.options.hooks_dirs)) {
+    : plugins_(builtin_registry(), options.hooks_dirs),
+      inputs_{.options = std::move(options),
+              .document = std::move(document),
+              .spec = Spec(plugins_.registry())} {
   read(inputs_);
   if (inputs_.options.trace.empty()) return;
   tracer_ = {slot_named(inputs_.options.trace),
@@ -56,7 +56,7 @@ Session::Session(EvaluatorOptions options, Value document)
 void Session::read(Inputs& inputs) const {
   const EvaluatorOptions& options = inputs.options;
   const ReadOptions reading{options.format, {options.env, options.script_arguments}};
-  Spec spec(registry_);
+  Spec spec(plugins_.registry());
   for (const std::string& file : options.files) read_file(file, reading, spec);
   if (inputs.document.is_list()) {
     for (const Value& config : inputs.document.list()) {
@@ -92,10 +92,19 @@ void Session::change(const std::function<void(Inputs&)>& edit, const std::functi
   }
 }
 
+Wanted Session::wanted(const Device& device) const {
+  const Job& job = inputs_.spec.job();
+  Wanted wanted{inputs_.options.hooks, !inputs_.options.no_hooks};
+  if (!inputs_.loaded_plugin.empty()) wanted.forced.push_back(inputs_.loaded_plugin);
+  for (const std::string& id : job.runtime().data().hooks)
+    wanted.listed[id] = "the runtime " + job.text(Field::runtime);
+  for (const std::string& id : device.hooks)
+    wanted.listed[id] = "the device " + printable(job.text(Field::device));
+  return wanted;
+}
+
 std::vector<Match> Session::matches() const {
-  std::vector<std::string> forced = inputs_.options.hooks;
-  if (!inputs_.loaded_plugin.empty()) forced.push_back(inputs_.loaded_plugin);
-  return match_plugins(plugins_, inputs_.spec.job(), forced, !inputs_.options.no_hooks);
+  return plugins_.match(inputs_.spec, wanted(load_device(inputs_.spec)));
 }
 
 void Session::write_log(const std::string& text, bool is_warning) const {
@@ -103,41 +112,49 @@ void Session::write_log(const std::string& text, bool is_warning) const {
   log(is_warning ? Severity::warning : Severity::progress, text);
 }
 
-std::vector<Hook> Session::apply(const std::vector<Match>& matches, const std::string& module,
-                                 Extensions& extensions) const {
+std::vector<Hook> Session::plugin_hooks(const Spec& spec, const Wanted& wanted) {
   std::vector<Hook> hooks;
-  for (const Match& match : matches) {
+  for (const Match& match : plugins_.match(spec, wanted)) {
     if (!match.applies) continue;
     if (inputs_.options.log_level >= 2) {
       write_log(fmt::format("applying {}: {}", match.plugin.path, match.reason), false);
     }
-    hooks.push_back(instantiate(match.plugin, extensions, inputs_.spec.documents));
+    hooks.push_back(plugins_.hook_of(match));
   }
-  if (const auto loaded = inputs_.loaded_hooks.find(module); loaded != inputs_.loaded_hooks.end())
-    hooks.push_back(compile(loaded->second.calls, extensions));
   return hooks;
+}
+
+Model Session::model_of(const Spec& spec, const Device& device, std::vector<Hook> hooks,
+                        std::vector<Model> modules) const {
+  Extensions extensions = plugins_.extensions_with(hooks);
+  for (const auto& kind : spec.job().layer_kinds().map()) extensions.kinds.push_back({kind.first});
+  if (const auto loaded = inputs_.loaded_hooks.find(spec.module_name);
+      loaded != inputs_.loaded_hooks.end())
+    hooks.push_back(compile(loaded->second.calls, extensions));
+  const ApiHook& edits = inputs_.edits;
+  if (spec.module_name.empty() && (!edits.customizers.empty() || !edits.formulas.empty()))
+    hooks.emplace_back(compile(edits, extensions)).beats_input = true;
+  return {spec, device, std::move(hooks), std::move(extensions), std::move(modules)};
 }
 
 const Model& Session::model() {
   if (model_) return *model_;
   const Spec& spec = inputs_.spec;
-  Extensions extensions{.schedules = schedule_names()};
-  std::vector<Hook> hooks = apply(matches(), "", extensions);
-  if (!inputs_.edits.customizers.empty() || !inputs_.edits.formulas.empty()) {
-    hooks.emplace_back(compile(inputs_.edits, extensions)).beats_input = true;
-  }
-  const RuntimeProfile runtime = load_runtime(spec.job().runtime());
+  plugins_.set_documents(spec.documents);
   const Device device = load_device(spec);
+  const Wanted choice = wanted(device);
+  // All plugins are created first, so that each model knows all their fields.
+  std::vector<Hook> hooks = plugin_hooks(spec, choice);
+  std::vector<std::vector<Hook>> module_hooks;
+  module_hooks.reserve(spec.modules.size());
+  for (const Spec& module : spec.modules) module_hooks.push_back(plugin_hooks(module, choice));
   std::vector<Model> modules;
-  for (const Spec& module : spec.modules) {
-    Extensions own{.schedules = extensions.schedules};
-    std::vector<Hook> own_hooks =
-        apply(match_plugins(plugins_, module.job(), {}, !inputs_.options.no_hooks),
-              module.module_name, own);
-    modules.emplace_back(module, runtime, device, std::move(own_hooks), std::move(own));
+  for (std::size_t index = 0; index < spec.modules.size(); ++index) {
+    Spec module = spec.modules[index];
+    module.take_runtime(spec);
+    modules.push_back(model_of(module, device, std::move(module_hooks[index]), {}));
   }
-  model_ = std::make_unique<Model>(spec, runtime, device, std::move(hooks), std::move(extensions),
-                                   std::move(modules));
+  model_ = std::make_unique<Model>(model_of(spec, device, std::move(hooks), std::move(modules)));
   return *model_;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "estimate/engine.hpp"
-#include "hooks/discovery.hpp"
+#include "hooks/plugin_set.hpp"
 #include "memest/evaluator.hpp"
 
 namespace memest {
@@ -40,6 +40,7 @@ class Session {
   /// Reads the files and options into `inputs.spec`, and drops the API's edits.
   void read(Inputs& inputs) const;
 
+  PluginSet& plugins() { return plugins_; }
   std::vector<Match> matches() const;
   const Model& model();
   /// The engine, holding the evaluation of the job as it stands.
@@ -55,12 +56,13 @@ class Session {
  private:
   void forget_results();
   void write_log(const std::string& text, bool is_warning) const;
-  std::vector<Hook> apply(const std::vector<Match>& matches, const std::string& module,
-                          Extensions& extensions) const;
+  Wanted wanted(const Device& device) const;
+  std::vector<Hook> plugin_hooks(const Spec& spec, const Wanted& wanted);
+  Model model_of(const Spec& spec, const Device& device, std::vector<Hook> hooks,
+                 std::vector<Model> modules) const;
 
-  std::shared_ptr<Registry> registry_;
+  PluginSet plugins_;
   Inputs inputs_;
-  std::vector<Plugin> plugins_;
   std::vector<std::string> logged_;
   std::unique_ptr<Model> model_;
   std::unique_ptr<Engine> engine_;

@@ -46,6 +46,9 @@ constexpr std::string_view kCpAlgorithms =
 
 enum class Sharding : std::uint8_t { none, zero1, zero2, zero3, fsdp };
 constexpr std::string_view kShardings = "none zero1 zero2 zero3 fsdp";
+constexpr bool shards_weights(Sharding sharding) {
+  return sharding == Sharding::zero3 || sharding == Sharding::fsdp;
+}
 
 enum class InFlightRule : std::uint8_t { simulated, closed_form };
 constexpr std::string_view kInFlightRules = "simulated closed_form";
@@ -53,22 +56,16 @@ constexpr std::string_view kInFlightRules = "simulated closed_form";
 enum class Recompute : std::uint8_t { none, selective, full };
 constexpr std::string_view kRecomputeModes = "none|false selective full|true";
 
-enum class Runtime : std::uint8_t { megatron, mindspore, transformers, torchtitan };
-constexpr std::string_view kRuntimes = "megatron mindspore transformers torchtitan";
-
 enum class Attention : std::uint8_t { flash, sdpa, eager };
 constexpr std::string_view kAttentions = "flash|flash_attention_2 sdpa eager|unfused";
-
-enum class Optimizer : std::uint8_t { adamw, adamw_foreach, sgd, muon, adamw_8bit, adafactor };
-constexpr std::string_view kOptimizers =
-    "adamw|adam|adamw_fused|adamw_torch_fused adamw_foreach|adamw_torch sgd muon "
-    "adamw_8bit|adam_8bit|adamw_bnb_8bit adafactor";
 
 enum class Precision : std::uint8_t { fp32, bf16, amp_bf16, mixed_bf16, mixed_fp16 };
 constexpr std::string_view kPrecisions = "fp32 bf16 amp_bf16 mixed_bf16 mixed_fp16";
 
 enum class Loss : std::uint8_t { unfused, compiled, in_place, chunked };
 constexpr std::string_view kLosses = "unfused compiled in_place chunked|fused|liger";
+/// Whether the kernel makes further tensors of the logits' size.
+constexpr bool copies_logits(Loss loss) { return loss == Loss::unfused || loss == Loss::compiled; }
 
 enum class Fp8 : std::uint8_t { none, delayed, tensorwise, blockwise, mxfp8 };
 constexpr std::string_view kFp8Recipes = "none|false delayed tensorwise|true blockwise mxfp8";
@@ -127,12 +124,13 @@ enum : Bits {
   up_proj = 1U << 5U,
   down_proj = 1U << 6U,
   all_linear = 1U << 7U,
+  in_proj = 1U << 8U,
 };
 }  // namespace target
 constexpr std::string_view kLoraTargets =
     "q_proj|wq|qkv_proj|query_key_value|c_attn|linear_qkv|q_a_proj|q_b_proj "
     "k_proj|wk|kv_a_proj_with_mqa v_proj|wv|kv_b_proj o_proj|wo|out_proj|dense|linear_proj "
     "gate_proj|w1 up_proj|w3|gate_up_proj|dense_h_to_4h|c_fc|fc1|linear_fc1 "
-    "down_proj|w2|dense_4h_to_h|fc2|linear_fc2 all_linear";
+    "down_proj|w2|dense_4h_to_h|fc2|linear_fc2 all_linear in_proj";
 
 }  // namespace memest

@@ -131,54 +131,45 @@ void derive_shape(Job& job) {
     job.reset(Field::padded_vocab);
 }
 
-/// What each way of fine-tuning with transformers commonly runs in.
-void derive_precision(Job& job) {
-  if (job.is_stated(Field::precision) || job.runtime() != Runtime::transformers) return;
-  Precision usual = job.lora_rank() > 0 && job.sharding() != Sharding::fsdp ? Precision::bf16
-                                                                            : Precision::amp_bf16;
-  if (uses_deepspeed(job)) usual = Precision::mixed_bf16;
-  job.store(Field::precision, static_cast<double>(usual), level::derived);
+/// Bytes per element.
+struct Widths {
+  double weight, gradient, master, moment, compute;
+};
+
+Widths widths_of(Precision precision) {
+  switch (precision) {
+    case Precision::fp32: return {.weight = 4, .gradient = 4, .moment = 4, .compute = 4};
+    case Precision::bf16: return {.weight = 2, .gradient = 2, .moment = 2, .compute = 2};
+    case Precision::amp_bf16: return {.weight = 4, .gradient = 4, .moment = 4, .compute = 2};
+    case Precision::mixed_fp16:
+      return {.weight = 2, .gradient = 2, .master = 4, .moment = 4, .compute = 2};
+    case Precision::mixed_bf16: break;
+  }
+  // Eight bits of mantissa are too few to accumulate in.
+  return {.weight = 2, .gradient = 4, .master = 4, .moment = 4, .compute = 2};
 }
 
-void derive_bytes(Job& job) {
-  struct Widths {
-    double weight, gradient, master, moment, compute;
-  };
-  static constexpr std::array<Widths, 5> by_precision = {{
-      {4, 4, 0, 4, 4},  // fp32
-      {2, 2, 0, 2, 2},  // bf16
-      {4, 4, 0, 4, 2},  // amp_bf16
-      {2, 4, 4, 4, 2},  // mixed_bf16: eight bits of mantissa are too few to accumulate in
-      {2, 2, 4, 4, 2},  // mixed_fp16
-  }};
-  Widths widths = by_precision[index_of(job.precision())];
-  if (uses_deepspeed(job)) widths.gradient = widths.weight;
-  if (job.lora_rank() > 0 && job.adapter_bytes() > widths.weight && widths.master == 0) {
+/// Without a master copy, the gradients and moments of wider adapters are as wide as those.
+Widths usual_widths(const Job& job, InWeightType in_weight_type) {
+  Widths widths = widths_of(job.precision());
+  if (in_weight_type.gradients) widths.gradient = widths.weight;
+  const bool has_own_adapters =
+      job.is_stated(Field::adapter_bytes) ||
+      (job.level_of(Field::adapter_bytes) == level::fallback && !in_weight_type.adapters);
+  if (job.lora_rank() > 0 && has_own_adapters && job.adapter_bytes() > widths.weight &&
+      widths.master == 0) {
     widths.gradient = widths.moment = job.adapter_bytes();
   }
-  follow(job, Field::weight_bytes, Field::precision, widths.weight);
-  follow(job, Field::gradient_bytes, Field::precision, widths.gradient);
-  follow(job, Field::master_bytes, Field::precision, widths.master);
-  follow(job, Field::moment_bytes, Field::precision, widths.moment);
-  const bool copies = job.master_bytes() == 4 && job.gradient_bytes() < 4;
-  follow(job, Field::gradient_copy_bytes, latest(job, {Field::precision, Field::gradient_bytes}),
-         copies ? 4 : 0);
-  follow(job, Field::compute_bytes, Field::precision, widths.compute);
-  if (uses_deepspeed(job) && !job.is_stated(Field::adapter_bytes)) job.reset(Field::adapter_bytes);
-  fill(job, Field::adapter_bytes, job.weight_bytes());
-  // Autocast narrows each matmul, but not the stream between them; FSDP narrows the whole model.
-  const bool autocasts = is_eager_pytorch(job) && job.sharding() != Sharding::fsdp;
-  for (const Field field : {Field::stream_bytes, Field::softmax_bytes, Field::norm_bytes,
-                            Field::routing_weight_bytes}) {
-    if (job.number(field) < job.compute_bytes() &&
-        job.level_of(field) < job.level_of(Field::precision)) {
-      job.reset(field);
-    }
-    fill(job, field,
-         field == Field::stream_bytes && autocasts
-             ? std::max(job.weight_bytes(), job.compute_bytes())
-             : job.compute_bytes());
+  return widths;
+}
+
+/// A width that was set before the precision yields to it if it is narrower than the compute type.
+void follow_compute_type(Job& job, Field field, double usual) {
+  if (job.number(field) < job.compute_bytes() &&
+      job.level_of(field) < job.level_of(Field::precision)) {
+    job.reset(field);
   }
+  fill(job, field, usual);
 }
 
 void derive_sharding(Job& job) {
@@ -191,7 +182,8 @@ void derive_sharding(Job& job) {
   }
   fill(job, Field::dp_shard, job.number(Field::dp));
   follow(job, Field::zero_overlap, Field::sharding, job.sharding() == Sharding::zero3 ? 1 : 0);
-  follow(job, Field::shard_gradients, Field::sharding, job.sharding() >= Sharding::zero2 ? 1 : 0);
+  const bool shards_gradients = job.sharding() == Sharding::zero2 || shards_weights(job.sharding());
+  follow(job, Field::shard_gradients, Field::sharding, shards_gradients ? 1 : 0);
 }
 
 /// `recompute` and the per-stage counts describe the same layers, so the later source wins.
@@ -217,12 +209,33 @@ Check derive(Job& job) {
   if (Check problem = solve_devices(job)) return problem;
   if (Check problem = solve_batch(job)) return problem;
   derive_shape(job);
-  derive_precision(job);
-  derive_bytes(job);
   derive_sharding(job);
   derive_recompute(job);
   void_outdated_placement(job);
   return {};
+}
+
+void derive_widths(Job& job, InWeightType in_weight_type) {
+  const Widths usual = usual_widths(job, in_weight_type);
+  follow(job, Field::weight_bytes, Field::precision, usual.weight);
+  follow(job, Field::gradient_bytes, Field::precision, usual.gradient);
+  follow(job, Field::master_bytes, Field::precision, usual.master);
+  follow(job, Field::moment_bytes, Field::precision, usual.moment);
+  follow(job, Field::compute_bytes, Field::precision, usual.compute);
+
+  // The rest follow from those five, and not from each other.
+  const bool copies = job.master_bytes() == 4 && job.gradient_bytes() < 4;
+  follow(job, Field::gradient_copy_bytes, latest(job, {Field::precision, Field::gradient_bytes}),
+         copies ? 4 : 0);
+  if (!job.is_set(Field::adapter_bytes) || job.level_of(Field::adapter_bytes) == level::derived ||
+      (in_weight_type.adapters && !job.is_stated(Field::adapter_bytes))) {
+    job.store(Field::adapter_bytes, job.weight_bytes(), level::derived);
+  }
+  const double compute = job.compute_bytes();
+  follow_compute_type(job, Field::stream_bytes,
+                      in_weight_type.stream ? std::max(job.weight_bytes(), compute) : compute);
+  for (const Field field : {Field::softmax_bytes, Field::norm_bytes, Field::routing_weight_bytes})
+    follow_compute_type(job, field, compute);
 }
 
 }  // namespace memest

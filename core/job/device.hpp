@@ -1,19 +1,31 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "memest/value.hpp"
 
 namespace memest {
 
-/// A low, a likely and a high figure.
-using Spread = std::array<double, 3>;
+/// A figure that is known only roughly.
+struct Spread {
+  double low = 0;
+  double likely = 0;
+  double high = 0;
+
+  /// Applies `combine` to the low figures of `spreads`, then to their likely and their high ones.
+  template <class Combine, class... Spreads>
+  static Spread of(Combine combine, const Spreads&... spreads) {
+    return {combine(spreads.low...), combine(spreads.likely...), combine(spreads.high...)};
+  }
+};
 
 enum class CudnnAttention : std::uint8_t { always, unless_deterministic, never };
 constexpr std::string_view kCudnnAttentions = "always unless_deterministic never";
 
-/// An accelerator: its memory, and what its libraries take of it. Sizes are bytes.
 /// What `step_seconds` rests on. Bandwidths are bytes per second and device, in one direction.
 struct Speeds {
   double flops = 0;  ///< Dense, in bf16.
@@ -28,7 +40,9 @@ struct Speeds {
   double layer_launch = 0;  ///< Seconds that the host takes to issue a layer's three passes.
 };
 
+/// An accelerator: its memory, and what its libraries take of it. Sizes are bytes.
 struct Device {
+  Value file;  ///< Merged over its base's.
   double capacity = 0;
   double blas_workspace = 0;  ///< Each thread that multiplies matrices has one.
   double gemm_workspace = 0;  ///< Transformer Engine's.
@@ -37,6 +51,8 @@ struct Device {
   bool is_accelerator = true;       ///< Else only tensors count: no pool, no context.
   bool fp8_needs_transpose = true;  ///< Its FP8 matmul takes one layout only.
   CudnnAttention cudnn_attention = CudnnAttention::always;
+  std::optional<Spread> pool_slack;  ///< Its own allocator's, in place of the runtime's.
+  std::vector<std::string> hooks;    ///< Ids of the plugins that apply to every job on it.
   Speeds speeds;
 };
 

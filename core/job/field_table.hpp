@@ -1,23 +1,32 @@
 #pragma once
 
 // Every field, declared once. Job files, --set, expressions, plugins, the JSON and the reference
-// page all follow from these two lists. Names and aliases are public: add, never remove.
+// page all follow from these lists. Names and aliases are public: add, never remove.
 //
 //   X(name, C++ type, group, type and default, aliases, help)
 
 // clang-format off
+#define MEMEST_NAMED_FIELDS(X)                                                                     \
+  X(schedule, Schedule, pipeline, named("1f1b").assumed(), "pp_sched",                             \
+    "The order of a stage's passes; 1f1b is interleaved when vpp > 1")                             \
+  X(runtime, Runtime, training, named("megatron").fixed().assumed(), "",                           \
+    "The framework whose rules price the job")                                                     \
+  X(optimizer, Optimizer, training, named("adamw").assumed(), "",                                  \
+    "adamw is fused; sgd has momentum")
+
 #define MEMEST_TREE_FIELDS(X)                                                                      \
   X(name, Value, model, text(), "model_name", "A label; plugins match on it first")                \
   X(model_type, Value, model, text(), "", "The model family; plugins match on it next")            \
+  X(layer_pattern, Value, model, names().since(1), "",                                             \
+    "Each layer's kind; repeats. One of layer_kinds, dense, moe, or a part, for a norm and that")  \
+  X(layer_kinds, Value, model, kinds().since(1), "",                                               \
+    "Maps a name to {parts: [...]}, and to the model's fields that differ in layers of that kind") \
   X(sliding_layers, Value, model, pattern(), "",                                                   \
     "1 for a layer that uses sliding_window, 0 for one that does not; repeats. Else all do")       \
   X(moe_layers, Value, experts, pattern(), "",                                                     \
     "1 for a layer with experts, 0 for a dense one; repeats to cover the model")                   \
   X(tokens_per_expert, Value, experts, numbers(), "",                                              \
     "Rows routed to each expert per micro-batch, over the expert-parallel group")                  \
-  X(schedule, Value, pipeline, text().assumed(), "pp_sched",                                       \
-    "gpipe, 1f1b (interleaved when vpp > 1), zero_bubble, zero_bubble_v, dualpipe_v, seqpipe, "    \
-    "seqvpp, seqsmartvpp, or a plugin's")                                                          \
   X(offset, Value, pipeline, grid(-kMostLayers), "",                                               \
     "Added to an even share of the layers, MTP included: [chunk][stage], or [stage] with vpp 1")   \
   X(layers_per_chunk, Value, pipeline, grid(0), "pp_partition",                                    \
@@ -198,8 +207,6 @@
   X(split_checkpoints, bool, recompute, flag(false), "",                                           \
     "A recomputed layer's kept input is split over tp")                                            \
                                                                                                    \
-  X(runtime, Runtime, training, choice(kRuntimes).fixed().assumed(), "",                           \
-    "The framework whose rules price the job")                                                     \
   X(precision, Precision, training, choice(kPrecisions).assumed(), "",                             \
     "bf16: all state in 16 bits; amp_bf16: fp32 weights, 16-bit compute; mixed: 16-bit weights "   \
     "with an fp32 master copy")                                                                    \
@@ -207,8 +214,6 @@
     "The attention kernel; eager keeps the score matrix")                                          \
   X(dense_mask, bool, training, flag(false), "", "The attention mask is held as a seq x seq tensor")\
   X(loss, Loss, training, choice(kLosses).assumed(), "", "The cross-entropy kernel")               \
-  X(optimizer, Optimizer, training, choice(kOptimizers).assumed(), "",                             \
-    "adamw is fused; sgd has momentum")                                                            \
   X(freeze, bool, training, flag(false), "", "No weight is trained")                               \
   X(lora_rank, Count, training, count(0).or_else(0), "", "Rank of LoRA adapters; 0 for none")      \
   X(lora_targets, Bits, training,                                                                  \
@@ -279,4 +284,4 @@
     "Memory of one device: bytes, or a size like 58GB in powers of 1024; else the device's")
 // clang-format on
 
-#define MEMEST_FIELDS(X) MEMEST_TREE_FIELDS(X) MEMEST_NUMBER_FIELDS(X)
+#define MEMEST_FIELDS(X) MEMEST_NAMED_FIELDS(X) MEMEST_TREE_FIELDS(X) MEMEST_NUMBER_FIELDS(X)

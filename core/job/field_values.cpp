@@ -148,7 +148,7 @@ Value checked_conditions(const Value& value) {
   Value::Map conditions;
   for (const auto& [name, item] : value.map()) {
     const std::optional<Field> field = find_field(name);
-    if (field == Field::model_type) {
+    if (field == Field::model_type || (field && info(*field).type.form == Form::name)) {
       conditions.emplace_back(name, check_value(*field, item));
       continue;
     }
@@ -195,7 +195,6 @@ Value checked_census(const Value& value) {
   if (!value.map().empty() && (!value.map().front().second.is_map() || !value["saved"].is_null())) {
     return Value::Map{{"layer", checked_census_kind(value)}};
   }
-  constexpr std::size_t kMostKinds = 255;
   if (value.map().size() > kMostKinds) refuse("has more than the limit of {} kinds", kMostKinds);
   Value::Map kinds;
   std::set<double> listed;
@@ -204,6 +203,77 @@ Value checked_census(const Value& value) {
     for (const Value& layer : entry["layers"].list()) {
       if (!listed.insert(layer.number()).second) refuse("lists layer {} twice", layer.number());
     }
+  }
+  return kinds;
+}
+
+Value checked_names(const Value& value) {
+  Value::List names;
+  for (const Value& item : value.is_list() ? value.list() : Value::List{value}) {
+    if (!item.is_text()) refuse("must be a list of names, not {}", shown(value));
+    for (const std::string& name : split(item.text(), ", ")) names.emplace_back(fold_key(name));
+  }
+  if (names.empty()) refuse("must be a list of names, not {}", shown(value));
+  if (names.size() > kMostLayers) refuse("has more than the limit of {} entries", kMostLayers);
+  return names;
+}
+
+bool may_differ_by_layer(Field field) {
+  static constexpr std::array shared = {Field::layers,
+                                        Field::hidden,
+                                        Field::vocab,
+                                        Field::vocab_multiple,
+                                        Field::padded_vocab,
+                                        Field::tie_embeddings,
+                                        Field::embedding_width,
+                                        Field::output_bias,
+                                        Field::logit_softcap,
+                                        Field::rotary_tables,
+                                        Field::learned_positions,
+                                        Field::mtp_layers,
+                                        Field::mtp_shares_weights,
+                                        Field::final_norm,
+                                        Field::dense_layers};
+  const Group group = info(field).group;
+  return (group == Group::model || group == Group::experts) && !is_tree(field) &&
+         std::ranges::count(shared, field) == 0;
+}
+
+/// A name that is no field of memest's may be a plugin's, which is checked once that is known.
+Value checked_kind(const Value& kind) {
+  constexpr std::size_t kMostParts = 64;
+  Value::Map entries;
+  for (const auto& [key, item] : kind.is_map() ? kind.map() : Value::Map{{"parts", kind}}) {
+    const std::optional<Field> field = find_field(key);
+    try {
+      if (fold_key(key) == "parts") {
+        entries.emplace_back("parts", checked_names(item));
+        if (entries.back().second.list().size() > kMostParts)
+          refuse("has more than the limit of {} entries", kMostParts);
+      } else if (!field) {
+        entries.emplace_back(fold_key(key), item);
+      } else if (may_differ_by_layer(*field)) {
+        entries.emplace_back(info(*field).name,
+                             display_value(*field, check_value(*field, item).number()));
+      } else {
+        refuse("is the same for the whole job; state it outside layer_kinds");
+      }
+    } catch (const InputError& error) {
+      refuse("key {} {}", in_quotes(key), error.what());
+    }
+  }
+  return entries;
+}
+
+Value checked_kinds(const Value& value) {
+  if (!value.is_map())
+    refuse("must map names to kinds, as in {{mixer: {{parts: [norm, attention]}}}}");
+  if (value.map().size() > kMostKinds) refuse("has more than the limit of {} kinds", kMostKinds);
+  Value::Map kinds;
+  for (const auto& [name, kind] : value.map()) {
+    if (contains(split(kReservedKinds), fold_key(name)))
+      refuse("cannot define {}, which memest uses; choose another name", in_quotes(name));
+    kinds.emplace_back(fold_key(name), checked_kind(kind));
   }
   return kinds;
 }
@@ -226,10 +296,13 @@ Value check_value(Field field, const Value& value) {
     case Form::counts: return checked_grid(type, value);
     case Form::ranges: return checked_ranges(value);
     case Form::census: return checked_census(value);
+    case Form::names: return checked_names(value);
+    case Form::kinds: return checked_kinds(value);
+    case Form::name:
     case Form::text: {
       if (value.is_list() || value.is_map()) refuse("must be text, not {}", shown(value));
       const std::string text = value.is_text() ? value.text() : to_text(value);
-      return field == Field::schedule ? fold_key(trim(text)) : text;
+      return type.form == Form::name ? fold_key(trim(text)) : text;
     }
     case Form::size: break;
   }

@@ -23,11 +23,16 @@ constexpr FieldType flag(bool fallback) { return flag().or_else(fallback ? 1 : 0
 constexpr FieldType choice(std::string_view names) { return {Form::choice, 0, 0, names, 0}; }
 constexpr FieldType set_of(std::string_view names) { return {Form::set, 0, 0, names, 0}; }
 constexpr FieldType text() { return {Form::text}; }
+constexpr FieldType named(std::string_view fallback) {
+  return {.form = Form::name, .fallback_name = fallback};
+}
 constexpr FieldType pattern() { return {Form::pattern, 0, 1}; }
 constexpr FieldType numbers() { return {Form::numbers, 0, kLargestCount}; }
 constexpr FieldType grid(double least) { return {Form::grid, least, kMostLayers}; }
 constexpr FieldType counts() { return {Form::counts, 0, kMostLayers}; }
 constexpr FieldType ranges() { return {Form::ranges}; }
+constexpr FieldType names() { return {Form::names}; }
+constexpr FieldType kinds() { return {Form::kinds}; }
 constexpr FieldType census() { return {Form::census}; }
 
 constexpr std::array<FieldInfo, kFieldCount> kFields = {{

@@ -16,17 +16,25 @@ namespace memest {
 using Count = std::int64_t;
 
 constexpr int kMostLayers = 10000;
+constexpr std::size_t kMostKinds = 255;
+/// No kind of layer can have one of these names, since scopes and the census use them.
+constexpr std::string_view kReservedKinds =
+    "none selective full dense moe mtp layer embedding output";
 constexpr int kMostStages = 1024;
 constexpr int kMostMicroBatches = 65536;
 
-enum class Field : std::uint8_t {
+enum class Field : std::uint16_t {
 #define MEMEST_ENUMERATE(name, ...) name,
   MEMEST_FIELDS(MEMEST_ENUMERATE)
 #undef MEMEST_ENUMERATE
 };
 
+/// Few blocks depend on this field, so their prices are kept from one value of it to the next.
+constexpr Field kCarriedField = Field::vpp;
+
 #define MEMEST_TALLY(...) +1  // NOLINT(bugprone-macro-parentheses)
-constexpr std::size_t kTreeFieldCount = MEMEST_TREE_FIELDS(MEMEST_TALLY);
+constexpr std::size_t kTreeFieldCount =
+    MEMEST_NAMED_FIELDS(MEMEST_TALLY) MEMEST_TREE_FIELDS(MEMEST_TALLY);
 constexpr std::size_t kFieldCount = MEMEST_FIELDS(MEMEST_TALLY);
 #undef MEMEST_TALLY
 
@@ -35,6 +43,7 @@ constexpr std::size_t index_of(Enum value) {
   return static_cast<std::size_t>(value);
 }
 
+/// Whether a job stores the field as a Value, not as a number.
 constexpr bool is_tree(Field field) { return index_of(field) < kTreeFieldCount; }
 
 enum class Group : std::uint8_t {
@@ -66,23 +75,32 @@ struct FieldType {
     choice,
     set,
     text,
+    name,  ///< Of an entry in the registry.
     pattern,
     numbers,
     grid,
     counts,
     ranges,
-    census
+    census,
+    names,
+    kinds
   };
   Form form;
   double least = 0;
   double most = 0;
   std::string_view choices = {};
   std::optional<double> fallback = {};
+  std::string_view fallback_name = {};
+  int first_minor = 0;      ///< The minor version of the plugin ABI that first had it.
   bool is_fixed = false;    ///< Part of the strategy: hooks may read it but not write it.
   bool is_assumed = false;  ///< Its default is reported under `assumptions`.
 
   constexpr FieldType or_else(double value) {
     fallback = value;
+    return *this;
+  }
+  constexpr FieldType since(int minor) {
+    first_minor = minor;
     return *this;
   }
   constexpr FieldType fixed() {

@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "job/fields.hpp"
+#include "job/registry.hpp"
+#include "job/schedule.hpp"
 
 namespace memest {
 
@@ -27,8 +28,9 @@ constexpr Level first_option = 2000;
 /// The fields of one module under one strategy. Cheap to copy.
 class Job {
  public:
-  /// Every field at its default, or unset where it has none.
-  Job();
+  /// Every field at its default, or unset where it has none. Without a registry, which must
+  /// outlive it, a job serves only to show those defaults.
+  explicit Job(const Registry* registry = nullptr);
 
   template <class T>
   decltype(auto) get(Field field) const {
@@ -41,8 +43,17 @@ class Job {
 
 #define MEMEST_ACCESSOR(name, Type, ...) \
   decltype(auto) name() const { return get<Type>(Field::name); }
-  MEMEST_FIELDS(MEMEST_ACCESSOR)
+  MEMEST_TREE_FIELDS(MEMEST_ACCESSOR)
+  MEMEST_NUMBER_FIELDS(MEMEST_ACCESSOR)
 #undef MEMEST_ACCESSOR
+
+  const Registry& registry() const { return *registry_; }
+  const Runtime& runtime() const { return runtime_->get(); }
+  const Optimizer& optimizer() const { return optimizer_->get(); }
+  /// A plugin may add its schedule after the input is read. Until then the name stands for 1F1B.
+  const Schedule& schedule() const { return *schedule_; }
+  bool knows_schedule() const;
+  const std::string& text(Field field) const { return trees_[index_of(field)].text(); }
 
   double number(Field field) const { return numbers_[index_of(field)]; }
   /// The field as a user would write it; null when it is unset.
@@ -62,6 +73,7 @@ class Job {
     trees_[index_of(field)] = std::move(tree);
     levels_[index_of(field)] = level;
   }
+  void copy(Field field, const Job& from, Level level);
   void reset(Field field);
   /// Whether every other field is the same in both.
   bool equals_but_for(Field field, const Job& other) const;
@@ -69,8 +81,7 @@ class Job {
   bool has_experts() const { return experts() > 1; }
   bool is_latent() const { return kv_lora_rank() > 0; }
   bool is_moe_layer(Count layer) const;
-  /// The second chunk runs from the last stage back to the first.
-  bool is_v_shaped() const;
+  bool is_v_shaped() const { return schedule().turns_back; }
 
   bool is_windowed_layer(Count layer) const;
   std::uint8_t measured_kind(Count layer) const {
@@ -79,17 +90,28 @@ class Job {
 
   /// An earlier module is trained, so backward must pass through this one.
   bool input_needs_gradient = false;
+  struct OwnValue {
+    Value value;
+    Level level;
+
+    bool operator==(const OwnValue&) const = default;
+  };
   /// The values of the fields that plugins declare.
-  std::vector<double> plugin_fields;
-  std::vector<Level> plugin_field_levels;
+  std::vector<OwnValue> plugin_fields;
   /// Per layer, the kind that a plugin gave it: its index plus one, or 0.
-  std::vector<std::uint8_t> layer_kinds;
+  std::vector<std::uint8_t> assigned_kinds;
   /// The same for the entry of the census that lists it.
   std::vector<std::uint8_t> measured_kinds;
   /// Stated placements that a later change of the pipeline or the model made void.
   std::bitset<kTreeFieldCount> voided;
 
  private:
+  void store_name(Field field, std::string name, Level level);
+
+  const Registry* registry_;
+  const Shelf<Runtime>::Entry* runtime_ = nullptr;
+  const Shelf<Optimizer>::Entry* optimizer_ = nullptr;
+  const Schedule* schedule_ = nullptr;
   std::array<double, kFieldCount> numbers_{};
   std::array<Level, kFieldCount> levels_{};
   std::array<Value, kTreeFieldCount> trees_;
@@ -98,11 +120,6 @@ class Job {
 /// The job's name, else its model type.
 inline const std::string& label_of(const Job& job) {
   return job.name().is_null() ? job.model_type().text() : job.name().text();
-}
-inline bool is_eager_pytorch(const Job& job) { return job.runtime() >= Runtime::transformers; }
-inline bool uses_deepspeed(const Job& job) {
-  return is_eager_pytorch(job) && job.sharding() != Sharding::none &&
-         job.sharding() != Sharding::fsdp;
 }
 
 /// Why a job cannot run. It is returned, not thrown, since a search meets many.
@@ -113,15 +130,31 @@ struct Problem {
 };
 using Check = std::optional<Problem>;
 
+/// A plugin's word that it cannot price this strategy. A search goes on to the next one.
+class Rejection : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 /// Of these fields, the one that was set last.
 Field latest(const Job& job, std::initializer_list<Field> fields);
 
-/// Solves the device and batch equations, and fills each field that follows from others.
-/// It may run again after more fields are set.
+/// Solves the device and batch equations, and fills each field that follows from others but for
+/// the byte widths. It may run again after more fields are set.
 Check derive(Job& job);
-/// The fields that a job needs and this one lacks.
-std::vector<Field> missing_fields(const Job& job);
-/// Checks a complete, derived job.
+
+/// What takes the weights' type in a framework, where the precision alone would give it another.
+struct InWeightType {
+  bool gradients = false;
+  bool adapters = false;
+  bool stream = false;
+};
+/// Fills the byte widths from the precision.
+void derive_widths(Job& job, InWeightType in_weight_type);
+
+/// A problem unless one field's count divides the other's.
+Check divides(const Job& job, Field part, Field whole, const char* reason);
+/// Checks a complete, derived job, but for what its layers' operations require.
 Check validate(const Job& job);
 
 }  // namespace memest

@@ -12,9 +12,7 @@ namespace memest {
 
 /// Pieces per sequence.
 inline double seq_chunks(const Job& job) {
-  return job.seq_split() > 1 && job.schedule().text().starts_with("seq")
-             ? job.number(Field::seq_split)
-             : 1;
+  return job.schedule().splits_sequence ? job.number(Field::seq_split) : 1;
 }
 
 /// Tokens that one device works on in one pass.
@@ -59,8 +57,6 @@ inline double dense_shard(const Job& job) {
   return shard_ranks(job, job.number(Field::dp) * job.number(Field::cp));
 }
 inline double expert_shard(const Job& job) { return shard_ranks(job, expert_dp(job)); }
-
-inline bool shards_weights(const Job& job) { return job.sharding() >= Sharding::zero3; }
 
 /// Rows that one device's experts work on when routing is even: padded to capacity, or scaled by
 /// `dropless_tok_factor`. Tensor-parallel experts each see the rows of their whole group.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "job/fields.hpp"
 #include "support/shelf.hpp"
 
 namespace memest {
@@ -7,7 +8,9 @@ namespace memest {
 struct Device;
 struct Family;
 struct Format;
+struct Optimizer;
 struct Part;
+class Runtime;
 struct Schedule;
 
 /// Everything that memest finds by name. The built-ins, plugins and data files fill it alike,
@@ -15,9 +18,19 @@ struct Schedule;
 struct Registry {
   Shelf<Part> parts;
   Shelf<Family> families;
+  Shelf<Runtime> runtimes;
   Shelf<Format> formats;
   Shelf<Device> devices;
+  Shelf<Optimizer> optimizers;
   Shelf<Schedule> schedules;
+
+  /// The values that a field may take, where those are names; else nothing.
+  std::vector<std::string> choices(Field field) const {
+    if (field == Field::runtime) return runtimes.names();
+    if (field == Field::optimizer) return optimizers.names();
+    if (field == Field::schedule) return schedules.names();
+    return choice_names(info(field).type.choices);
+  }
 };
 
 }  // namespace memest

@@ -60,6 +60,14 @@ void Spec::set(std::string_view name, const Value& value, const std::string& pla
     for (const Value& item : value.list()) {
       (key == "unmodelled" ? notes.unmodelled : applied_hooks).push_back(item.text());
     }
+  } else if (const std::optional<Field> field = find_field(key);
+             field && info(*field).type.first_minor > 0) {
+    plugin_settings.push_back({key, value, place, level_});
+    try {
+      set(*field, value, place);
+    } catch (const InputError&) {
+      // `settle` throws it, unless the name turns out to be a plugin's.
+    }
   } else {
     std::optional<std::pair<Field, Value>> setting;
     try {
@@ -70,6 +78,14 @@ void Spec::set(std::string_view name, const Value& value, const std::string& pla
     if (setting) return set(setting->first, setting->second, place);
     plugin_settings.push_back({std::string(name), value, place, level_});
   }
+}
+
+void Spec::settle(const Setting& setting, bool is_plugins) {
+  const std::optional<Field> field = find_field(setting.name);
+  if (!field) return;
+  if (is_plugins && job_.level_of(*field) == setting.level) job_.reset(*field);
+  if (!is_plugins)
+    Spec(*this).set_at(std::numeric_limits<Level>::max(), *field, setting.value, setting.place);
 }
 
 Spec& Spec::module(const std::string& name) {

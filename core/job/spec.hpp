@@ -30,7 +30,8 @@ enum class Dialect : std::uint8_t { options, megatron, mindformers_legacy, mindf
 /// Everything that the files and options state, with where they state it.
 class Spec {
  public:
-  explicit Spec(std::shared_ptr<const Registry> registry) : registry_(std::move(registry)) {}
+  explicit Spec(std::shared_ptr<const Registry> registry)
+      : registry_(std::move(registry)), job_(registry_.get()) {}
 
   const Registry& registry() const { return *registry_; }
 
@@ -46,11 +47,17 @@ class Spec {
   /// Takes any key of a job file: a field, an alias, `formulas`, `modules`, `MODULE.FIELD`, or a
   /// plugin's field.
   void set(std::string_view name, const Value& value, const std::string& place);
+  /// Gives a name that is newer than the first plugin ABI its meaning, once the plugins are known.
+  /// Where one of them declared it, the built-in field is put back; else an error in it is thrown.
+  void settle(const Setting& setting, bool is_plugins);
   void add_formula(std::string slot, const Value& text, const std::string& place);
 
   /// The module of this name, which is added after the others if it is new. What is set on it
   /// counts as from the current source.
   Spec& module(const std::string& name);
+
+  /// A module runs under the runtime of its language model.
+  void take_runtime(const Spec& whole) { job_.copy(Field::runtime, whole.job_, level::fallback); }
 
   const Job& job() const { return job_; }
   const std::string& origin(Field field) const { return origins_[index_of(field)]; }
@@ -61,6 +68,7 @@ class Spec {
   Dialect dialect = Dialect::options;
   Notes notes;
   std::vector<Setting> formulas;
+  /// Names that are no field of memest's, or that a plugin may have declared before memest did.
   std::vector<Setting> plugin_settings;
   /// Facts that this format never holds, with how to give each.
   std::map<Field, std::string> needs;

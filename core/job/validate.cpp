@@ -4,43 +4,6 @@
 namespace memest {
 namespace {
 
-Check divides(const Job& job, Field part, Field whole, const char* reason) {
-  if (job.get<Count>(whole) % job.get<Count>(part) == 0) return {};
-  return Problem{
-      latest(job, {part, whole}), reason,
-      fmt::format("{0} ({1}) does not divide {2} ({3}); choose a {0} that does", info(part).name,
-                  job.number(part), info(whole).name, job.number(whole))};
-}
-
-Check validate_attention(const Job& job) {
-  if (Check problem = divides(job, Field::tp, Field::heads, "tp does not divide the heads")) {
-    return problem;
-  }
-  if (!job.is_latent()) {
-    if (!job.is_stated(Field::head_dim) && job.hidden() % job.heads() != 0) {
-      return Problem{latest(job, {Field::heads, Field::hidden}), "the heads do not divide hidden",
-                     fmt::format("heads ({}) does not divide hidden ({}); correct one, or state "
-                                 "head_dim",
-                                 job.heads(), job.hidden())};
-    }
-    if (Check problem = divides(job, Field::kv_heads, Field::heads, "uneven groups of heads")) {
-      return problem;
-    }
-    if (job.tp() % job.kv_heads() != 0) {
-      if (Check problem = divides(job, Field::tp, Field::kv_heads, "tp does not divide kv_heads")) {
-        return problem;
-      }
-    }
-  }
-  if (job.cp_algorithm() == CpAlgorithm::all_to_all && job.heads() / job.tp() % job.cp() != 0) {
-    return Problem{Field::cp, "tp x cp does not divide the heads",
-                   fmt::format("all-to-all context parallelism needs tp x cp ({} x {}) to divide "
-                               "heads ({}); lower cp, or set cp_algorithm to ring",
-                               job.tp(), job.cp(), job.heads())};
-  }
-  return divides(job, Field::cp, Field::seq, "cp does not divide the sequence");
-}
-
 Check validate_experts(const Job& job) {
   if (!job.has_experts()) return {};
   if (job.top_k() > job.experts()) {
@@ -69,21 +32,22 @@ Check validate_experts(const Job& job) {
 }
 
 Check validate_pipeline(const Job& job) {
-  const std::string& schedule = job.schedule().text();
+  const std::string& schedule = job.text(Field::schedule);
   if (job.is_v_shaped() && job.vpp() != 2) {
     return Problem{latest(job, {Field::vpp, Field::schedule}), "a V schedule needs vpp 2",
                    fmt::format("schedule {} runs two chunks on each stage, but vpp is {}; set vpp "
                                "to 2",
                                schedule, job.vpp())};
   }
-  if (schedule == "dualpipe_v" && job.in_flight_rule() == InFlightRule::simulated &&
-      job.micro_batches() < 2 * job.pp()) {
-    return Problem{latest(job, {Field::micro_batches, Field::schedule}), "too few micro-batches",
-                   fmt::format("dualpipe_v needs micro_batches of at least 2 x pp ({}), not {}; "
-                               "raise the batch",
-                               2 * job.pp(), job.micro_batches())};
+  const int per_stage = job.schedule().least_batches_per_stage;
+  if (job.in_flight_rule() == InFlightRule::simulated &&
+      job.micro_batches() < per_stage * job.pp()) {
+    return Problem{
+        latest(job, {Field::micro_batches, Field::schedule}), "too few micro-batches",
+        fmt::format("{} needs micro_batches of at least {} x pp ({}), not {}; raise the batch",
+                    schedule, per_stage, per_stage * job.pp(), job.micro_batches())};
   }
-  if (job.seq_split() > 1 && !schedule.starts_with("seq") &&
+  if (job.seq_split() > 1 && !job.schedule().splits_sequence &&
       job.level_of(Field::seq_split) >= job.level_of(Field::schedule)) {
     return Problem{Field::seq_split, "seq_split needs a seq schedule",
                    fmt::format("seq_split is {}, but schedule {} does not split sequences; use "
@@ -95,18 +59,12 @@ Check validate_pipeline(const Job& job) {
 
 }  // namespace
 
-std::vector<Field> missing_fields(const Job& job) {
-  const bool has_layers = job.role() != ModuleRole::projector;
-  std::vector<Field> missing;
-  for (const Field field : {Field::layers, Field::hidden, Field::heads, Field::vocab, Field::seq}) {
-    const bool is_needed = field == Field::vocab ? job.role() == ModuleRole::decoder
-                                                 : has_layers || field == Field::hidden;
-    if (is_needed && !job.is_set(field)) missing.push_back(field);
-  }
-  const bool all_experts = job.has_experts() && job.dense_layers() == 0 &&
-                           job.moe_layers().is_null() && job.is_set(Field::moe_ffn);
-  if (!job.is_set(Field::ffn) && !all_experts && has_layers) missing.push_back(Field::ffn);
-  return missing;
+Check divides(const Job& job, Field part, Field whole, const char* reason) {
+  if (job.get<Count>(whole) % job.get<Count>(part) == 0) return {};
+  return Problem{
+      latest(job, {part, whole}), reason,
+      fmt::format("{0} ({1}) does not divide {2} ({3}); choose a {0} that does", info(part).name,
+                  job.number(part), info(whole).name, job.number(whole))};
 }
 
 Check validate(const Job& job) {
@@ -115,14 +73,15 @@ Check validate(const Job& job) {
     return Problem{Field::layers, "a projector has layers",
                    "a projector has no layers; leave them out"};
   }
-  if (Check problem = validate_attention(job)) return problem;
+  if (Check problem = divides(job, Field::cp, Field::seq, "cp does not divide the sequence"))
+    return problem;
   if (Check problem = validate_experts(job)) return problem;
   if (Check problem = validate_pipeline(job)) return problem;
   if (job.quantize() != Quantization::none && job.lora_rank() == 0 && !job.freeze()) {
     return Problem{Field::quantize, "quantised weights cannot be trained",
                    "quantised weights cannot be trained; set lora_rank, or leave out quantize"};
   }
-  if (job.offload_params() && job.sharding() < Sharding::zero3) {
+  if (job.offload_params() && !shards_weights(job.sharding())) {
     return Problem{latest(job, {Field::offload_params, Field::sharding}),
                    "offload_params needs sharded weights",
                    "only FSDP and ZeRO 3 can offload weights; set sharding to fsdp or zero3, or "

@@ -71,7 +71,7 @@ class Balancer {
         cells_(evenly_spread(job_)),
         engine_(base.model()),
         chooser_(evaluated(engine_, placement_fields(base, cells_)), rule, budget),
-        bubble_(bubble_share(job_)) {}
+        bubble_(base.bubble()) {}
 
   Balance run() {
     LayerCounts counts;
@@ -97,18 +97,19 @@ class Balancer {
   }
 
  private:
-  /// The embedding and the output may have a chunk to themselves, except in MindFormers.
+  /// The embedding and the output may have a chunk to themselves, where the framework lets them.
   int fewest_layers(std::size_t cell) const {
     const bool is_end = cell + 1 == cells_.size() || (cell == 0 && base_.earlier_modules().empty());
     const bool must_be_empty = job_.layers() < std::ssize(cells_);
-    return must_be_empty || (is_end && job_.runtime() != Runtime::mindspore) ? 0 : 1;
+    return must_be_empty || (is_end && !job_.runtime().data().ends_need_layers) ? 0 : 1;
   }
 
   void place(const LayerCounts& counts) {
     int first = 0;
     for (std::size_t index = 0; index < cells_.size(); ++index) {
       cells_[index].first_layer = first;
-      first += cells_[index].layers = counts[index];
+      cells_[index].layers = counts[index];
+      first += counts[index];
     }
   }
 
@@ -215,7 +216,8 @@ class Balancer {
     LayerCounts solved = counts;
     for (int stage = static_cast<int>(job_.pp()), placed = layers; stage > 0; --stage) {
       const Prefix& prefix = table[stage][placed][index];
-      placed -= solved[stage - 1] = prefix.layers;
+      solved[stage - 1] = prefix.layers;
+      placed -= prefix.layers;
       index = prefix.previous;
     }
     if (score(solved) < score(counts)) counts = solved;
@@ -244,23 +246,12 @@ Balance balance(const Engine& base, double budget) {
   return Balancer(base, {}, budget, kMostWork).run();
 }
 
-bool can_express(const Job& job, const std::vector<Cell>& cells) {
-  if (job.runtime() == Runtime::mindspore) return true;
-  const auto all = [&](auto test) { return std::ranges::all_of(cells, test); };
-  if (all([](const Cell& cell) { return cell.selective == cell.size(); })) return true;
-  int count = std::ranges::max(cells, {}, &Cell::full).full;
-  if (job.runtime() != Runtime::megatron && count > 0) count = kMostLayers;
-  return all([&](const Cell& cell) {
-    return cell.selective == 0 && cell.full == std::min(cell.size(), count);
-  });
-}
-
 Balance balance_expressibly(const Engine& base, double budget) {
   using Form = RecomputeRule::Form;
   const Job& job = base.job();
   std::vector<RecomputeRule> rules = {{Form::same_count, 0}};
-  if (job.runtime() != Runtime::transformers) rules.push_back({Form::all_selective});
-  if (job.runtime() == Runtime::megatron) {
+  if (job.runtime().has_mode(Recompute::selective)) rules.push_back({Form::all_selective});
+  if (job.runtime().data().recompute_counts == RecomputeCounts::same_in_each_chunk) {
     // No balanced chunk holds much more than twice an even share, so larger counts go untried.
     const Count share = job.layers() / std::ssize(base.cells()) + 1;
     const Count most = std::min(job.layers() + job.mtp_layers(), 2 * share);
@@ -280,7 +271,7 @@ Balance balance_expressibly(const Engine& base, double budget) {
 
 BalancedPlans balance_both_ways(const Engine& base, double budget) {
   BalancedPlans plans{balance(base, budget)};
-  if (plans.best.fits && !can_express(base.job(), plans.best.cells))
+  if (plans.best.fits && !base.job().runtime().can_express(plans.best.cells))
     plans.expressible = balance_expressibly(base, budget);
   return plans;
 }

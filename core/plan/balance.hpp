@@ -14,9 +14,7 @@ struct Balance {
 /// Spreads the layers and their recompute of the job that `base` holds, for the least step time.
 Balance balance(const Engine& base, double budget);
 
-/// Whether the job's framework has settings for these recompute counts.
-bool can_express(const Job& job, const std::vector<Cell>& cells);
-/// The best plan of those that it has settings for.
+/// The best plan of those that the job's framework has settings for.
 Balance balance_expressibly(const Engine& base, double budget);
 
 struct BalancedPlans {

@@ -26,9 +26,7 @@ std::optional<Plan> try_plan(Engine& engine, Value::Map set);
 /// Capacity less `margin`. Throws if the job has no capacity.
 double budget_of(const Job& job, double margin);
 
-/// Why the job's framework cannot run what the engine last evaluated; null if it can.
-const char* framework_refusal(const Engine& engine);
-/// The same, but null where the job that `base` holds is refused for that reason too.
+/// Why the framework would not run `changed`; null where it would, or refuses `base` for that too.
 const char* new_refusal(const Engine& base, const Engine& changed);
 
 bool is_set_by_option(const Model& model, Field field);

@@ -20,8 +20,7 @@ Plan with_fewest_fields(Engine& engine, Plan plan) {
 std::vector<Value::Map> kernel_changes(const Job& job) {
   std::vector<Value::Map> changes;
   if (job.attention() == Attention::eager) changes.push_back({{"attention", "flash"}});
-  if (job.runtime() == Runtime::transformers) changes.push_back({{"loss", "chunked"}});
-  if (job.runtime() == Runtime::megatron) changes.push_back({{"loss", "in_place"}});
+  for (const auto& remedy : job.runtime().data().remedies.map()) changes.push_back({remedy});
   return changes;
 }
 

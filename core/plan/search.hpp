@@ -6,16 +6,6 @@
 
 namespace memest {
 
-inline constexpr std::array kSearchFields = {Field::tp,
-                                             Field::pp,
-                                             Field::cp,
-                                             Field::ep,
-                                             Field::vpp,
-                                             Field::micro_batch,
-                                             Field::sequence_parallel,
-                                             Field::sharding,
-                                             Field::recompute};
-
 struct SearchOptions {
   std::vector<Field> vary;  ///< Of `kSearchFields`.
   double budget = 0;

@@ -5,13 +5,13 @@ namespace memest {
 StageChooser::StageChooser(Engine& engine, RecomputeRule rule, double budget)
     : engine_(engine), rule_(rule), budget_(budget) {
   const Job& job = engine.job();
-  for (Count layer = 0; layer < job.layers() + job.mtp_layers(); ++layer) {
-    const int own = layer < std::ssize(job.layer_kinds) ? job.layer_kinds[layer] : 0;
+  const std::span<const LayerKind* const> kinds = engine.decoder().pattern().kinds();
+  for (int layer = 0; layer < job.layers() + job.mtp_layers(); ++layer) {
+    const auto kind =
+        std::ranges::find(kinds, &engine.decoder().pattern().kind_of(layer)) - kinds.begin();
     const bool is_end = layer == 0 || layer == job.layers() - 1;
-    const int measured = job.measured_kind(layer);
-    kinds_ += static_cast<char32_t>(2048 * measured + 8 * own + (is_end ? 4 : 0) +
-                                    (job.is_moe_layer(layer) ? 2 : 0) +
-                                    (job.is_windowed_layer(layer) ? 1 : 0));
+    kinds_ += static_cast<char32_t>((kind * (kMostKinds + 1) + job.measured_kind(layer)) * 2 +
+                                    (is_end ? 1 : 0));
   }
   for (const Cell& cell : engine.cells()) {
     for (const PlacedRun& run : engine.runs(cell.stage, cell.chunk)) {
@@ -42,7 +42,7 @@ StageChoice StageChooser::price(std::span<const Cell> cells, int full, int selec
   scratch_.assign(cells.begin(), cells.end());
   apply(choice, scratch_);
   const StageCost& cost = engine_.price_stage_with(scratch_);
-  choice.required = std::floor(cost.required[1]);
+  choice.required = std::floor(cost.required.likely);
   choice.resident = cost.resident;
   choice.passes = cost.pass_seconds;
   choice.finishes = engine_.finishing_seconds(cost);
@@ -55,7 +55,7 @@ StageChoice StageChooser::best_counts(std::span<const Cell> cells) {
   if (rule_.form != RecomputeRule::Form::any) return best;
   int layers = 0;
   for (const Cell& cell : cells) layers += cell.size();
-  const bool may_select = engine_.job().runtime() != Runtime::transformers;
+  const bool may_select = engine_.job().runtime().has_mode(Recompute::selective);
   for (int full = 0; full <= layers; ++full) {
     for (int selective = 0; selective <= (may_select ? layers - full : 0); ++selective) {
       const StageChoice next = price(cells, full, selective);

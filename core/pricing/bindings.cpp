@@ -1,6 +1,5 @@
 #include "pricing/bindings.hpp"
 
-#include "pricing/builtins.hpp"
 #include "pricing/variables.hpp"
 #include "support/expression.hpp"
 #include "support/text.hpp"
@@ -12,45 +11,49 @@ void narrow(Binding& binding, const std::string& word, const Extensions& extensi
   Scope& scope = binding.scope;
   const std::string_view slot = info(binding.slot).name;
   if (binding.slot == Slot::micro_factor) {
-    if (!contains(extensions.schedules, word)) {
+    const Shelf<Schedule>& schedules = extensions.registry->schedules;
+    const auto* schedule = schedules.entry(word);
+    if (schedule == nullptr)
       refuse("unknown schedule {}{}", in_quotes(word),
-             suggestion_and_list(word, extensions.schedules));
-    }
-    scope.schedule = word;
+             suggestion_and_list(word, schedules.names()));
+    scope.schedule = schedule->name;
     return;
   }
   for (const char* prefix : {"embedding.", "output.", "pipeline.", "rank."}) {
     if (slot.starts_with(prefix)) refuse("{} is not part of a layer, so it takes no @", slot);
   }
-  std::vector<std::string> known = {"none", "selective", "full", "dense", "moe"};
-  const std::size_t builtin_scopes = known.size();
-  known.insert(known.end(), extensions.kinds.begin(), extensions.kinds.end());
-  const auto index = static_cast<std::size_t>(std::ranges::find(known, word) - known.begin());
-  if (index == known.size()) {
-    refuse("unknown scope {}{}", in_quotes(word), suggestion_and_list(word, known));
-  }
-  if (index >= builtin_scopes) {
-    scope.kind = static_cast<std::uint8_t>(index - builtin_scopes + 1);
-  } else if (index > index_of(Recompute::full)) {
+  std::vector<std::string> known = choice_names(kRecomputeModes);
+  if (contains(known, word)) {
+    scope.recompute = static_cast<Recompute>(*find_choice(kRecomputeModes, word));
+  } else if (word == "dense" || word == "moe") {
     scope.moe = word == "moe";
+  } else if (std::ranges::count(extensions.kinds, word, &Extensions::OwnKind::name) > 0) {
+    scope.kind = word;
+  } else if (const NamedPart* part = extensions.registry->parts.entry(word)) {
+    scope.part = part;
   } else {
-    scope.recompute = static_cast<Recompute>(index);
+    known.insert(known.end(), {"dense", "moe"});
+    for (const Extensions::OwnKind& kind : extensions.kinds) add_once(known, kind.name);
+    for (const std::string& name : extensions.registry->parts.names()) add_once(known, name);
+    refuse("unknown scope {}{}", in_quotes(word), suggestion_and_list(word, known));
   }
 }
 
-Formula from_expression(std::string_view text, const Extensions& extensions) {
+Formula from_expression(std::string_view text, const Extensions& extensions,
+                        std::span<const Builtin> builtins) {
   const Expression expression(text, [&](std::string_view name) {
     const std::optional<int> id = find_variable(name, extensions);
     if (!id) {
       std::vector<std::string> known = variable_names(extensions);
       if (name == trim(text)) {
-        for (const Builtin& builtin : all_builtins()) known.emplace_back(builtin.name);
+        for (const Builtin& builtin : builtins) known.emplace_back(builtin.name);
       }
       const std::string near = suggestion(name, known);
       refuse("{} is no field or built-in formula{}", in_quotes(name),
              near.empty() ? "; `memest show` lists both" : near);
     }
-    if (!is_number(*id)) refuse("{} is not a number, so an expression cannot use it", name);
+    if (!is_number(*id, extensions))
+      refuse("{} is not a number, so an expression cannot use it", name);
     return *id;
   });
   return [expression](Call& call) {
@@ -73,10 +76,17 @@ Slot slot_named(std::string_view name) {
   refuse("unknown slot {}{}", in_quotes(name), near.empty() ? "; `memest show` lists them" : near);
 }
 
+bool Scope::covers_part(const BlockKey& key, const DescribedPart* priced) const {
+  if (priced != nullptr && priced->part->slots == Part::Slots::part) return priced->entry == part;
+  return key.kind != nullptr &&
+         std::ranges::count(key.kind->parts, part, &DescribedPart::entry) > 0;
+}
+
 bool Scope::overlaps(const Scope& other) const {
   return (!recompute || !other.recompute || recompute == other.recompute) &&
          (!moe || !other.moe || moe == other.moe) &&
-         (kind == 0 || other.kind == 0 || kind == other.kind) &&
+         (kind.empty() || other.kind.empty() || kind == other.kind) &&
+         (part == nullptr || other.part == nullptr || part == other.part) &&
          (schedule.empty() || other.schedule.empty() || schedule == other.schedule);
 }
 
@@ -91,18 +101,17 @@ Binding parse_target(std::string_view target, const Extensions& extensions) {
   return binding;
 }
 
-Binding parse_binding(std::string_view target, std::string_view text,
-                      const Extensions& extensions) {
+Binding parse_binding(std::string_view target, std::string_view text, const Extensions& extensions,
+                      std::span<const Builtin> builtins) {
   Binding binding = parse_target(target, extensions);
   binding.text = trim(text);
-  const Builtin* builtin = find_builtin(binding.text);
+  const auto builtin = std::ranges::find(builtins, binding.text, &Builtin::name);
   try {
-    if (builtin == nullptr) {
-      binding.formula = from_expression(binding.text, extensions);
+    if (builtin == builtins.end()) {
+      binding.formula = from_expression(binding.text, extensions, builtins);
       return binding;
     }
-    if (builtin->natural != info(binding.slot).natural &&
-        !(counts_parameters(builtin->natural) && counts_parameters(info(binding.slot).natural))) {
+    if (!builtin->natural.suits(info(binding.slot).natural)) {
       refuse("the built-in {} prices another kind of slot", builtin->name);
     }
   } catch (const InputError& error) {

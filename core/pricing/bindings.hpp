@@ -7,13 +7,13 @@
 #include <string>
 #include <vector>
 
+#include "job/extensions.hpp"
 #include "job/job.hpp"
 #include "pricing/block.hpp"
+#include "pricing/rules.hpp"
 #include "pricing/slots.hpp"
 
 namespace memest {
-
-class Call;
 
 /// `pass` leaves the slot to the formula below, and discards what this one emitted.
 enum class Outcome : std::uint8_t { done, pass };
@@ -23,14 +23,18 @@ using Formula = std::function<Outcome(Call&)>;
 struct Scope {
   std::optional<Recompute> recompute;
   std::optional<bool> moe;
-  std::uint8_t kind = 0;
+  std::string kind;
+  const NamedPart* part = nullptr;  ///< The part being priced, else one that the layer has.
   std::string schedule;
 
-  bool covers(const BlockKey& key, const Job& job) const {
-    return (!recompute || *recompute == key.recompute) && (!moe || *moe == key.moe) &&
-           (kind == 0 || kind == key.kind) &&
-           (schedule.empty() || schedule == job.schedule().text());
+  bool covers(const BlockKey& key, const DescribedPart* priced, const Job& job) const {
+    return (!recompute || *recompute == key.recompute) && (!moe || *moe == key.has_experts()) &&
+           (kind.empty() || (key.kind != nullptr && kind == key.kind->name)) &&
+           (part == nullptr || covers_part(key, priced)) &&
+           (schedule.empty() || schedule == job.text(Field::schedule));
   }
+  bool covers_part(const BlockKey& key, const DescribedPart* priced) const;
+  bool names_layers() const { return !kind.empty() || part != nullptr; }
   bool overlaps(const Scope& other) const;
 };
 
@@ -46,24 +50,13 @@ struct Binding {
   bool is_builtin = false;
 };
 
-/// What hooks add to the vocabulary.
-struct Extensions {
-  struct OwnField {
-    std::string name;
-    double fallback = 0;
-    std::string help;
-  };
-  std::vector<OwnField> fields;
-  std::vector<std::string> kinds;
-  std::vector<std::string> schedules;
-};
-
-/// Reads `slot[@scope]...`. A scope is a recompute mode, dense, moe, a plugin's kind of layer or
+/// Reads `slot[@scope]...`. A scope is a recompute mode, dense, moe, a kind of layer, a part or
 /// a schedule. Throws the cause.
 Binding parse_target(std::string_view target, const Extensions& extensions);
 
 /// Binds to a number, a built-in's name or an expression. Throws the cause.
-Binding parse_binding(std::string_view target, std::string_view text, const Extensions& extensions);
+Binding parse_binding(std::string_view target, std::string_view text, const Extensions& extensions,
+                      std::span<const Builtin> builtins);
 
 /// For each slot, its formulas from the weakest to the strongest.
 class Bindings {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "memest/estimate.hpp"
+#include "model/layer_kind.hpp"
 #include "pricing/term.hpp"
 
 namespace memest {
@@ -13,18 +14,17 @@ enum class Role : std::uint8_t { embedding, layer, output, inputs, rank };
 
 /// Blocks with equal keys cost the same, unless a formula asks where they stand.
 struct BlockKey {
+  const LayerKind* kind = nullptr;  ///< Of a layer.
   Role role = Role::layer;
   Recompute recompute = Recompute::none;
-  std::uint8_t kind = 0;      ///< A plugin's kind of layer: its index plus one, or 0.
-  std::uint8_t measured = 0;  ///< The census entry that lists it, in the same way.
-  bool in_decoder = true;     ///< Else it belongs to a module before the language model.
-  bool moe = false;
-  bool windowed = false;
+  std::uint8_t measured = 0;         ///< The census entry that lists it: its index plus one, or 0.
+  bool in_decoder = true;            ///< Else it belongs to a module before the language model.
   bool mtp = false;                  ///< An MTP layer, or the embedding that feeds one.
   bool shares_embedding = false;     ///< The stage already holds the embedding's matrix.
   std::uint16_t rebuilt_before = 0;  ///< Earlier layers of its recompute group.
   Bits ops = 0;                      ///< What a selective layer recomputes.
 
+  bool has_experts() const { return kind != nullptr && kind->has_experts; }
   bool operator==(const BlockKey&) const = default;
 };
 
@@ -36,8 +36,20 @@ inline std::optional<LayerType> layer_type_of(const BlockKey& key) {
   if (key.role == Role::embedding) return LayerType::embedding;
   if (key.role == Role::output) return LayerType::output;
   if (key.role != Role::layer) return std::nullopt;
-  return static_cast<LayerType>(static_cast<int>(LayerType::no_recompute) +
-                                static_cast<int>(key.recompute));
+  if (key.recompute == Recompute::full) return LayerType::full_recompute;
+  return key.recompute == Recompute::none ? LayerType::no_recompute
+                                          : LayerType::selective_recompute;
+}
+
+inline std::string_view kind_name(const BlockKey& key) {
+  if (key.role != Role::layer) return key.role == Role::embedding ? "embedding" : "output";
+  if (!key.kind->name.empty()) return key.kind->name;
+  return key.has_experts() ? "moe" : "dense";
+}
+
+constexpr Recompute recompute_of(LayerType type) {
+  if (type == LayerType::full_recompute) return Recompute::full;
+  return type == LayerType::selective_recompute ? Recompute::selective : Recompute::none;
 }
 
 /// Where a block stands. A formula that reads one of these is evaluated for each value of it.
@@ -62,7 +74,8 @@ struct Block {
   Bits depends_on = 0;  ///< The parts of its position that a formula read.
   std::vector<Term> terms;
   std::vector<Parameter> parameters;
-  bool reads_vpp = false;  ///< Else it also holds for the same job with more chunks.
+  std::vector<Work> work;
+  bool read_carried_field = false;  ///< Else it holds for any value of `kCarriedField`.
 };
 
 /// `count` equal blocks in a row.

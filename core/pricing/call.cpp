@@ -6,7 +6,6 @@ namespace memest {
 namespace {
 
 constexpr int kDeepestCall = 32;
-constexpr const char* kCountsTwice = "reads micro_factor and also emits SAVED, which counts twice";
 
 /// An error that already names its formula, so that callers further out leave it alone.
 class LocatedError : public InputError {
@@ -14,44 +13,77 @@ class LocatedError : public InputError {
   using InputError::InputError;
 };
 
-const char* life_name(Life life) {
-  static constexpr std::array names = {"saved",
-                                       "held",
-                                       "gradient",
-                                       "during the passes",
-                                       "between steps",
-                                       "forward temp",
-                                       "backward temp",
-                                       "optimizer temp",
-                                       "buffer",
-                                       "forward buffer",
-                                       "backward buffer",
-                                       "new gradient",
-                                       "backward buffer",
-                                       "backward buffer",
-                                       "until forward ends",
-                                       "on the host",
-                                       "FLOPs"};
-  return names[index_of(life)];
+const char* life_name(const Term& term) {
+  if (term.dropped) return term.offloaded ? "offloaded" : "recomputed";
+  switch (term.life) {
+    case Life::saved: return "saved";
+    case Life::held: return "held";
+    case Life::gradient: return "gradient";
+    case Life::during_passes: return "during the passes";
+    case Life::between_steps: return "between steps";
+    case Life::forward_temp: return "forward temp";
+    case Life::backward_temp: return "backward temp";
+    case Life::update_temp: return "optimizer temp";
+    case Life::buffer: return "buffer";
+    case Life::forward_buffer: return "forward buffer";
+    case Life::new_gradient: return "new gradient";
+    case Life::until_forward_end: return "until forward ends";
+    case Life::on_host: return "on the host";
+    case Life::backward_buffer:
+    case Life::until_block_end:
+    case Life::until_chunk_end: break;
+  }
+  return "backward buffer";
+}
+
+/// A plugin's part counts as attention if it mixes tokens, and else as an MLP.
+Category category_of(Slot slot, const DescribedPart* part) {
+  if (slot != Slot::part_activations || part == nullptr) return info(slot).category;
+  const bool mixes = part->find(Operation::Type::attention) != nullptr ||
+                     part->find(Operation::Type::kernel) != nullptr;
+  return mixes ? Category::attention : Category::ffn;
 }
 
 /// Whether a term is part of the one number that its slot stands for.
-bool is_in_total(const Term& term, Life natural) {
-  if (natural == Life::buffer) return term.life != Life::forward_buffer;
-  return term.life == natural || (natural == Life::saved && term.life == Life::during_passes);
+bool is_in_total(const Term& term, const Meaning& natural) {
+  if (natural.is(Life::buffer))
+    return term.life != Life::forward_buffer && term.life != Life::on_host;
+  return natural.is(term.life) || (natural.is(Life::saved) && term.life == Life::during_passes);
 }
 
 }  // namespace
 
-int Call::at(Where where) {
-  if (where == Where::micro_factor) {
-    if (frame_.emitted_saved) fail(kCountsTwice);
-    frame_.read_micro_factor = true;
-    // A recomputed part is rebuilt for one micro-batch at a time.
-    if (frame_.dropped) return 1;
-  }
-  block_.depends_on |= bit(where);
-  return block_.position[index_of(where)];
+const LayerKind& Call::kind() const {
+  static const LayerKind none;
+  return key().kind != nullptr ? *key().kind : none;
+}
+
+const DescribedPart& Call::part(Part::Slots slots) {
+  const DescribedPart* found = frame_.part;
+  if (found == nullptr || found->part->slots != slots) found = kind().find(slots);
+  if (found == nullptr) found = &environment_.pattern->spare(slots, job_, record_);
+  if (is_traced() && record_->trace->find(found->trace) == std::string::npos)
+    *record_->trace += found->trace;
+  return *found;
+}
+
+void Call::work(const char* name, double flops) {
+  block_.work.push_back({name, checked(name, flops * frame_.scale), frame_.binding});
+}
+
+void Call::emit_joining(const char* name, Life life, double size, bool joins) {
+  const auto body = [&] { emit(name, life, size); };
+  with(frame_.operation_start, joins ? 0 : frame_.operation_start, body);
+}
+
+void Call::own_tensors(const Operation& operation) {
+  for (const OwnTensor& tensor : operation.tensors)
+    emit_joining(tensor.name, tensor.life, tensor.bytes, tensor.joins);
+  if (operation.type != Operation::Type::kernel || !operation.tensors.empty() || record_ == nullptr)
+    return;
+  add_once(record_->notes.unmodelled,
+           fmt::format("what {} keeps: it states no tensor, and the runtime has no rule for it",
+                       in_quotes(operation.name)));
 }
 
 void Call::parameter(Parameter parameter) {
@@ -64,62 +96,17 @@ void Call::parameter(Parameter parameter) {
   block_.parameters.push_back(parameter);
 }
 
-void Call::postpone(std::size_t first, std::size_t point) {
-  for (std::size_t index = first; index < block_.terms.size(); ++index) {
-    postponed_.emplace_back(point, block_.terms[index]);
-  }
+void Call::postpone(std::size_t first, std::size_t index) {
+  for (const Term& term : std::span(block_.terms).subspan(first))
+    postponed_.emplace_back(index, term);
   block_.terms.resize(first);
 }
 
-void Call::reach(std::size_t point) {
+void Call::reach(std::size_t index) {
   for (const auto& [due, term] : postponed_) {
-    if (due <= point) block_.terms.push_back(term);
+    if (due <= index) block_.terms.push_back(term);
   }
-  std::erase_if(postponed_, [&](const auto& entry) { return entry.first <= point; });
-}
-
-void Call::count_foreign(const char* name, Life split, double count) {
-  double ranks = key().role == Role::layer ? job_.number(Field::tp) : memest::vocab_ranks(job_);
-  if (split == Life::replicated) ranks = 1;
-  if (split == Life::routed) ranks = job_.number(Field::ep) * job_.number(Field::etp);
-  parameter({name, count, count / ranks, split});
-}
-
-Life Call::life_of_foreign(std::string_view name, std::optional<Life> stated) {
-  const Life natural = info(frame_.binding->slot).natural;
-  const Life life = stated.value_or(natural);
-  if (counts_parameters(life) != counts_parameters(natural) ||
-      (life == Life::flops) != (natural == Life::flops)) {
-    fail(fmt::format("{} has a class that does not belong in this slot", in_quotes(name)));
-  }
-  if (key().role == Role::rank && life != Life::held && life != Life::update_temp) {
-    fail(fmt::format("{} must be HELD or STEP_TEMP in a rank slot", in_quotes(name)));
-  }
-  if (!frame_.read_micro_factor) {
-    frame_.emitted_saved = frame_.emitted_saved || life == Life::saved;
-    return life;
-  }
-  if (stated == Life::saved) fail(kCountsTwice);
-  // The formula has multiplied already, so the host must not.
-  const bool is_activation = life == Life::saved || (life == Life::held && natural == Life::saved);
-  if (!is_activation) return life;
-  return frame_.dropped ? Life::saved : Life::during_passes;
-}
-
-void Call::emit_foreign(std::string_view name, std::optional<Life> stated, double size) {
-  const char* kept_name = slot_name();
-  if (environment_.names != nullptr) kept_name = environment_.names->emplace(name).first->c_str();
-  if (!is_size(size)) fail_size(std::string(name).c_str(), size);
-  Life life = life_of_foreign(name, stated);
-  if (counts_parameters(life)) return count_foreign(kept_name, life, size);
-  const bool is_temp = life == Life::forward_temp || life == Life::backward_temp;
-  const bool joins =
-      is_temp && frame_.operation_open && !block_.terms.empty() && block_.terms.back().life == life;
-  if (is_temp && info(frame_.binding->slot).natural == Life::buffer) {
-    life = life == Life::forward_temp ? Life::forward_buffer : Life::backward_buffer;
-  }
-  emit(kept_name, life, size, frame_.category, joins);
-  frame_.operation_open = is_temp && (joins || size > 0);
+  std::erase_if(postponed_, [&](const auto& entry) { return entry.first <= index; });
 }
 
 bool Call::price(Slot slot) {
@@ -139,9 +126,9 @@ double Call::call_overridden(double scale) {
 
 double Call::measure(Slot slot, std::size_t below, double scale) {
   if (!is_size(scale)) fail_size("the scale", scale);
-  const Life natural = info(slot).natural;
+  const Meaning natural = info(slot).natural;
   if (scale != 0 &&
-      counts_parameters(natural) != counts_parameters(info(frame_.binding->slot).natural)) {
+      natural.counts_parameters() != info(frame_.binding->slot).natural.counts_parameters()) {
     fail(
         fmt::format("{} gives another kind of result; call it with a scale of 0", info(slot).name));
   }
@@ -158,9 +145,13 @@ double Call::measure(Slot slot, std::size_t below, double scale) {
     count_and_scale(postponed_[index].second);
   }
   for (Parameter& parameter : std::span(block_.parameters).subspan(start.parameters)) {
-    if (counts_parameters(natural)) total += parameter.count;
+    if (natural.counts_parameters()) total += parameter.count;
     parameter.count = checked(parameter.name, parameter.count * scale);
     parameter.local = checked(parameter.name, parameter.local * scale);
+  }
+  for (Work& done : std::span(block_.work).subspan(start.work)) {
+    if (natural.unit == Meaning::Unit::count) total += done.size;
+    done.size = checked(done.name, done.size * scale);
   }
   if (scale == 0) roll_back(start);
   return total;
@@ -169,6 +160,7 @@ double Call::measure(Slot slot, std::size_t below, double scale) {
 void Call::roll_back(const Mark& start) {
   block_.terms.resize(start.terms);
   block_.parameters.resize(start.parameters);
+  block_.work.resize(start.work);
   postponed_.resize(std::min(start.postponed, postponed_.size()));
 }
 
@@ -182,19 +174,19 @@ bool Call::run(Slot slot, std::size_t below) {
     ~Caller() { current = *this; }
   } caller{frame_, frame_};
   const Mark start = mark();
-  const bool traces = environment_.tracer != nullptr && environment_.tracer->slot == slot;
   Outcome outcome = Outcome::pass;
   while (outcome == Outcome::pass && below > 0) {
     const Binding& binding = candidates[--below];
-    if (!binding.scope.covers(key(), job_)) continue;
+    if (!binding.scope.covers(key(), caller.part, job_)) continue;
     frame_ = {.binding = &binding,
+              .part = caller.part,
               .scale = caller.scale,
               .depth = caller.depth + 1,
-              .category = info(slot).category,
+              .category = category_of(slot, caller.part),
               .dropped = caller.dropped,
               .offloaded = caller.offloaded};
     try {
-      outcome = traces ? run_traced(binding, start) : binding.formula(*this);
+      outcome = record_ != nullptr ? run_recorded(binding, start) : binding.formula(*this);
     } catch (const InputError& error) {
       if (typeid(error) == typeid(InputError)) fail(error.what());
       throw;
@@ -204,10 +196,17 @@ bool Call::run(Slot slot, std::size_t below) {
   return outcome == Outcome::done;
 }
 
-Outcome Call::run_traced(const Binding& binding, const Mark& start) {
+Outcome Call::run_recorded(const Binding& binding, const Mark& start) {
+  const Tracer* tracer = environment_.tracer;
+  const bool traces = tracer != nullptr && tracer->slot == binding.slot;
   std::string reads;
-  frame_.reads = &reads;
+  const struct Outer {
+    Record& current;
+    std::string* trace;
+    ~Outer() { current.trace = trace; }
+  } outer{*record_, std::exchange(record_->trace, traces ? &reads : nullptr)};
   const Outcome outcome = binding.formula(*this);
+  if (!traces) return outcome;
   std::string text = fmt::format("{} in {}, by {}\n  read{}", binding.target, describe_block(),
                                  binding.text.empty() ? binding.origin : binding.text,
                                  reads.empty() ? " nothing" : reads);
@@ -215,27 +214,20 @@ Outcome Call::run_traced(const Binding& binding, const Mark& start) {
     text += fmt::format("\n  {:>16.0f}  {} ({})", size, printable(name), life);
   };
   for (const Term& term : std::span(block_.terms).subspan(start.terms)) {
-    show(term.name, term.size, term.dropped ? "recomputed" : life_name(term.life));
+    show(term.name, term.size, life_name(term));
   }
   for (std::size_t index = start.postponed; index < postponed_.size(); ++index) {
     const Term& term = postponed_[index].second;
-    show(term.name, term.size, term.dropped ? "recomputed" : life_name(term.life));
+    show(term.name, term.size, life_name(term));
   }
   for (const Parameter& parameter : std::span(block_.parameters).subspan(start.parameters)) {
     show(parameter.name, parameter.count, "parameters");
   }
-  environment_.tracer->write(outcome == Outcome::pass ? text + "\n  passed" : text);
+  for (const Work& done : std::span(block_.work).subspan(start.work))
+    show(done.name, done.size, "FLOPs");
+  tracer->write(outcome == Outcome::pass ? text + "\n  passed" : text);
   return outcome;
 }
-
-void Call::note_read(std::string_view name, const Value& value) const {
-  const std::string entry = fmt::format(" {}={}", name, to_text(value));
-  if ((*frame_.reads + " ").find(entry + " ") == std::string::npos) *frame_.reads += entry;
-}
-
-void Call::note_field(Field field) const { note_read(info(field).name, job_.value(field)); }
-
-void Call::note_number(const char* name, double value) const { note_read(name, value); }
 
 std::string Call::describe_block() const {
   const int stage = block_.position[index_of(Where::stage)];

@@ -1,22 +1,14 @@
 #pragma once
 
-#include <cmath>
 #include <initializer_list>
-#include <optional>
-#include <set>
+#include <limits>
 
 #include "job/device.hpp"
-#include "job/quantities.hpp"
+#include "job/spec.hpp"
+#include "model/pattern.hpp"
 #include "pricing/bindings.hpp"
-#include "support/text.hpp"
 
 namespace memest {
-
-/// A formula's word that it cannot price this strategy. A search goes on to the next one.
-class Rejection : public InputError {
- public:
-  using InputError::InputError;
-};
 
 /// Receives one line for each call of a slot, with what the formula read and emitted.
 struct Tracer {
@@ -27,67 +19,41 @@ struct Tracer {
 /// What every formula of one estimate works with.
 struct Environment {
   const Job* job = nullptr;
+  Pattern* pattern = nullptr;
+  const PricingRules* rules = nullptr;
+  const Scheme* scheme = nullptr;
   const Device* device = nullptr;
   const Bindings* bindings = nullptr;
   const Extensions* extensions = nullptr;
+  Record* record = nullptr;
   const Tracer* tracer = nullptr;
-  /// Keeps the names that hooks give their terms; null when nobody will ask for them.
-  std::set<std::string, std::less<>>* names = nullptr;
-};
-
-/// A tensor that lives for one operation.
-struct Temp {
-  const char* name;
-  double bytes;
 };
 
 /// A formula's view of the job and of the block being priced, and the sink for its terms.
-class Call {
+class Call : public FieldReader {
  public:
   Call(const Environment& environment, Block& block, std::span<const BlockRun> stage = {})
-      : environment_(environment), job_(*environment.job), block_(block), stage_(stage) {}
+      : FieldReader(block.key.kind != nullptr ? *block.key.kind->job : *environment.job,
+                    environment.record),
+        environment_(environment),
+        block_(block),
+        stage_(stage) {}
 
-  // Reading. Counts come as doubles, so that products cannot wrap.
+  // Reading.
 
-  [[gnu::always_inline]] double read(Field field) {
-    mark_read(field);
-    if (is_traced()) [[unlikely]] {
-      note_field(field);
-    }
-    return job_.number(field);
-  }
-  /// For a field that is read through `job()`.
-  void mark_read(Field field) {
-    if (field == Field::vpp) block_.reads_vpp = true;
-  }
-#define MEMEST_ACCESSOR(name, Type, ...)                                          \
-  auto name() {                                                                   \
-    using Result = std::conditional_t<std::is_same_v<Type, Count>, double, Type>; \
-    return static_cast<Result>(read(Field::name));                                \
-  }
-  MEMEST_NUMBER_FIELDS(MEMEST_ACCESSOR)
-#undef MEMEST_ACCESSOR
-
-#define MEMEST_QUANTITY(name) \
-  double name() { return noted(#name, memest::name(job_)); }
-  MEMEST_QUANTITY(tokens)
-  MEMEST_QUANTITY(stream_tokens)
-  MEMEST_QUANTITY(seq_chunks)
-  MEMEST_QUANTITY(sp)
-  MEMEST_QUANTITY(vocab_rows)
-  MEMEST_QUANTITY(vocab_ranks)
-  MEMEST_QUANTITY(expert_rows)
-  MEMEST_QUANTITY(balanced_expert_rows)
-  MEMEST_QUANTITY(dense_shard)
-  MEMEST_QUANTITY(expert_shard)
-#undef MEMEST_QUANTITY
-
-  const Job& job() const { return job_; }
+  const PricingRules& rules() const { return *environment_.rules; }
+  const Scheme& scheme() const { return *environment_.scheme; }
   const Device& device() const { return *environment_.device; }
   const Extensions& extensions() const { return *environment_.extensions; }
   const BlockKey& key() const { return block_.key; }
   int at(Where where);
   bool is(Where where) { return at(where) != 0; }
+  /// The parts of the layer being priced; none for another block.
+  const LayerKind& kind() const;
+  /// The part that these slots price: the one being priced, else the layer's, else a built-in one.
+  const DescribedPart& part(Part::Slots slots);
+  /// The part being priced, or null.
+  const DescribedPart* priced_part() const { return frame_.part; }
   /// What the block's params slot gave.
   const std::vector<Parameter>& parameters() const { return block_.parameters; }
   /// In a `rank` slot: every block of the stage.
@@ -98,13 +64,21 @@ class Call {
   // Emitting, in forward order.
 
   void emit(const char* name, Life life, double size) { emit(name, life, size, frame_.category); }
-  void emit(const char* name, Life life, double size, Category category, bool joins = false) {
+  void emit(const char* name, Life life, double size, Category category) {
     size = checked(name, size * frame_.scale);
     if (size == 0) return;
+    const bool joins = block_.terms.size() > frame_.operation_start;
     const bool offloaded = frame_.offloaded && !frame_.dropped && life == Life::saved;
     // Built in place: a temporary, written by the byte and copied by the word, stalls the CPU.
-    block_.terms.emplace_back() = {
-        name, size, frame_.binding, life, category, joins, frame_.dropped || offloaded, offloaded};
+    block_.terms.emplace_back() = {name,
+                                   size,
+                                   frame_.binding,
+                                   life,
+                                   category,
+                                   joins,
+                                   frame_.dropped || offloaded,
+                                   offloaded,
+                                   frame_.comes_last};
   }
   /// Kept for backward, unless this layer recomputes one of `unless`.
   void saved(const char* name, double bytes, Bits unless = 0) {
@@ -112,10 +86,18 @@ class Call {
   }
   void held(const char* name, double bytes) { emit(name, Life::held, bytes); }
   /// The temporaries of one operation.
-  void forward(std::initializer_list<Temp> temps) { operation(Life::forward_temp, temps); }
-  void backward(std::initializer_list<Temp> temps) { operation(Life::backward_temp, temps); }
+  void forward(std::initializer_list<Temp> temps) { temporaries(Life::forward_temp, temps); }
+  void backward(std::initializer_list<Temp> temps) { temporaries(Life::backward_temp, temps); }
   void parameter(Parameter parameter);
+  void work(const char* name, double flops);
+  /// The tensors that an operation states itself.
+  void own_tensors(const Operation& operation);
 
+  /// What `body` emits is alive at once, during one operation.
+  template <class Body>
+  void together(Body body) {
+    with(frame_.operation_start, std::min(frame_.operation_start, block_.terms.size()), body);
+  }
   /// What `body` saves is rebuilt in backward instead of being kept.
   template <class Body>
   void dropped_if(bool condition, Body body) {
@@ -126,41 +108,64 @@ class Call {
   void offloaded_if(bool condition, Body body) {
     with(frame_.offloaded, frame_.offloaded || condition, body);
   }
+  /// What `body` emits appears after the block's backward; a gradient, after the chunk's.
+  template <class Body>
+  void last_if(bool condition, Body body) {
+    with(frame_.comes_last, condition, body);
+  }
   template <class Body>
   void scaled(double factor, Body body) {
     with(frame_.scale, frame_.scale * factor, body);
   }
-  /// Emits `body` at a later point of the layer, where `reach(point)` is called. It lets one slot
-  /// price all of a layer's norms, though attention and the MLP lie between them.
-  template <class Body>
-  void at_point(std::size_t point, Body body) {
+  /// Runs `body`, and returns the bytes of its terms that `chosen` picks.
+  template <class Chosen, class Body>
+  double total_of(Chosen chosen, Body body) {
     const std::size_t first = block_.terms.size();
     body();
-    postpone(first, point);
+    double bytes = 0;
+    for (const Term& term : std::span(block_.terms).subspan(first))
+      bytes += chosen(term) ? term.size : 0;
+    return bytes;
   }
-  void reach(std::size_t point);
-  /// For the formulas that rework what others emitted.
-  std::vector<Term>& terms() { return block_.terms; }
+  /// Emits `body` where the layer reaches its part of this index. It lets one slot price all of a
+  /// layer's norms, though other parts lie between them.
+  template <class Body>
+  void at_part(std::size_t index, Body body) {
+    const std::size_t first = block_.terms.size();
+    body();
+    if (index > 0) postpone(first, index);
+  }
+  void reach(std::size_t index);
 
   // Emitting from outside the core: an expression, a plugin, or a user's function.
 
-  /// A term with one of the public lifetimes; without one, with the lifetime natural to the slot.
+  /// A term of one of the public classes; without one, of the class natural to the slot.
   /// Temporaries in a row belong to one operation until `end_operation`.
-  void emit_foreign(std::string_view name, std::optional<Life> stated, double size);
+  void emit_foreign(std::string_view name, std::optional<Meaning> stated, double size);
   void end_operation() { frame_.operation_open = false; }
   void result(double size) { emit_foreign(slot_name(), std::nullopt, size); }
+  /// In a params slot its weights, elsewhere what the runtime keeps for it. The terms that follow
+  /// belong to it, and are recomputed and offloaded with it.
+  void add_foreign(Operation operation);
+  /// A name that outlives the call, if anyone will ask for it; else the slot's.
+  const char* lasting(std::string_view name) const;
+  std::size_t size() const {
+    return block_.terms.size() + block_.parameters.size() + block_.work.size();
+  }
 
   // Calling. Each emits the callee's terms times `scale`, and returns their unscaled total.
 
   /// Prices one of the block's own slots. Returns whether a formula answered.
   bool price(Slot slot);
   void include(Slot slot) { run(slot, (*environment_.bindings)[slot].size()); }
+  void include(Slot slot, const DescribedPart& part) {
+    const auto body = [&] { include(slot); };
+    with(frame_.part, &part, body);
+  }
   double call_slot(Slot slot, double scale);
   double call_overridden(double scale);
 
   const char* slot_name() const { return info(frame_.binding->slot).name; }
-  bool is_traced() const { return frame_.reads != nullptr; }
-  void note_read(std::string_view name, const Value& value) const;
   /// Throws an error that names the formula's origin, the slot and the layer.
   [[noreturn]] void fail(std::string_view cause) const;
   [[noreturn]] void reject(std::string_view reason) const;
@@ -169,18 +174,24 @@ class Call {
   /// The state of the innermost formula.
   struct Frame {
     const Binding* binding = nullptr;
-    std::string* reads = nullptr;
+    const DescribedPart* part = nullptr;
+    std::size_t operation_start = std::numeric_limits<std::size_t>::max();
     double scale = 1;
     int depth = 0;
     Category category = Category::layer;
     bool dropped = false;
     bool offloaded = false;
+    bool comes_last = false;
+    // Of a formula from outside the core.
     bool read_micro_factor = false;
     bool emitted_saved = false;
     bool operation_open = false;
+    bool has_operation = false;
+    bool operation_is_rerun = false;
+    bool operation_is_offloaded = false;
   };
   struct Mark {
-    std::size_t terms, parameters, postponed;
+    std::size_t terms, parameters, work, postponed;
   };
 
   template <class T, class Body>
@@ -188,15 +199,6 @@ class Call {
     const T before = std::exchange(setting, value);
     body();
     setting = before;
-  }
-  // Out of line, so that the readers that call them stay small enough to be inlined.
-  [[gnu::cold]] void note_field(Field field) const;
-  [[gnu::cold]] void note_number(const char* name, double value) const;
-  double noted(const char* name, double value) const {
-    if (is_traced()) [[unlikely]] {
-      note_number(name, value);
-    }
-    return value;
   }
   double checked(const char* name, double size) const {
     if (!is_size(size)) [[unlikely]] {
@@ -206,25 +208,28 @@ class Call {
     return static_cast<double>(
         static_cast<Count>(size + 0.5));  // NOLINT(bugprone-incorrect-roundings)
   }
-  void operation(Life life, std::initializer_list<Temp> temps) {
-    const std::size_t first = block_.terms.size();
-    for (const Temp& temp : temps) {
-      emit(temp.name, life, temp.bytes, frame_.category, block_.terms.size() > first);
-    }
+  void temporaries(Life life, std::initializer_list<Temp> temps) {
+    together([&] {
+      for (const Temp& temp : temps) emit(temp.name, life, temp.bytes);
+    });
   }
+  /// With `joins`, it is alive together with the temporary before it.
+  void emit_joining(const char* name, Life life, double size, bool joins);
   [[noreturn]] void fail_size(const char* name, double size) const;
   std::string describe_block() const;
-  void count_foreign(const char* name, Life split, double count);
-  Life life_of_foreign(std::string_view name, std::optional<Life> stated);
-  void postpone(std::size_t first, std::size_t point);
+  void count_foreign(const char* name, Split split, double count);
+  Meaning meaning_of_foreign(std::string_view name, std::optional<Meaning> stated);
+  void note_loose_tensor();
+  void postpone(std::size_t first, std::size_t index);
   bool run(Slot slot, std::size_t below);
-  Outcome run_traced(const Binding& binding, const Mark& start);
+  Outcome run_recorded(const Binding& binding, const Mark& start);
   double measure(Slot slot, std::size_t below, double scale);
-  Mark mark() const { return {block_.terms.size(), block_.parameters.size(), postponed_.size()}; }
+  Mark mark() const {
+    return {block_.terms.size(), block_.parameters.size(), block_.work.size(), postponed_.size()};
+  }
   void roll_back(const Mark& start);
 
   const Environment& environment_;
-  const Job& job_;
   Block& block_;
   std::span<const BlockRun> stage_;
   Frame frame_;

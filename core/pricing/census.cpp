@@ -1,8 +1,8 @@
 #include "pricing/census.hpp"
 
 #include "pricing/builtins.hpp"
+#include "pricing/shapes.hpp"
 #include "pricing/variables.hpp"
-#include "runtimes/torch/operations.hpp"
 
 namespace memest {
 namespace {
@@ -11,10 +11,16 @@ constexpr const char* kKept = "measured: kept for backward";
 constexpr const char* kCopies = "measured: copies of the weights";
 constexpr const char* kWorking = "measured: working set of backward";
 
+/// A census may name an optimizer by an alias.
+bool is_same_value(const Job& job, const Value& actual, const Value& measured) {
+  const auto* optimizer = job.registry().optimizers.entry(measured.text());
+  return actual == measured || (optimizer != nullptr && optimizer->name == actual.text());
+}
+
 std::string first_mismatch(const Job& job, const Value& figures) {
   for (const auto& [name, measured] : figures["taken_with"].map()) {
     const Value actual = variable_value(job, variable_named(name, {}));
-    if (!actual.is_null() && actual != measured)
+    if (!actual.is_null() && !is_same_value(job, actual, measured))
       return fmt::format("was taken with {} = {}, not {}", name, to_text(measured),
                          to_text(actual));
   }
@@ -31,14 +37,6 @@ const Value* figures_for(const Job& job, const Value& entry) {
   return nullptr;
 }
 
-/// The weights that a block's matmuls read; a tied output matrix is not among its parameters.
-double multiplied_weights(Call& c) {
-  if (c.key().role == Role::output) return torch::table_size(c);
-  double weights = 0;
-  for (const Parameter& parameter : c.parameters()) weights += parameter.local;
-  return weights;
-}
-
 /// One micro-batch's bytes on one device.
 struct Measured {
   double kept;
@@ -52,7 +50,6 @@ struct Measured {
 /// PyTorch makes a block's gradients while it frees what the block kept. Each step is the share
 /// of the gradients that exist, and the shares of the two parts of the working set beside them.
 void backward_in_steps(Call& c, const Value::List& steps, const Measured& bytes) {
-  const double trained = trains_all_weights(c) ? multiplied_weights(c) : 0;
   const double kept = std::max(0.0, bytes.kept - bytes.checkpoint);
   double held = 0;
   for (std::size_t index = steps.size(); index-- > 0;) {
@@ -64,12 +61,7 @@ void backward_in_steps(Call& c, const Value::List& steps, const Measured& bytes)
     held += more;
     c.saved(kKept, more);
     c.saved(kCopies, made * bytes.weight_copies);
-    const Temp temp{kWorking, std::max(0.0, alive - held)};
-    if (c.key().role == Role::output) {
-      torch::backward_with_output_gradient(c, made, {temp});
-    } else {
-      torch::backward_with_gradient(c, made * trained, {temp});
-    }
+    c.rules().make_gradients(c, made, {kWorking, std::max(0.0, alive - held)});
   }
 }
 
@@ -95,9 +87,9 @@ void measured_activations(Call& c, const Value& figures) {
   const Measured bytes = measured_bytes(c, figures, selective ? "selective" : "saved");
   c.emit("measured: buffers", Life::held, figures["buffers"].number(), Category::weights);
   if (c.key().role == Role::embedding) return c.saved(kKept, bytes.kept);
-  if (torch::autocasts(c) && mode == Recompute::full)
+  if (autocasts(c) && mode == Recompute::full)
     c.emit("autocast's cache of cast weights", Life::until_forward_end, bytes.weight_copies);
-  if (is_eager_pytorch(c.job()) && !selective && figures["backward"].is_list()) {
+  if (c.rules().is_eager() && !selective && figures["backward"].is_list()) {
     backward_in_steps(c, figures["backward"].list(), bytes);
   } else {
     const double working = bytes.working + bytes.working_scores;
@@ -128,16 +120,13 @@ std::string census_mismatch(const Job& job, const Value& entry) {
   return figures_for(job, entry) != nullptr ? "" : first_mismatch(job, entry);
 }
 
-const Value& census_entry(const Job& job, const BlockKey& key, const Extensions& extensions) {
+const Value& census_entry(const Job& job, const BlockKey& key) {
   const Value& census = job.census();
   if (census.is_null()) return census;
   if (key.role != Role::layer) return census[key.role == Role::output ? "output" : "embedding"];
   if (key.measured != 0) return census.map()[key.measured - 1].second;
-  if (key.kind != 0) {
-    const Value& own = census[extensions.kinds[key.kind - 1]];
-    if (!own.is_null()) return own;
-  }
-  const Value& by_ffn = census[key.moe ? "moe" : "dense"];
+  if (const Value& own = census[key.kind->name]; !own.is_null()) return own;
+  const Value& by_ffn = census[key.kind->find(Part::Slots::experts) != nullptr ? "moe" : "dense"];
   // Where several kinds list their layers, a name does not tell which of them another layer is.
   const auto lists = [](const auto& kind) { return kind.second["layers"].is_list(); };
   const bool is_ambiguous =
@@ -146,7 +135,7 @@ const Value& census_entry(const Job& job, const BlockKey& key, const Extensions&
 }
 
 Outcome census_activations(Call& c) {
-  const Value* figures = figures_for(c.job(), census_entry(c.job(), c.key(), c.extensions()));
+  const Value* figures = figures_for(c.job(), census_entry(c.job(), c.key()));
   if (figures == nullptr) return Outcome::pass;
   const auto parts = [&] { measured_activations(c, *figures); };
   if (c.key().role == Role::layer) {
@@ -167,14 +156,14 @@ double measured_parameters(const Value& entry) {
 }
 
 Outcome census_parameters(Call& c) {
-  const Value& entry = census_entry(c.job(), c.key(), c.extensions());
+  const Value& entry = census_entry(c.job(), c.key());
   if (figures_for(c.job(), entry) == nullptr) return Outcome::pass;
   const double measured = measured_parameters(entry);
   // Where the counts agree the formula stands, since it also knows each tensor's shape.
   if (measured == 0 || c.key().mtp || c.call_overridden(0) == measured) return Outcome::pass;
-  c.emit_foreign(kMeasuredParameters, Life::replicated, entry["parameters"].number());
-  c.emit_foreign(kMeasuredParameters, Life::dense, entry["parameters_tp"].number());
-  c.emit_foreign(kMeasuredParameters, Life::routed, entry["parameters_routed"].number());
+  c.emit_foreign(kMeasuredParameters, meaning::replicated, entry["parameters"].number());
+  c.emit_foreign(kMeasuredParameters, meaning::dense, entry["parameters_tp"].number());
+  c.emit_foreign(kMeasuredParameters, meaning::routed, entry["parameters_routed"].number());
   return Outcome::done;
 }
 

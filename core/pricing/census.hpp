@@ -13,7 +13,7 @@ void assign_measured_kinds(Job& job);
 std::string census_mismatch(const Job& job, const Value& entry);
 
 /// The entry for a block; null if there is none.
-const Value& census_entry(const Job& job, const BlockKey& key, const Extensions& extensions);
+const Value& census_entry(const Job& job, const BlockKey& key);
 
 /// Each prices a block from the job's census, or passes if that has no figures for it.
 Outcome census_activations(Call& call);

@@ -32,50 +32,18 @@ double working_weights(Call& c, double element_bytes) {
   const bool copies_all = c.offload_params() || c.weight_bytes() != element_bytes;
   double count = 0;
   for (const ParameterGroup& group : {dense, experts}) {
-    if (copies_all || (shards_weights(c.job()) && group.shard > 1)) count += group.local;
+    if (copies_all || (shards_weights(c.sharding()) && group.shard > 1)) count += group.local;
   }
   return count * element_bytes;
 }
 
-void weight_buffers(Call& c, double element_bytes) {
-  const double weights = working_weights(c, element_bytes);
-  if (!c.reshard_after_forward()) {
-    c.emit("gathered or cast weights", Life::during_passes, weights);
-  } else {
-    c.emit("gathered or cast weights", Life::buffer, weights);
-    if (c.key().role == Role::layer) c.emit("the next layer's, prefetched", Life::buffer, weights);
-  }
-  gradients_in_transit(c);
-}
-
-/// MindSpore gathers one weight at a time in its stored type and casts it. Its gradient comes in
-/// the compute type, and is cast back before it is added up.
-void mindspore_weight_buffers(Call& c) {
-  // A lookup reads its table as stored, and casts only the rows that it found.
-  const bool is_lookup = c.key().role == Role::embedding;
-  weight_buffers(c, is_lookup ? c.weight_bytes() : c.compute_bytes());
-  double largest = 0;
-  double largest_trained = 0;
-  for (const Parameter& parameter : c.parameters()) {
-    largest = std::max(largest, parameter.local);
-    if (parameter.trainable) largest_trained = std::max(largest_trained, parameter.local);
-  }
-  const bool casts = !is_lookup && c.weight_bytes() != c.compute_bytes();
-  if (casts && shards_weights(c.job())) {
-    c.emit("one gathered weight, before its cast", Life::forward_buffer,
-           largest * c.weight_bytes());
-  }
-  c.emit("one weight's gradient", Life::backward_buffer,
-         largest_trained * (c.gradient_bytes() + (casts ? c.compute_bytes() : 0)));
-}
+void sharded_state_buffers(Call& c) { weight_buffers(c, c.compute_bytes()); }
 
 void sequence_gather_buffer(Call& c) {
   if (c.sp() > 1) c.emit("sequence gathered over tp", Life::buffer, gathered(c));
 }
 
-void context_buffers(Call& c) {
-  if (c.cp() == 1) return;
-  const AttentionSizes size = attention_sizes(c);
+void context_exchange(Call& c, const AttentionSizes& size) {
   const double keys_and_values = size.key + size.value;
   switch (c.cp_algorithm()) {
     case CpAlgorithm::ring:
@@ -92,8 +60,15 @@ void context_buffers(Call& c) {
   }
 }
 
+void context_buffers(Call& c) {
+  if (c.cp() == 1) return;
+  c.kind().for_each(Operation::Type::attention, [&](const Operation& core) {
+    context_exchange(c, attention_sizes(c, core.heads));
+  });
+}
+
 void expert_buffers(Call& c) {
-  if (!c.key().moe) return;
+  if (!c.key().has_experts()) return;
   c.include(c.job().tokens_per_expert().is_null() ? Slot::ep_balanced : Slot::ep_imbalanced);
 }
 
@@ -107,11 +82,20 @@ void imbalanced_expert_buffers(Call& c) { exchange(c, c.expert_rows()); }
 
 }  // namespace
 
-void sharded_state_buffers(Call& c) { weight_buffers(c, c.compute_bytes()); }
+void weight_buffers(Call& c, double element_bytes) {
+  const double weights = working_weights(c, element_bytes);
+  if (!c.reshard_after_forward()) {
+    c.emit("gathered or cast weights", Life::during_passes, weights);
+  } else {
+    c.emit("gathered or cast weights", Life::buffer, weights);
+    if (c.key().role == Role::layer) c.emit("the next layer's, prefetched", Life::buffer, weights);
+  }
+  gradients_in_transit(c);
+}
 
 std::span<const Builtin> communication_builtins() {
   static constexpr std::array builtins = {MEMEST_BUILTIN(sharded_state_buffers, buffer),
-                                          MEMEST_BUILTIN(mindspore_weight_buffers, buffer),
+
                                           MEMEST_BUILTIN(sequence_gather_buffer, buffer),
                                           MEMEST_BUILTIN(context_buffers, buffer),
                                           MEMEST_BUILTIN(expert_buffers, buffer),

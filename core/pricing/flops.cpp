@@ -6,26 +6,33 @@
 namespace memest {
 namespace {
 
-double mlp_flops_per_row(Call& c, double width) {
-  return 2 * (mlp_inputs(c) + 1) * c.hidden() * width;
+/// Per row, of the layer's matrices that are split this way.
+double flops_per_row(Call& c, Split split) {
+  double flops = 0;
+  c.kind().for_each(Operation::Type::linear, [&](const Operation& matrix) {
+    if (matrix.split != split) return;
+    const double ranks = split == Split::routed ? c.etp() : c.tp();
+    flops += 2 * matrix.inputs * matrix.outputs / (matrix.cut == Cut::none ? 1 : ranks);
+  });
+  return flops;
 }
 
 void router_flops(Call& c) {
-  c.emit("router", Life::flops, 2 * c.stream_tokens() * c.hidden() * c.experts());
+  c.kind().for_each(Operation::Type::route, [&](const Operation& router) {
+    c.work("router", 2 * c.stream_tokens() * router.inputs * router.outputs);
+  });
 }
 
 void balanced_expert_flops(Call& c) {
-  c.emit("routed experts", Life::flops,
-         c.balanced_expert_rows() * mlp_flops_per_row(c, c.moe_ffn() / c.etp()));
+  c.work("routed experts", c.balanced_expert_rows() * flops_per_row(c, Split::routed));
 }
 
 void imbalanced_expert_flops(Call& c) {
-  c.emit("routed experts", Life::flops,
-         c.expert_rows() * mlp_flops_per_row(c, c.moe_ffn() / c.etp()));
+  c.work("routed experts", c.expert_rows() * flops_per_row(c, Split::routed));
 }
 
 void shared_expert_flops(Call& c) {
-  c.emit("shared experts", Life::flops, c.tokens() * mlp_flops_per_row(c, shared_ffn(c) / c.tp()));
+  c.work("shared experts", c.tokens() * flops_per_row(c, Split::shared));
 }
 
 }  // namespace

@@ -15,16 +15,16 @@ void fully_recomputed(Call& c, Parts parts) {
   c.dropped_if(earlier > 0, [&] {
     c.emit("layer input", Life::saved, stream(c) / ranks, Category::checkpoints);
   });
-  const std::size_t first = c.terms().size();
-  c.dropped_if(true, [&] {
-    if (ranks > 1) c.emit("gathered layer input", Life::saved, stream(c), Category::checkpoints);
-    parts();
-  });
+  const double rebuilt = c.total_of([](const Term& term) { return term.life == Life::saved; },
+                                    [&] {
+                                      c.dropped_if(true, [&] {
+                                        if (ranks > 1)
+                                          c.emit("gathered layer input", Life::saved, stream(c),
+                                                 Category::checkpoints);
+                                        parts();
+                                      });
+                                    });
   if (earlier == 0) return;
-  double rebuilt = 0;
-  for (const Term& term : std::span(c.terms()).subspan(first)) {
-    if (term.life == Life::saved) rebuilt += term.size;
-  }
   c.emit("earlier layers of the recompute group", Life::backward_buffer,
          earlier * rebuilt + (earlier - 1) * stream(c), Category::checkpoints);
 }
@@ -32,21 +32,25 @@ void fully_recomputed(Call& c, Parts parts) {
 /// PyTorch's per-operator checkpoint, with torchtitan's policy: it keeps the attention output and
 /// every other matmul's, and rebuilds the rest.
 void matmul_outputs(Call& c) {
-  const AttentionSizes size = attention_sizes(c);
-  c.emit("queries, values and attention output", Life::saved,
-         size.query + size.value + size.output + size.rows * kFp32, Category::attention);
-  const double inner = split_output(c, c.key().moe ? shared_ffn(c) : c.ffn());
-  const double exchanged =
-      c.key().moe && c.ep() > 1 ? 2 * c.expert_rows() * c.hidden() * c.compute_bytes() : 0;
-  c.emit("the MLP's first and last output", Life::saved, inner + normed(c) + exchanged,
-         Category::ffn);
+  c.kind().for_each(Operation::Type::attention, [&](const Operation& core) {
+    const AttentionSizes size = attention_sizes(c, core.heads);
+    c.emit("queries, values and attention output", Life::saved,
+           size.query + size.value + size.output + size.rows * kFp32, Category::attention);
+  });
+  double inner = 0;
+  double exchanged = 0;
+  c.kind().for_each(Operation::Type::activation, [&](const Operation& activation) {
+    if (!activation.is_routed()) inner += split_output(c, activation.outputs);
+    if (activation.is_routed() && c.ep() > 1)
+      exchanged += 2 * c.expert_rows() * c.hidden() * c.compute_bytes();
+  });
+  if (inner > 0 || c.key().has_experts())
+    c.emit("the MLP's first and last output", Life::saved, inner + normed(c) + exchanged,
+           Category::ffn);
 }
 
 /// A copy to or from the host overlaps the neighbouring layer's pass.
-void offload_in_transit(Call& c, std::size_t first) {
-  double moved = 0;
-  for (const Term& term : std::span(c.terms()).subspan(first))
-    moved += term.offloaded ? term.size : 0;
+void offload_in_transit(Call& c, double moved) {
   c.emit("activations on their way to or from the host", Life::buffer, moved,
          Category::checkpoints);
   // The last layer's backward comes at once, so its tensors stay through the loss.
@@ -58,21 +62,25 @@ void offload_in_transit(Call& c, std::size_t first) {
 
 template <class Parts>
 void priced_as_layer(Call& c, Parts parts) {
-  const std::size_t first = c.terms().size();
-  c.offloaded_if(c.offload_activations(), [&] {
-    if (c.recomputes(op::all_but_matmuls)) matmul_outputs(c);
-    input_is_checkpoint(c) ? fully_recomputed(c, parts) : parts();
-  });
-  if (c.offload_activations() || c.offload_ops() != 0) offload_in_transit(c, first);
+  const double moved = c.total_of([](const Term& term) { return term.offloaded; },
+                                  [&] {
+                                    c.offloaded_if(c.offload_activations(), [&] {
+                                      if (c.recomputes(op::all_but_matmuls)) matmul_outputs(c);
+                                      input_is_checkpoint(c) ? fully_recomputed(c, parts) : parts();
+                                    });
+                                  });
+  offload_in_transit(c, moved);
 }
 
 /// A piece of a sequence attends to the pieces before it.
 void sequence_cache(Call& c) {
   if (c.seq_chunks() == 1) return;
-  const AttentionSizes size = attention_sizes(c);
-  const double cache = (size.key + size.value) * c.seq_chunks();
-  c.emit("key-value cache of the split sequence", Life::held, cache, Category::attention);
-  c.emit("gradient of that cache", Life::held, cache, Category::attention);
+  c.kind().for_each(Operation::Type::attention, [&](const Operation& core) {
+    const AttentionSizes size = attention_sizes(c, core.heads);
+    const double cache = (size.key + size.value) * c.seq_chunks();
+    c.emit("key-value cache of the split sequence", Life::held, cache, Category::attention);
+    c.emit("gradient of that cache", Life::held, cache, Category::attention);
+  });
 }
 
 void mtp_activations(Call& c) {
@@ -82,6 +90,25 @@ void mtp_activations(Call& c) {
   c.saved("its output", normed(c));
 }
 
+void part_activations(Call& c) {
+  if (c.priced_part() == nullptr) return;
+  c.rules().keep(c, c.part(c.priced_part()->part->slots).operations);
+  hidden_dropout_mask(c);
+}
+
+void include_part(Call& c, const DescribedPart& part) {
+  switch (part.part->slots) {
+    case Part::Slots::mlp: return c.include(Slot::ffn_activations, part);
+    case Part::Slots::experts: return c.include(Slot::ffn_moe_activations, part);
+    case Part::Slots::part: return c.include(Slot::part_activations, part);
+    case Part::Slots::attention:
+      for (const Slot slot : {Slot::attn_qkv, Slot::attn_score, Slot::attn_proj})
+        c.include(slot, part);
+      return;
+    default: return;
+  }
+}
+
 }  // namespace
 
 void layer_activations(Call& c) {
@@ -89,13 +116,11 @@ void layer_activations(Call& c) {
   c.emit("gradient of the residual stream", Life::backward_buffer, stream(c));
   priced_as_layer(c, [&] {
     if (c.key().mtp) c.include(Slot::mtp_activations);
-    c.include(Slot::norm_activations);
-    c.include(Slot::attn_qkv);
-    c.include(Slot::attn_score);
-    c.include(Slot::attn_proj);
-    c.reach(point::after_attention);
-    c.include(c.key().moe ? Slot::ffn_moe_activations : Slot::ffn_activations);
-    c.reach(point::after_ffn);
+    if (prices_norms(c)) c.include(Slot::norm_activations);
+    for (std::size_t index = 0; index < c.kind().parts.size(); ++index) {
+      c.reach(index);
+      include_part(c, c.kind().parts[index]);
+    }
   });
 }
 
@@ -106,7 +131,8 @@ void as_whole_layer(Call& c, const std::function<void()>& parts) {
 
 std::span<const Builtin> layer_builtins() {
   static constexpr std::array builtins = {MEMEST_BUILTIN(layer_activations, saved),
-                                          MEMEST_BUILTIN(mtp_activations, saved)};
+                                          MEMEST_BUILTIN(mtp_activations, saved),
+                                          MEMEST_BUILTIN(part_activations, saved)};
   return builtins;
 }
 

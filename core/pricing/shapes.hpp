@@ -10,12 +10,6 @@ constexpr double kFp32 = 4;
 constexpr double kInt32 = 4;
 constexpr double kInt64 = 8;
 
-/// The points of a layer where its norms stand; the first norm comes before them all.
-namespace point {
-constexpr std::size_t after_attention = 1;
-constexpr std::size_t after_ffn = 2;
-}  // namespace point
-
 /// Bytes of the residual stream.
 inline double stream(Call& c) { return c.stream_tokens() * c.hidden() * c.stream_bytes(); }
 /// Bytes of a norm's output: the stream in the compute type.
@@ -42,29 +36,68 @@ inline double blas_workspace(Call& c) {
 inline double embedding_width(Call& c) {
   return c.embedding_width() > 0 ? c.embedding_width() : c.hidden();
 }
-inline bool has_adapter(Call& c, Bits targets) {
-  return c.lora_rank() > 0 && targets != 0 &&
-         (c.lora_targets() & (targets | target::all_linear)) != 0;
+/// Elements of the embedding's or the output layer's matrix on this device.
+inline double table_size(Call& c) { return c.vocab_rows() / c.vocab_ranks() * embedding_width(c); }
+
+/// The weights that a block's matmuls read; a tied output matrix is not among its parameters.
+inline double multiplied_weights(Call& c) {
+  if (c.key().role == Role::output) return table_size(c);
+  double weights = 0;
+  for (const Parameter& parameter : c.parameters()) weights += parameter.local;
+  return weights;
+}
+
+inline bool has_adapter(Call& c, const Operation& operation) {
+  return c.lora_rank() > 0 && operation.targets != 0 && !operation.is_routed() &&
+         (c.lora_targets() & (operation.targets | target::all_linear)) != 0;
 }
 inline bool trains_all_weights(Call& c) { return !c.freeze() && c.lora_rank() == 0; }
-inline bool is_latent(Call& c) { return c.kv_lora_rank() > 0; }
-inline double mlp_inputs(Call& c) { return c.gated_mlp() ? 2 : 1; }
-inline double shared_ffn(Call& c) { return std::round(c.shared_experts() * c.moe_ffn()); }
+/// Under autocast the weights and the stream stay fp32, and each matmul casts its own operands.
+inline bool autocasts(Call& c) {
+  return c.weight_bytes() > c.compute_bytes() && !c.scheme().traits.casts_whole_model;
+}
 /// MemEst's `n_attMM`, as a factor.
 inline double attention_scale(Call& c) { return c.attention_matmuls() / 4; }
 
-/// Widths of attention's tensors over all heads.
-struct AttentionWidths {
-  double query, key, value, output;
+/// An operation's shape on one device. Of the experts, the widths are one expert's.
+struct Shape {
+  double rows;
+  double inputs;
+  double outputs;
+  double copies = 1;  ///< The experts on this device.
+
+  double weights() const { return copies * inputs * outputs; }
 };
-inline AttentionWidths attention_widths(Call& c) {
-  if (is_latent(c)) {
-    const double query = c.heads() * (c.qk_nope_head_dim() + c.qk_rope_head_dim());
-    const double value = c.heads() * c.v_head_dim();
-    return {query, query, value, value};
+inline Shape shape_of(Call& c, const Operation& operation) {
+  Shape shape{c.tokens(), operation.inputs, operation.outputs};
+  if (operation.is_routed()) {
+    shape.rows = c.expert_rows();
+    shape.copies = c.experts() / c.ep();
   }
-  const double key = c.kv_heads() * c.head_dim();
-  return {c.heads() * c.head_dim(), key, key, c.heads() * c.head_dim()};
+  if (operation.cut == Cut::none) return shape;
+  const double ranks = operation.is_routed() ? c.etp() : c.tp();
+  // Only a matrix is cut on one side alone.
+  const bool is_matrix = operation.type == Operation::Type::linear;
+  if (!is_matrix || operation.cut == Cut::inputs) shape.inputs /= ranks;
+  if (!is_matrix || operation.cut == Cut::outputs) shape.outputs /= ranks;
+  return shape;
+}
+
+/// How many matrices in a row, from the first of these operations on, read the part's input.
+inline std::size_t parallel_matrices(Operations operations) {
+  return std::ranges::find_if_not(operations,
+                                  [&](const Operation& operation) {
+                                    return operation.type == Operation::Type::linear &&
+                                           operation.reads_part_input() &&
+                                           operation.split == operations.front().split;
+                                  }) -
+         operations.begin();
+}
+/// Those matrices as one.
+inline Operation as_one_matrix(Operations matrices) {
+  Operation fused = matrices.front();
+  for (const Operation& matrix : matrices.subspan(1)) fused.outputs += matrix.outputs;
+  return fused;
 }
 
 /// Bytes of attention's tensors, and two counts.
@@ -76,17 +109,18 @@ struct AttentionSizes {
   double inputs() const { return query + key + value; }
 };
 /// With `repeat_kv`, keys and values are repeated to one for each query head.
-inline AttentionSizes attention_sizes(Call& c, bool repeat_kv = false) {
-  const AttentionWidths width = attention_widths(c);
-  double copies = 1;
-  if (!is_latent(c)) copies = std::max(1.0, (repeat_kv ? c.heads() : c.tp()) / c.kv_heads());
-  const double rows = c.tokens() * c.heads() / c.tp();
-  return {split_output(c, width.query),
-          split_output(c, width.key * copies),
-          split_output(c, width.value * copies),
-          split_output(c, width.output),
-          rows,
-          rows * c.seq()};
+inline AttentionSizes attention_sizes(Call& c, const Heads& heads, bool repeat_kv = false) {
+  const double groups = std::max(heads.key_value_count, repeat_kv ? heads.count : c.tp());
+  const double rows = c.tokens() * heads.count / c.tp();
+  return {.query = split_output(c, heads.count * heads.key_size),
+          .key = split_output(c, groups * heads.key_size),
+          .value = split_output(c, groups * heads.value_size),
+          .output = split_output(c, heads.count * heads.value_size),
+          .rows = rows,
+          .scores = rows * c.seq()};
+}
+inline const Operation& core_of(const DescribedPart& attention) {
+  return *attention.find(Operation::Type::attention);
 }
 
 /// Under full recompute the layer's input is kept already, as the checkpoint.
@@ -94,20 +128,35 @@ inline bool input_is_checkpoint(Call& c) {
   return c.key().recompute == Recompute::full || c.recomputes(op::all_but_matmuls);
 }
 
-/// Calls `norm(is_first)` for each of a layer's norms, at its place in the layer.
-template <class PriceNorm>
-void for_each_norm(Call& c, PriceNorm norm) {
-  const auto count = static_cast<int>(c.norms_per_layer());
-  if (count > 0) norm(true);
-  for (int index = 1; index < count; ++index) {
-    const bool is_last_of_many = count > 2 && index == count - 1;
-    c.at_point(is_last_of_many ? point::after_ffn : point::after_attention, [&] { norm(false); });
-  }
+/// The usual layer has the norms' slots even with no norm, so that a formula can add its own.
+inline bool prices_norms(Call& c) {
+  return c.kind().name.empty() || c.kind().find(Part::Slots::norm) != nullptr;
 }
 
-/// The switches that recompute queries, keys and values.
-inline Bits attention_input_ops(Call& c) {
-  return op::attn_inputs | (is_latent(c) ? Bits{op::mla_up_proj} : 0);
+/// One of a layer's norms.
+struct LayerNorm {
+  bool reads_layer_input;
+  const Part* serves;  ///< The next part that is no norm, else the last one; null if there is none.
+};
+
+/// Calls `price` for each of a layer's norms, at its place in the layer.
+template <class Price>
+void for_each_norm(Call& c, Price price) {
+  const std::vector<DescribedPart>& parts = c.kind().parts;
+  const auto is_norm = [](const DescribedPart& part) {
+    return part.part->slots == Part::Slots::norm;
+  };
+  const Part* last = nullptr;
+  for (auto part = parts.begin(); part != parts.end(); ++part) {
+    if (!is_norm(*part)) {
+      last = part->part;
+      continue;
+    }
+    const auto next = std::find_if_not(part, parts.end(), is_norm);
+    c.at_part(part - parts.begin(), [&] {
+      price(LayerNorm{part == parts.begin(), next != parts.end() ? next->part : last});
+    });
+  }
 }
 
 inline void hidden_dropout_mask(Call& c) {
@@ -135,7 +184,7 @@ inline ParameterGroups parameter_groups(Call& c, const std::vector<Parameter>& p
   ParameterGroups groups{{.shard = c.dense_shard()}, {.shard = c.expert_shard()}};
   const bool pads = c.sharding() == Sharding::fsdp;
   for (const Parameter& parameter : parameters) {
-    ParameterGroup& group = parameter.split == Life::routed ? groups.experts : groups.dense;
+    ParameterGroup& group = parameter.is_routed() ? groups.experts : groups.dense;
     const double local = pads ? padded_for_fsdp(parameter, group.shard) : parameter.local;
     group.local += local;
     if (parameter.trainable) group.trainable += local;

@@ -42,6 +42,8 @@
   X(ffn_shared_params, "ffn.shared_params", shared, weights, "The shared experts")                 \
   X(ffn_activations, "ffn.activations", saved, ffn, "What a dense MLP keeps")                      \
   X(ffn_moe_activations, "ffn.moe_activations", saved, ffn, "What the router and experts keep")    \
+  X(part_params, "part.params", dense, weights, "The parameters of a plugin's part")               \
+  X(part_activations, "part.activations", saved, layer, "What such a part keeps")                  \
   X(mtp_params, "mtp.params", dense, weights, "What an MTP layer has beyond a decoder layer")      \
   X(mtp_activations, "mtp.activations", saved, embedding, "What that part keeps")                  \
   X(flops_router, "flops.router", flops, ffn, "Forward FLOPs of the router, per device")           \
@@ -67,21 +69,38 @@ enum class Slot : std::uint8_t {
   MEMEST_SLOTS(MEMEST_ENUMERATE)
 #undef MEMEST_ENUMERATE
 };
-constexpr std::size_t kSlotCount = static_cast<std::size_t>(Slot::micro_factor) + 1;
 
 struct SlotInfo {
   const char* name;
-  Life natural;
+  Meaning natural;
   Category category;
   const char* help;
 };
 
-inline constexpr std::array<SlotInfo, kSlotCount> kSlots = {{
+inline constexpr std::array kSlots = {
 #define MEMEST_DESCRIBE(id, name, natural, category, help) \
-  {name, Life::natural, Category::category, help},
+  SlotInfo{name, meaning::natural, Category::category, help},
     MEMEST_SLOTS(MEMEST_DESCRIBE)
 #undef MEMEST_DESCRIBE
-}};
+};
+constexpr std::size_t kSlotCount = kSlots.size();
+
+/// The slots that the embedding, a layer and the output each have.
+struct BlockSlots {
+  Slot params, weights, grads, optimizer, activations;
+  std::array<Slot, 4> buffers;  ///< Of dp, tp, cp and ep.
+};
+#define MEMEST_SLOTS_OF(block)                                                                   \
+  BlockSlots {                                                                                   \
+    Slot::block##_params, Slot::block##_weights, Slot::block##_grads, Slot::block##_optimizer,   \
+        Slot::block##_activations, {                                                             \
+      Slot::block##_comm_dp, Slot::block##_comm_tp, Slot::block##_comm_cp, Slot::block##_comm_ep \
+    }                                                                                            \
+  }
+constexpr BlockSlots kEmbeddingSlots = MEMEST_SLOTS_OF(embedding);
+constexpr BlockSlots kLayerSlots = MEMEST_SLOTS_OF(layer);
+constexpr BlockSlots kOutputSlots = MEMEST_SLOTS_OF(output);
+#undef MEMEST_SLOTS_OF
 
 constexpr const SlotInfo& info(Slot slot) { return kSlots[static_cast<std::size_t>(slot)]; }
 

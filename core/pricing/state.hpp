@@ -13,10 +13,7 @@ struct Elements {
 /// In a `rank` slot: the elements that this device's optimizer updates.
 Elements updated_on_stage(Call& c);
 
-/// A block's gradients, sharded as the job says.
-void gradients(Call& c);
-
-/// What the optimizer itself takes during its step, under any runtime.
-void optimizer_temporaries(Call& c);
+/// A block's trained elements, sharded or whole.
+Elements trained_elements(Call& c, bool sharded);
 
 }  // namespace memest

@@ -4,48 +4,59 @@
 #include <cstdint>
 #include <optional>
 
-#include "job/choices.hpp"
+#include "model/operation.hpp"
 
 namespace memest {
 
-/// How long a term's bytes live, or what it counts.
-enum class Life : std::uint8_t {
-  saved,           ///< Per micro-batch, from forward until backward passes this point.
-  held,            ///< Throughout, between steps too.
-  gradient,        ///< From the start or from the first backward, as the runtime says.
-  during_passes,   ///< Once, through all forward and backward passes of a step.
-  between_steps,   ///< From the optimizer step until the next step starts.
-  forward_temp,    ///< During one operation.
-  backward_temp,   ///< During one operation.
-  update_temp,     ///< During the optimizer step.
-  buffer,          ///< Through this layer's forward, and through its backward.
-  forward_buffer,  ///< Through this layer's forward.
-  backward_buffer,
-  new_gradient,       ///< Made by one operation. A first backward keeps it; a later one adds it up.
-  until_block_end,    ///< From this point of backward to the end of this layer's.
-  until_chunk_end,    ///< From this point of backward to the end of the chunk's.
-  until_forward_end,  ///< From this point of forward to the end of the chunk's.
-  on_host,
-  flops,
-  // Counts of parameters, by what splits them.
-  dense,       ///< tp
-  replicated,  ///< nothing
-  routed,      ///< ep x etp
-  shared,      ///< tp
+/// What a number in a slot stands for.
+struct Meaning {
+  enum class Unit : std::uint8_t { bytes, parameters, count };
+
+  Unit unit;
+  Life life = Life::held;      ///< Of bytes.
+  Split split = Split::dense;  ///< Of parameters.
+
+  constexpr bool is(Life other) const { return unit == Unit::bytes && life == other; }
+  constexpr bool counts_parameters() const { return unit == Unit::parameters; }
+  /// Whether a formula for the one can be bound to a slot of the other.
+  constexpr bool suits(const Meaning& other) const {
+    return unit == other.unit && life == other.life;
+  }
 };
 
-constexpr bool counts_parameters(Life life) { return life >= Life::dense; }
-constexpr bool is_made_in_backward(Life life) {
-  return life == Life::backward_temp ||
-         (life >= Life::new_gradient && life <= Life::until_chunk_end);
+namespace meaning {
+constexpr Meaning bytes(Life life) { return {Meaning::Unit::bytes, life}; }
+constexpr Meaning parameters(Split split) {
+  return {.unit = Meaning::Unit::parameters, .split = split};
 }
+constexpr Meaning saved = bytes(Life::saved);
+constexpr Meaning held = bytes(Life::held);
+constexpr Meaning gradient = bytes(Life::gradient);
+constexpr Meaning buffer = bytes(Life::buffer);
+constexpr Meaning update_temp = bytes(Life::update_temp);
+constexpr Meaning dense = parameters(Split::dense);
+constexpr Meaning replicated = parameters(Split::replicated);
+constexpr Meaning routed = parameters(Split::routed);
+constexpr Meaning shared = parameters(Split::shared);
+constexpr Meaning flops{Meaning::Unit::count};
+}  // namespace meaning
 
-/// The lifetimes that plugins and the API can name, in the order of their constants. The first
-/// stands for the slot's own.
-constexpr std::array<std::optional<Life>, 12> kPublicLives = {
-    std::nullopt,       Life::saved,         Life::held,        Life::gradient,
-    Life::forward_temp, Life::backward_temp, Life::update_temp, Life::dense,
-    Life::replicated,   Life::routed,        Life::shared,      Life::flops};
+/// What the classes of plugin.h and of the API mean, by their numbers. The first stands for the
+/// slot's own.
+constexpr std::array<std::optional<Meaning>, 13> kPublicClasses = {
+    std::nullopt,
+    meaning::saved,
+    meaning::held,
+    meaning::gradient,
+    meaning::bytes(Life::forward_temp),
+    meaning::bytes(Life::backward_temp),
+    meaning::update_temp,
+    meaning::dense,
+    meaning::replicated,
+    meaning::routed,
+    meaning::shared,
+    meaning::flops,
+    meaning::bytes(Life::on_host)};
 
 enum class Category : std::uint8_t {
   weights,
@@ -67,11 +78,14 @@ inline constexpr std::array kCategoryNames = {
     "weights",   "gradients", "optimizer",   "attention",  "ffn",        "norm",     "layer",
     "embedding", "output",    "checkpoints", "all_gather", "all_to_all", "pipeline", "workspace"};
 
-constexpr bool is_static(Category category) { return category <= Category::optimizer; }
+constexpr bool is_static(Category category) {
+  return category == Category::weights || category == Category::gradients ||
+         category == Category::optimizer;
+}
 
 struct Binding;
 
-/// One named tensor, buffer or count.
+/// One named tensor or buffer.
 struct Term {
   const char* name;
   double size;
@@ -84,6 +98,13 @@ struct Term {
   bool comes_last = false;  ///< Appears after the layer's backward; a gradient, after all of it.
 };
 
+/// Forward FLOPs; in `schedule.micro_factor`, micro-batches.
+struct Work {
+  const char* name;
+  double size;
+  const Binding* source;
+};
+
 /// One parameter tensor, or a plain count from a formula that gives no shape.
 struct Parameter {
   enum class Kind : std::uint8_t { count, matrix, table, vector, router, adapter };
@@ -91,12 +112,13 @@ struct Parameter {
   const char* name;
   double count;  ///< Of the whole model: unsplit and unpadded.
   double local;  ///< On one device before data-parallel sharding, padding included.
-  Life split;
+  Split split;
   Kind kind = Kind::count;
   bool trainable = true;
-  Bits targets = 0;   ///< The LoRA targets that name it.
   double inputs = 0;  ///< A matrix's shape on one device; one expert's, for the experts.
   double outputs = 0;
+
+  bool is_routed() const { return split == Split::routed; }
 };
 
 }  // namespace memest

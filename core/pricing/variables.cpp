@@ -16,6 +16,15 @@ double parameters(Call& call, double Parameter::*member) {
   return total;
 }
 
+double trainable_parameters(Call& call) {
+  double total = 0;
+  for (const Parameter& parameter : call.parameters())
+    total += parameter.trainable ? parameter.local : 0;
+  return total;
+}
+
+constexpr const char* kKind = "kind";
+
 constexpr std::array kBlockVariables = {
     BlockVariable{"micro_factor", "", position<Where::micro_factor>,
                   "Micro-batches that the chunk holds. A formula that reads it gives the bytes of "
@@ -25,7 +34,7 @@ constexpr std::array kBlockVariables = {
     BlockVariable{"layer", "current_lay_id", position<Where::layer>, "The layer, from 0"},
     BlockVariable{"is_first_layer", "", position<Where::is_first_layer>, "1 in the model's first"},
     BlockVariable{"is_last_layer", "", position<Where::is_last_layer>, "1 in its last, MTP aside"},
-    BlockVariable{"is_moe", "", [](Call& call) { return call.key().moe ? 1.0 : 0.0; },
+    BlockVariable{"is_moe", "", [](Call& call) { return call.key().has_experts() ? 1.0 : 0.0; },
                   "1 in a layer with experts"},
     BlockVariable{"is_mtp", "", [](Call& call) { return call.key().mtp ? 1.0 : 0.0; },
                   "1 in an MTP layer, and in the embedding that feeds it"},
@@ -37,6 +46,9 @@ constexpr std::array kBlockVariables = {
     BlockVariable{"local_params", "",
                   [](Call& call) { return parameters(call, &Parameter::local); },
                   "The part of that on one device, before data-parallel sharding"},
+    BlockVariable{"trainable_params", "", trainable_parameters,
+                  "The part of local_params that is trained", 1},
+    BlockVariable{kKind, "", nullptr, "The layer's kind, as text: dense, moe, or its name", 1},
 };
 
 /// A few fields stay unset unless stated. A formula reads what is in force instead.
@@ -60,7 +72,7 @@ int first_plugin_field() {
 
 std::span<const BlockVariable> all_block_variables() { return kBlockVariables; }
 
-std::optional<int> find_variable(std::string_view name, const Extensions& extensions) {
+std::optional<int> find_builtin_variable(std::string_view name) {
   if (const std::optional<Field> field = find_field(name)) return static_cast<int>(*field);
   if (const Quantity* quantity = find_quantity(name)) {
     return kFirstQuantity + static_cast<int>(quantity - all_quantities().data());
@@ -71,12 +83,28 @@ std::optional<int> find_variable(std::string_view name, const Extensions& extens
     if (!wanted.empty() && (variable.name == wanted || variable.aliases == wanted)) return id;
     ++id;
   }
-  for (const Extensions::OwnField& field : extensions.fields) {
-    if (field.name == wanted) return id;
-    ++id;
-  }
   return std::nullopt;
 }
+
+std::optional<int> find_variable(std::string_view name, const Extensions& extensions) {
+  const std::string wanted = fold_key(name);
+  std::optional<int> always_known;
+  for (std::size_t index = 0; index < extensions.fields.size(); ++index) {
+    const Extensions::OwnField& field = extensions.fields[index];
+    if (field.name != wanted) continue;
+    if (field.applies) return plugin_field_id(index);
+    if (field.is_always_known) always_known = plugin_field_id(index);
+  }
+  const std::optional<int> builtin = find_builtin_variable(name);
+  return builtin ? builtin : always_known;
+}
+
+int first_minor_of(int id) {
+  if (id < kFirstQuantity) return info(static_cast<Field>(id)).type.first_minor;
+  return id < first_block_variable() ? 0 : kBlockVariables[id - first_block_variable()].first_minor;
+}
+
+int plugin_field_id(std::size_t index) { return first_plugin_field() + static_cast<int>(index); }
 
 int variable_named(std::string_view name, const Extensions& extensions) {
   const std::optional<int> id = find_variable(name, extensions);
@@ -99,12 +127,18 @@ std::string variable_name(int id, const Extensions& extensions) {
 
 std::vector<std::string> variable_names(const Extensions& extensions) {
   std::vector<std::string> names;
-  for (int id = 0; is_variable(id, extensions); ++id)
-    names.push_back(variable_name(id, extensions));
+  for (int id = 0; is_variable(id, extensions); ++id) {
+    const std::optional<std::size_t> own = plugin_field_index(id);
+    if (!own || extensions.fields[*own].is_known()) names.push_back(variable_name(id, extensions));
+  }
   return names;
 }
 
-bool is_number(int id) {
+bool is_number(int id, const Extensions& extensions) {
+  if (id >= first_plugin_field())
+    return !extensions.fields[id - first_plugin_field()].fallback.is_text();
+  if (id >= first_block_variable())
+    return kBlockVariables[id - first_block_variable()].read != nullptr;
   if (id >= kFirstQuantity) return true;
   const auto field = static_cast<Field>(id);
   const FieldType::Form form = info(field).type.form;
@@ -119,27 +153,44 @@ std::optional<std::size_t> plugin_field_index(int id) {
 double read_variable(const Job& job, int id) {
   if (id < kFirstQuantity) return effective(job, static_cast<Field>(id));
   if (id < first_block_variable()) return all_quantities()[id - kFirstQuantity].read(job);
-  if (id >= first_plugin_field()) return job.plugin_fields[id - first_plugin_field()];
+  if (id >= first_plugin_field())
+    return job.plugin_fields[id - first_plugin_field()].value.number();
   refuse("{} belongs to a layer, so only a formula can read it", variable_name(id, {}));
 }
 
 Value variable_value(const Job& job, int id) {
+  if (const std::optional<std::size_t> own = plugin_field_index(id))
+    return job.plugin_fields[*own].value;
   const auto field = static_cast<Field>(id);
   if (id < kFirstQuantity && (job.is_set(field) || effective(job, field) == 0))
     return job.value(field);
   return read_variable(job, id);
 }
 
+double read_variable(FieldReader& reader, int id, const Extensions& extensions) {
+  if (id < kFirstQuantity && reader.job().is_set(static_cast<Field>(id)))
+    return reader.read(static_cast<Field>(id));
+  if (reader.is_traced())
+    reader.note_read(variable_name(id, extensions), variable_value(reader.job(), id));
+  return read_variable(reader.job(), id);
+}
+
 double read_variable(Call& call, int id) {
-  if (id < kFirstQuantity) call.mark_read(static_cast<Field>(id));
-  const bool of_block = id >= first_block_variable() && id < first_plugin_field();
-  const double value = of_block ? kBlockVariables[id - first_block_variable()].read(call)
-                                : read_variable(call.job(), id);
-  if (call.is_traced()) {
-    call.note_read(variable_name(id, call.extensions()),
-                   of_block ? value : variable_value(call.job(), id));
-  }
+  if (id < first_block_variable() || id >= first_plugin_field())
+    return read_variable(call, id, call.extensions());
+  const BlockVariable& variable = kBlockVariables[id - first_block_variable()];
+  const double value = variable.read != nullptr ? variable.read(call) : 0;
+  if (call.is_traced()) call.note_read(variable.name, value);
   return value;
+}
+
+Value variable_value(Call& call, int id) {
+  if (id >= first_block_variable() && variable_name(id, call.extensions()) == kKind &&
+      !plugin_field_index(id))
+    return kind_name(call.key());
+  const double number = read_variable(call, id);
+  const bool of_block = id >= first_block_variable() && id < first_plugin_field();
+  return of_block ? number : variable_value(call.job(), id);
 }
 
 }  // namespace memest

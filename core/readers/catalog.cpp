@@ -4,26 +4,8 @@
 #include <mutex>
 
 #include "readers/document/document.hpp"
-#include "readers/section.hpp"
 
 namespace memest {
-namespace {
-
-Spread spread_of(const Value& list) {
-  Spread spread{};
-  for (std::size_t bound = 0; bound < list.list().size(); ++bound) {
-    spread.at(bound) = to_number(list.list()[bound]).value_or(0);
-  }
-  return spread;
-}
-
-Value runtime_data(const std::string& name) {
-  Value own = load_config(fmt::format("runtimes/{}.yaml", name));
-  if (name == "common") return own;
-  return merged(runtime_data(own["base"].is_null() ? "common" : own["base"].text()), own);
-}
-
-}  // namespace
 
 Value load_config(std::string_view path) {
   static std::mutex mutex;
@@ -53,21 +35,6 @@ Value merged(const Value& base, const Value& top) {
     }
   }
   return entries;
-}
-
-RuntimeProfile load_runtime(Runtime runtime) {
-  const Value data = runtime_data(choice_name(kRuntimes, runtime));
-  const auto slack = [&](const char* key) { return spread_of(data["pool_slack"][key]); };
-  return {.validation = data["validation"].text(),
-          .gradient_preallocation = static_cast<Preallocation>(
-              find_choice(kPreallocations, data["gradient_preallocation"].text()).value_or(0)),
-          .even_rounds = to_flag(data["even_rounds"]).value_or(false),
-          .slack = {slack("plain"), slack("unfused_loss"), slack("experts"),
-                    slack("dropless_exchange"), slack("context"), slack("ring")},
-          .expert_imbalance = spread_of(data["expert_imbalance"]),
-          .defaults = data["defaults"],
-          .unpriced = data["unpriced"],
-          .slots = data["slots"].map()};
 }
 
 }  // namespace memest

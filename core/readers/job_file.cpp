@@ -2,6 +2,7 @@
 
 #include "readers/formats.hpp"
 #include "readers/section.hpp"
+#include "runtimes/runtime.hpp"
 
 namespace memest {
 namespace {
@@ -18,7 +19,7 @@ void take_back_derived(const Value& names, const std::string& path, Spec& spec) 
     fields.push_back(*field);
     bare.reset(*field);
   }
-  if (derive(bare)) return;
+  if (bare.runtime().derive(bare)) return;
   for (const Field field : fields) {
     if (bare.value(field) == spec.job().value(field)) spec.set(field, {}, path);
   }
@@ -49,8 +50,8 @@ void read_job_file(const Input& input, Spec& spec) {
     const std::optional<Field> field = find_field(key);
     const std::string place = value.place().empty() ? input.path : value.place();
     const bool is_unstated =
-        field && (info(*field).type.choices.empty() ? is_unset(value) : value.is_null());
-    if (is_unstated || matches_any("memest derived", fold_key(key))) continue;
+        field && (spec.registry().choices(*field).empty() ? is_unset(value) : value.is_null());
+    if (is_unstated || matches_any("memest derived config_read", fold_key(key))) continue;
     if (fold_key(key) == "unknown_family") {
       read_unknown_family(value, place, spec);
       continue;

@@ -103,7 +103,7 @@ std::string balanced_rows(const Planned& job, const Balance& balance) {
       counts[2].push_back(std::to_string(cell.selective));
     }
     rows.push_back({std::to_string(stage), join(counts[0]), join(counts[1]), join(counts[2]),
-                    format_size(engine.stages()[stage].required[1])});
+                    format_size(engine.stages()[stage].required.likely)});
   }
   return columns(rows, "rrrrr");
 }
@@ -141,10 +141,29 @@ Planned planned_for(Evaluator& evaluator, double margin) {
   return {engine.model(), estimate, budget_of(engine.job(), margin)};
 }
 
-void warn_if_refused(Evaluator& evaluator) {
+Searched search_for(Evaluator& evaluator, double margin,
+                    const std::function<SearchResult(const Engine&, double budget)>& run) {
   Session& session = session_of(evaluator);
-  if (const char* refusal = framework_refusal(session.engine()))
-    session.warn(fmt::format("the framework cannot run this strategy: {}", refusal));
+  try {
+    const Planned job = planned_for(evaluator, margin);
+    return {job, run(session.engine(), job.budget)};
+  } catch (const Rejection& rejection) {
+    // The job's devices and batch are known by the time that a plugin rejects it.
+    Engine engine(session.model());
+    try {
+      engine.resolve(session.model().stated());
+    } catch (const Rejection&) {
+      // as before
+    }
+    const double budget = budget_of(engine.job(), margin);
+    SearchResult result = run(engine, budget);
+    if (result.plans.empty() ||
+        engine.evaluate(changed_job(engine.model(), result.plans.front().set), true))
+      throw;
+    session.warn(rejection.what());
+    auto best = std::make_unique<Estimate>(summarize(engine));
+    return {{engine.model(), *best, budget}, std::move(result), std::move(best)};
+  }
 }
 
 Value::Map plan_entries(const Planned& job, const Plan& plan) {

@@ -18,8 +18,16 @@ struct Planned {
 
 /// Throws if the job has no capacity.
 Planned planned_for(Evaluator& evaluator, double margin);
-/// For the plans that keep the job's degrees as they are.
-void warn_if_refused(Evaluator& evaluator);
+
+struct Searched {
+  Planned job;
+  SearchResult result;
+  std::unique_ptr<Estimate> stand_in =
+      {};  ///< The best plan's, where a plugin rejects the job's own.
+};
+/// `run` searches around the job that the engine holds, within the budget.
+Searched search_for(Evaluator& evaluator, double margin,
+                    const std::function<SearchResult(const Engine&, double budget)>& run);
 
 /// A plan's `set` and its figures.
 Value::Map plan_entries(const Planned& job, const Plan& plan);

@@ -12,9 +12,10 @@ std::string code_list(const std::vector<std::string>& names) {
 
 std::string field_row(const FieldInfo& field, const Job& defaults) {
   std::string help(field.help);
-  if (!field.type.choices.empty()) {
+  const std::vector<std::string> choices = defaults.registry().choices(field.field);
+  if (!choices.empty()) {
     help += fmt::format(". {} of {}", field.type.form == FieldType::Form::set ? "Any" : "One",
-                        code_list(choice_names(field.type.choices)));
+                        code_list(choices));
   }
   // Every runtime has a precision of its own.
   const Value fallback = field.field == Field::precision ? Value() : defaults.value(field.field);
@@ -22,19 +23,25 @@ std::string field_row(const FieldInfo& field, const Job& defaults) {
                      fallback.is_null() ? "" : "`" + to_text(fallback) + "`", help);
 }
 
-const char* plain_meaning(Life natural) {
-  if (counts_parameters(natural)) return "parameters";
-  switch (natural) {
-    case Life::saved: return "bytes per micro-batch";
-    case Life::buffer: return "bytes, during the block's passes";
-    case Life::flops: return "a count";
-    default: return "bytes";
-  }
+const char* plain_meaning(const Meaning& natural) {
+  if (natural.unit != Meaning::Unit::bytes)
+    return natural.counts_parameters() ? "parameters" : "a count";
+  if (natural.is(Life::saved)) return "bytes per micro-batch";
+  return natural.is(Life::buffer) ? "bytes, during the block's passes" : "bytes";
+}
+
+/// The fields of the plugins that are loaded, whichever models they are for.
+std::vector<Extensions::OwnField> plugin_fields(PluginSet& plugins) {
+  std::vector<Hook> hooks;
+  for (const Plugin& plugin : plugins.plugins()) hooks.push_back(plugins.hook_of({plugin}));
+  std::vector<Extensions::OwnField> fields = plugins.extensions_with(hooks).fields;
+  std::erase_if(fields, [](const Extensions::OwnField& field) { return !field.applies; });
+  return fields;
 }
 
 }  // namespace
 
-std::string reference_text() {
+std::string reference_text(PluginSet& plugins) {
   std::string text =
       "# Fields and slots\n\n"
       "`memest fields` prints this page. The same names serve job files, `--set`, expressions, "
@@ -42,7 +49,7 @@ std::string reference_text() {
       "and the JSON. Case does not matter, and `-` equals `_`. A runtime has defaults of its own, "
       "which\n"
       "`memest show` lists.\n";
-  const Job defaults;
+  const Job defaults(plugins.registry().get());
   std::optional<Group> group;
   for (const Field field : all_fields()) {
     if (std::exchange(group, info(field).group) != info(field).group) {
@@ -51,6 +58,11 @@ std::string reference_text() {
           choice_name(kGroups, info(field).group));
     }
     text += field_row(info(field), defaults);
+  }
+  text += "\n## Fields of plugins\n\n| Field | Plugin | Default | Meaning |\n|---|---|---|---|\n";
+  for (const Extensions::OwnField& field : plugin_fields(plugins)) {
+    text += fmt::format("| `{}` | {} | `{}` | {} |\n", field.name, printable(field.plugin),
+                        to_text(field.fallback), printable(field.help));
   }
   text += "\n## Derived quantities\n\n| Name | Meaning | Setting it sets |\n|---|---|---|\n";
   for (const Quantity& quantity : all_quantities()) {
@@ -70,16 +82,24 @@ std::string reference_text() {
   return text;
 }
 
-Value reference_document() {
-  const Job defaults;
+Value reference_document(PluginSet& plugins) {
+  const Job defaults(plugins.registry().get());
   Value::List fields;
   for (const Field field : all_fields()) {
     const FieldInfo& entry = info(field);
     fields.emplace_back(Value::Map{{"name", entry.name},
                                    {"aliases", Value::list_of(split(entry.aliases))},
-                                   {"choices", Value::list_of(choice_names(entry.type.choices))},
+                                   {"choices", Value::list_of(defaults.registry().choices(field))},
                                    {"default", defaults.value(field)},
                                    {"help", entry.help}});
+  }
+  for (const Extensions::OwnField& field : plugin_fields(plugins)) {
+    fields.emplace_back(Value::Map{{"name", field.name},
+                                   {"aliases", Value::List{}},
+                                   {"choices", Value::List{}},
+                                   {"default", field.fallback},
+                                   {"help", field.help},
+                                   {"plugin", field.plugin}});
   }
   Value::List slots;
   for (const SlotInfo& slot : kSlots)

@@ -33,8 +33,12 @@ std::string check_text(const PluginCheck& check);
 Value check_document(const PluginCheck& check);
 
 /// The reference page for fields, variables and slots, in Markdown.
-std::string reference_text();
-Value reference_document();
+std::string reference_text(PluginSet& plugins);
+Value reference_document(PluginSet& plugins);
+
+/// What `memest list` prints, for one of devices, formats and models.
+Value list_document(const Registry& registry, std::string_view what);
+std::string list_text(const Registry& registry, std::string_view what);
 
 constexpr int kSchema = 1;
 

@@ -33,6 +33,9 @@ std::vector<std::tuple<std::string, Value, std::string>> described_fields(Sessio
                         value.is_null() ? "unset" : origin_of(engine.decoder(), field));
   }
   for (const Extensions::OwnField& field : session.extensions().fields) {
+    const auto is_listed = [&](const auto& row) { return std::get<0>(row) == field.name; };
+    if (session.estimate().job[field.name].is_null() || !field.is_known()) continue;
+    std::erase_if(fields, is_listed);
     std::string origin = "a plugin";
     for (const Setting& setting : engine.model().spec().plugin_settings) {
       if (fold_key(setting.name) == field.name) origin = setting.place;
@@ -66,6 +69,17 @@ std::vector<Row> formulas_of(Session& session, Slot slot) {
   return rows;
 }
 
+char letter_of(LayerType type) {
+  switch (type) {
+    case LayerType::embedding: return 'E';
+    case LayerType::no_recompute: return 'N';
+    case LayerType::selective_recompute: return 'S';
+    case LayerType::full_recompute: return 'F';
+    case LayerType::output: break;
+  }
+  return 'O';
+}
+
 /// A chunk's blocks as runs: 1E 2F 1N.
 std::vector<std::string> partition_of(const StageEstimate& stage, int chunk) {
   std::vector<std::pair<int, LayerType>> runs;
@@ -77,7 +91,7 @@ std::vector<std::string> partition_of(const StageEstimate& stage, int chunk) {
   std::vector<std::string> words;
   words.reserve(runs.size());
   for (const auto& [count, type] : runs)
-    words.push_back(fmt::format("{}{}", count, "ENSFO"[index_of(type)]));
+    words.push_back(fmt::format("{}{}", count, letter_of(type)));
   return words;
 }
 

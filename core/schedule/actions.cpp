@@ -9,18 +9,7 @@
 namespace memest {
 namespace {
 
-using Order = ScheduleShape::Order;
-
-constexpr std::array<std::pair<std::string_view, Order>, 8> kSchedules = {{
-    {"1f1b", Order::one_f_one_b},
-    {"gpipe", Order::gpipe},
-    {"zero_bubble", Order::zero_bubble},
-    {"zero_bubble_v", Order::zero_bubble_v},
-    {"dualpipe_v", Order::dualpipe_v},
-    {"seqpipe", Order::one_f_one_b},
-    {"seqvpp", Order::one_f_one_b},
-    {"seqsmartvpp", Order::one_f_one_b},
-}};
+using Order = Schedule::Order;
 
 /// Writes one stage's actions, and leaves out any that has no micro-batch to work on.
 class Script {
@@ -161,18 +150,26 @@ void dualpipe_v(const ScheduleShape& shape, int stage, Script& script) {
 
 }  // namespace
 
-std::vector<std::string> schedule_names() {
-  std::vector<std::string> names;
-  names.reserve(kSchedules.size());
-  for (const auto& [name, order] : kSchedules) names.emplace_back(name);
-  return names;
+void add_builtin_schedules(Registry& registry) {
+  const auto add = [&](const char* name, const Schedule& schedule) {
+    registry.schedules.add(name, "", [schedule] { return std::make_shared<Schedule>(schedule); });
+  };
+  // The bubbles are those that the papers of these schedules give.
+  add("1f1b", {});
+  add("gpipe", {.order = Order::gpipe});
+  add("zero_bubble", {.order = Order::zero_bubble, .has_short_warmup = true, .bubble = 1.0 / 3});
+  add("zero_bubble_v", {.turns_back = true, .order = Order::zero_bubble_v, .bubble = 0});
+  add("dualpipe_v", {.turns_back = true,
+                     .least_batches_per_stage = 2,
+                     .order = Order::dualpipe_v,
+                     .bubble = 1.0 / 3});
+  add("seqpipe", {.splits_sequence = true});
+  add("seqvpp", {.splits_sequence = true});
+  add("seqsmartvpp", {.splits_sequence = true, .has_short_warmup = true});
 }
 
-std::optional<ScheduleShape> shape_of(const Job& job, bool even_rounds) {
-  const std::string_view name = job.schedule().text();
-  const auto* known = std::ranges::find(kSchedules, name, [](auto entry) { return entry.first; });
-  if (known == kSchedules.end()) return std::nullopt;
-  ScheduleShape shape{.order = known->second,
+ScheduleShape shape_of(const Job& job, bool even_rounds) {
+  ScheduleShape shape{.order = job.schedule().order,
                       .stages = static_cast<int>(job.pp()),
                       .chunks = static_cast<int>(job.vpp()),
                       .micro_batches = static_cast<int>(job.micro_batches()),
@@ -182,9 +179,7 @@ std::optional<ScheduleShape> shape_of(const Job& job, bool even_rounds) {
   const int rounds = std::max(1, shape.micro_batches / shape.stages);
   shape.group = even_rounds ? shape.micro_batches / rounds : shape.stages;
   if (job.is_set(Field::micro_batch_group)) shape.group = static_cast<int>(job.micro_batch_group());
-  const bool short_warmup =
-      job.vpp_less_mem() || name == "seqsmartvpp" || shape.order == Order::zero_bubble;
-  shape.warmup_slope = short_warmup ? 1 : 2;
+  shape.warmup_slope = job.vpp_less_mem() || job.schedule().has_short_warmup ? 1 : 2;
   return shape;
 }
 
@@ -210,11 +205,19 @@ Actions actions_of(const ScheduleShape& shape, int stage) {
   return script.finish();
 }
 
+double bubble_share(const Job& job) {
+  if (job.micro_batches() == 1 && seq_chunks(job) == 1) return 1;
+  if (job.is_v_shaped()) return job.schedule().bubble;
+  // Interleaving shortens the wait only while there are micro-batches to fill the stages with.
+  const double filled = std::min(1.0, job.number(Field::micro_batches) / job.number(Field::pp));
+  return job.schedule().bubble * (1 - filled + filled / job.number(Field::vpp));
+}
+
 int closed_form_in_flight(const Job& job, int stage, int chunk) {
   const auto full = static_cast<int>(std::min(job.pp(), job.micro_batches()));
   const bool is_last = chunk == job.vpp() - 1;
   int last = full - stage + static_cast<int>(seq_chunks(job)) - 1;
-  if (job.schedule().text() == "gpipe") return static_cast<int>(job.pp());
+  if (job.schedule().order == Order::gpipe) return static_cast<int>(job.pp());
   if (job.is_v_shaped()) return std::max(1, is_last ? stage : 2 * full - 1 - stage);
   if (job.vpp() == 1 || job.vpp_less_mem()) return std::max(1, is_last ? last : full);
   int extra = full - stage - 1;
@@ -225,7 +228,7 @@ int closed_form_in_flight(const Job& job, int stage, int chunk) {
     last += std::min(1, extra);
     extra = std::max(0, extra - 1);
   }
-  if (stage == 0 && !job.schedule().text().starts_with("seq")) --extra;
+  if (stage == 0 && !job.schedule().splits_sequence) --extra;
   if (is_last) return std::max(1, last);
   return std::max(1, chunk == 0 ? full + extra : full);
 }

@@ -22,6 +22,7 @@ class Shelf {
     std::string name;
     std::string origin;  ///< A plugin's id or a data file's path; empty for a built-in.
     std::vector<std::string> aliases;
+    std::string plugin_path;  ///< Where a plugin added it, a fault in it is that plugin's.
 
     /// Throws what its builder throws.
     const T& get() const {
@@ -33,7 +34,13 @@ class Shelf {
           ~Building() { flag = false; }
         } building{is_building_};
         is_building_ = true;
-        built_ = build_();
+        try {
+          built_ = build_();
+        } catch (const InputError& error) {
+          if (plugin_path.empty()) throw;
+          throw PluginError(
+              fmt::format("{}: in {}: {}", plugin_path, in_quotes(name), error.what()));
+        }
         ready_.store(built_.get(), std::memory_order_release);
       }
       return *built_;
@@ -58,6 +65,8 @@ class Shelf {
     return entry;
   }
 
+  Entry& last() { return entries_.back(); }
+
   /// An entry cannot be found while it is being built. So it can extend the one that it hides, and
   /// a circle of bases ends as an unknown name.
   const Entry* entry(std::string_view name) const {
@@ -68,6 +77,12 @@ class Shelf {
       if (is_named(entry->name) || std::ranges::any_of(entry->aliases, is_named)) return &*entry;
     }
     return nullptr;
+  }
+
+  /// The entry that was added first under this name, though it be hidden; or null.
+  const Entry* first(std::string_view name) const {
+    const auto found = std::ranges::find(entries_, name, &Entry::name);
+    return found == entries_.end() ? nullptr : &*found;
   }
 
   const T* find(std::string_view name) const {

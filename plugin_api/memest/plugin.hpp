@@ -14,6 +14,7 @@
 #include <functional>
 #include <list>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "memest/plugin.h"
@@ -39,6 +40,7 @@ class Call {
   std::string_view text(FieldId field) const { return host_->get_text(call_, field.id); }
   const char* config_text(const char* path) const { return host_->config_text(call_, path); }
   memest_status reject(const char* reason) { return host_->fail(call_, MEMEST_REJECT, reason); }
+  void note(int32_t kind, const char* text) { host_->note(call_, kind, text); }
 
   void set(FieldId field, double value) { host_->set(call_, field.id, value); }
   void set_text(FieldId field, const char* yaml) { host_->set_text(call_, field.id, yaml); }
@@ -50,6 +52,11 @@ class Call {
 
   void emit(const char* name, int32_t term_class, double value) {
     host_->emit(call_, name, term_class, value);
+  }
+  /// Fills in the operation's `size`.
+  void add(memest_operation operation) {
+    operation.size = MEMEST_OPERATION_SIZE;
+    host_->add_operation(call_, &operation);
   }
   void end_operation() { host_->end_operation(call_); }
   double call_overridden(double scale = 1) { return host_->call_overridden(call_, scale); }
@@ -72,9 +79,16 @@ class Registry {
   Registry(const memest_host* host, memest_registry* registry) : host_(host), registry_(registry) {}
 
   FieldId field(const char* name) { return {host_->field_id(registry_, name)}; }
+  std::optional<FieldId> find_field(const char* name) {
+    const int32_t id = host_->find_field(registry_, name);
+    return id < 0 ? std::nullopt : std::optional(FieldId{id});
+  }
   SlotId slot(const char* name) { return {host_->slot_id(registry_, name)}; }
   FieldId declare_field(const char* name, double fallback, const char* help) {
     return {host_->declare_field(registry_, name, fallback, help)};
+  }
+  FieldId declare_text_field(const char* name, const char* fallback, const char* help) {
+    return {host_->declare_text_field(registry_, name, fallback, help)};
   }
   KindId declare_kind(const char* name) { return {host_->declare_kind(registry_, name)}; }
 
@@ -86,6 +100,13 @@ class Registry {
   }
   void add_schedule(const char* name, Callback callback) {
     host_->add_schedule(registry_, name, run, keep(std::move(callback)));
+  }
+  void add_part(const char* name, Callback callback) {
+    add(MEMEST_PART, name, nullptr, std::move(callback));
+  }
+  void add(int32_t kind, const char* name, const char* yaml, Callback callback = {}) {
+    const memest_callback function = callback ? run : nullptr;
+    host_->add_entry(registry_, kind, name, yaml, function, keep(std::move(callback)));
   }
 
   template <void (*setup)(Registry&)>
@@ -130,8 +151,12 @@ class Registry {
 
 }  // namespace memest::plugin
 
-/// Defines the entry point. The arguments after `setup` are the names of the models.
-#define MEMEST_PLUGIN(id, version, setup, ...)                                    \
+/// Defines the entry point. The arguments after `setup` are the names of the models; give nullptr
+/// for a plugin that only adds to the registry.
+#define MEMEST_PLUGIN(id, version, setup, ...) \
+  MEMEST_PLUGIN_WITH_FLAGS(id, version, 0, setup, __VA_ARGS__)
+
+#define MEMEST_PLUGIN_WITH_FLAGS(id, version, flags, setup, ...)                  \
   extern "C" const memest_plugin* memest_plugin_v1(void) {                        \
     static const char* const models[] = {__VA_ARGS__, nullptr};                   \
     static const memest_plugin plugin = {MEMEST_PLUGIN_SIZE,                      \
@@ -139,7 +164,7 @@ class Registry {
                                          id,                                      \
                                          version,                                 \
                                          models,                                  \
-                                         0,                                       \
+                                         flags,                                   \
                                          memest::plugin::Registry::create<setup>, \
                                          memest::plugin::Registry::destroy};      \
     return &plugin;                                                               \

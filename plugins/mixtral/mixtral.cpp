@@ -83,9 +83,9 @@ class Jitter {
 class BalancingLoss {
  public:
   explicit BalancingLoss(Registry& registry)
-      : enabled_(registry.declare_field(
-            "router_aux_loss", 1,
-            "1 trains with the load-balancing loss; else 1, but 0 under transformers")),
+      : enabled_(registry.declare_field("router_aux_loss", 0,
+                                        "1 trains with the load-balancing loss, as all runtimes "
+                                        "but transformers do unless told")),
         runtime_(registry.field("runtime")),
         rows_(registry.field("stream_tokens")),
         experts_(registry.field("experts")),
@@ -93,7 +93,7 @@ class BalancingLoss {
 
   memest_status customize(Call& call) const {
     // transformers computes it only when the config asks for the router's logits.
-    if (is_transformers(call)) call.set_default(enabled_, 0);
+    if (!is_transformers(call)) call.set_default(enabled_, 1);
     if (call[enabled_] == 0 || call[enabled_] == 1) return MEMEST_OK;
     return call.reject("router_aux_loss is a switch, not the coefficient; set it to 0 or 1");
   }
@@ -141,12 +141,14 @@ void add_router(Registry& registry) {
   registry.customize([=](Call& call) { return jitter.check(call); });
   registry.customize([=](Call& call) { return loss.customize(call); });
   registry.bind("ffn.moe_activations", [=](Call& call) {
+    call.add({.type = MEMEST_KERNEL, .name = "router", .recompute = "moe"});
     jitter.inside_layer(call);
     loss.inside_layer(call);
     call.call_overridden();
     return MEMEST_OK;
   });
   registry.bind("layer.activations@moe", [=](Call& call) {
+    call.add({.type = MEMEST_KERNEL, .name = "balancing loss"});
     loss.outside_layer(call);
     call.call_overridden();
     return MEMEST_OK;

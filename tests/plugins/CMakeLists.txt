@@ -20,13 +20,26 @@ endforeach()
 test_plugin(lacks_entry faulty.c FAULT="lacks_entry" LACKS_ENTRY)
 test_plugin(lacks_symbol faulty.c FAULT="lacks_symbol" LACKS_SYMBOL)
 
-# A plugin as a vendor built it against the first release's header.
-test_plugin(frozen faulty.c FAULT="frozen")
-target_include_directories(test_frozen BEFORE PRIVATE ../abi/v1)
-
-# The worked example is the C++ blocks of the page itself.
-set(page ${PROJECT_SOURCE_DIR}/docs/plugins.md)
-add_custom_command(OUTPUT hybrid.cpp
-  COMMAND sed -n -e "/^```cpp/,/^```/{/^```/!w hybrid.cpp" -e "}" ${page}
-  DEPENDS ${page} VERBATIM)
 test_plugin(hybrid hybrid.cpp)
+test_plugin(vendor vendor.cpp)
+
+# Plugins as vendors built them against the first release's header.
+test_plugin(frozen faulty.c FAULT="frozen")
+test_plugin(early early.c ID="early" CHUNK=64 MODEL="early")
+test_plugin(early_chip early.c ID="early_chip" CHUNK=64 MODEL=NULL)
+test_plugin(early_rival early.c ID="early_rival" CHUNK=256 MODEL=NULL)
+foreach(plugin frozen early early_chip early_rival)
+  target_include_directories(test_${plugin} BEFORE PRIVATE ../abi/v1)
+endforeach()
+
+# The worked examples are the blocks of the page itself.
+set(page ${PROJECT_SOURCE_DIR}/docs/plugins.md)
+set(extract ${PROJECT_SOURCE_DIR}/cmake/extract_examples.cmake)
+add_custom_command(OUTPUT page/mixer.cpp page/x1.cpp page/loom.cpp
+  COMMAND ${CMAKE_COMMAND} -DPAGE=${page} -DFOLDER=page -P ${extract}
+  DEPENDS ${page} ${extract} VERBATIM)
+add_custom_target(page_examples DEPENDS page/mixer.cpp)
+foreach(plugin mixer x1 loom)
+  test_plugin(${plugin} page/${plugin}.cpp)
+  add_dependencies(test_${plugin} page_examples)
+endforeach()

@@ -60,13 +60,14 @@ std::string random_fields(std::mt19937& random) {
     const Words words = split(choices, "|");
     return words[random() % words.size()];
   };
+  static const auto registry = builtin_registry();
   const std::string schedule =
       pick("1f1b|1f1b|gpipe|zero_bubble|zero_bubble_v|dualpipe_v|seqpipe|seqsmartvpp");
   return join({
       "layers: " + pick("12|13|16"),
-      "runtime: " + pick(join(choice_names(kRuntimes), "|")),
+      "runtime: " + pick(join(registry->runtimes.names(), "|")),
       "precision: " + pick(join(choice_names(kPrecisions), "|")),
-      "optimizer: " + pick(join(choice_names(kOptimizers), "|")),
+      "optimizer: " + pick(join(registry->optimizers.names(), "|")),
       "sharding: " + pick(join(choice_names(kShardings), "|")),
       "cp_algorithm: " + pick(join(choice_names(kCpAlgorithms), "|")),
       "fp8: " + pick("none|none|delayed|mxfp8"),

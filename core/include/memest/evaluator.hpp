@@ -53,6 +53,7 @@ enum class TermClass : std::uint8_t {
   param_routed,
   param_shared,
   flops,
+  host,
 };
 
 /// What a formula sees: the job's fields and the layer being priced. Valid during the call.

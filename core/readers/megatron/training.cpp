@@ -18,10 +18,10 @@ void read_optimizer_widths(const Section& flags) {
     flags.set(Field::gradient_bytes, 2, type);
 }
 
-void read_update(const Section& flags) {
+void read_update(const Section& flags, const Spec& spec) {
   const Entry name = flags["optimizer"];
   const std::string optimizer = name.text() == "dist_muon" ? "muon" : name.text("adam");
-  const bool is_known = find_choice(kOptimizers, optimizer).has_value();
+  const bool is_known = spec.registry().optimizers.entry(optimizer) != nullptr;
   flags.set(Field::optimizer, is_known ? optimizer : "adam", name);
   if (!is_known) flags.unmodelled(name, "priced as Adam");
   const Entry distributed = flags["use-distributed-optimizer"];
@@ -96,7 +96,7 @@ void read_checkpoints(const Section& flags, const Job& job) {
 
 void read_megatron_training(const Section& flags, Spec& spec) {
   read_optimizer_widths(flags);
-  read_update(flags);
+  read_update(flags, spec);
   read_kernels(flags);
   read_checkpoints(flags, spec.job());
   if (const Entry modules = flags["offload-modules"];

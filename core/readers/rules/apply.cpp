@@ -23,6 +23,18 @@ Target find_target(const std::string& name, Spec& spec) {
   return {spec.module(module), rest, field};
 }
 
+/// A list in memest's words. Where the file's words are single letters, a text is a list of those.
+Value renamed_items(const Value& stated, const Value& words) {
+  Value::List items = stated.list();
+  if (stated.is_text() && !words[stated.text().substr(0, 1)].is_null()) {
+    for (const char letter : stated.text()) items.emplace_back(std::string(1, letter));
+  }
+  for (Value& item : items) {
+    if (const Value& renamed = words[item.text()]; !renamed.is_null()) item = renamed;
+  }
+  return items.empty() ? stated : items;
+}
+
 }  // namespace
 
 void state_constants(const Value& fields, const std::string& origin, Spec& spec) {
@@ -54,8 +66,12 @@ void Rules::state(Field field, const Value& rule, Spec& spec) {
   if (!entry) return;
   Value value = entry.value;
   if (is_family() && type.form == FieldType::Form::flag && to_number(value)) value = is_on(value);
-  if (const Value& renamed = setting("choices", info(field).name)[entry.text()]; !renamed.is_null())
+  const Value& words = setting("choices", info(field).name);
+  if (type.form == FieldType::Form::names) {
+    value = renamed_items(value, words);
+  } else if (const Value& renamed = words[entry.text()]; !renamed.is_null()) {
     value = renamed;
+  }
   if (is_family() && type.form == FieldType::Form::choice && value.is_text() &&
       !find_choice(type.choices, value.text())) {
     return keys_.front().unmodelled(entry, "priced as " + to_text(job.value(field)));

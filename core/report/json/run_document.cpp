@@ -20,24 +20,22 @@ Value::Map chunk_entries(const ChunkEstimate& chunk) {
 }
 
 Value layer_document(const LayerEstimate& layer) {
-  return Value::Map{
-      {"chunk", layer.chunk},
-      {"layer", is_body(layer.type) ? layer.layer : Value()},
-      {"kind", layer.kind},
-      {"module", layer.module.empty() ? Value() : layer.module},
-      {"recompute",
-       is_body(layer.type) ? choice_name(kRecomputeModes, index_of(layer.type) - 1) : "none"},
-      {"in_flight", layer.in_flight},
-      {"parameters", layer.parameters},
-      {"routed_parameters", layer.routed_parameters},
-      {"shared_parameters", layer.shared_parameters},
-      {"static_bytes", layer.static_bytes},
-      {"dynamic_bytes", layer.dynamic_bytes},
-      {"saved_bytes", layer.saved_bytes},
-      {"buffer_bytes", layer.buffer_bytes},
-      {"working_bytes", layer.working_bytes},
-      {"flops", layer.flops},
-      {"breakdown", breakdown_document(layer.breakdown)}};
+  return Value::Map{{"chunk", layer.chunk},
+                    {"layer", is_body(layer.type) ? layer.layer : Value()},
+                    {"kind", layer.kind},
+                    {"module", layer.module.empty() ? Value() : layer.module},
+                    {"recompute", choice_name(kRecomputeModes, recompute_of(layer.type))},
+                    {"in_flight", layer.in_flight},
+                    {"parameters", layer.parameters},
+                    {"routed_parameters", layer.routed_parameters},
+                    {"shared_parameters", layer.shared_parameters},
+                    {"static_bytes", layer.static_bytes},
+                    {"dynamic_bytes", layer.dynamic_bytes},
+                    {"saved_bytes", layer.saved_bytes},
+                    {"buffer_bytes", layer.buffer_bytes},
+                    {"working_bytes", layer.working_bytes},
+                    {"flops", layer.flops},
+                    {"breakdown", breakdown_document(layer.breakdown)}};
 }
 
 Value stage_document(const StageEstimate& stage, bool lists_layers) {

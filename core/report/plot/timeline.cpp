@@ -68,7 +68,7 @@ std::string timeline_panel(const Timeline& timeline, const StageEstimate& stage,
 }  // namespace
 
 std::optional<Timeline> timeline_of(const Engine& engine, int stage, std::size_t most_points) {
-  const bool is_custom = engine.model().custom_schedule(engine.job().schedule().text()) != nullptr;
+  const bool is_custom = static_cast<bool>(engine.job().schedule().actions);
   if (engine.job().in_flight_rule() == InFlightRule::closed_form && !is_custom) return {};
   const StageCost& cost = engine.stages()[stage];
   const Actions actions = engine.actions(stage);

@@ -1,8 +1,9 @@
 // The rest of a Megatron stage: embedding, loss, pipeline tensors, workspaces.
 
-#include "pricing/builtins.hpp"
+#include "pricing/optimizer.hpp"
 #include "pricing/shapes.hpp"
 #include "pricing/state.hpp"
+#include "runtimes/megatron/megatron.hpp"
 
 namespace memest {
 namespace {
@@ -29,7 +30,7 @@ void cross_entropy(Call& c) {
               {"gradient of the output layer's input", gathered(c)},
               {"its part on this rank", c.sp() > 1 ? normed(c) : 0},
               {"gradient of the output matrix", c.fused_wgrad() ? 0 : vocabulary_bytes(c)}});
-  if (c.loss() >= Loss::in_place) return c.saved("logits", count * c.compute_bytes());
+  if (!copies_logits(c.loss())) return c.saved("logits", count * c.compute_bytes());
   c.saved("softmax of the logits, fp32", count * kFp32);
   c.forward(
       {{"logits", narrow}, {"logits in fp32", c.loss() == Loss::compiled ? count * kFp32 : 0}});
@@ -57,7 +58,12 @@ void megatron_inputs(Call& c) {
 double scratch_buffer(Call& c, bool has_experts) {
   double bytes = c.sp() > 1 ? gathered(c) : 0;
   if (!c.transformer_engine() && c.attention() == Attention::eager) {
-    bytes = std::max(bytes, attention_sizes(c).scores * c.compute_bytes());
+    for (const BlockRun& run : c.stage()) {
+      if (run.block->key.kind == nullptr || !run.block->key.in_decoder) continue;
+      run.block->key.kind->for_each(Operation::Type::attention, [&](const Operation& core) {
+        bytes = std::max(bytes, attention_sizes(c, core.heads).scores * c.compute_bytes());
+      });
+    }
   }
   if (has_experts && c.moe_dispatcher() == Dispatcher::all_gather && c.ep() * c.etp() > 1) {
     bytes = std::max(bytes, normed(c) * c.etp() * c.ep());
@@ -66,8 +72,8 @@ double scratch_buffer(Call& c, bool has_experts) {
 }
 
 void megatron_workspaces(Call& c) {
-  const bool has_experts =
-      std::ranges::any_of(c.stage(), [](const BlockRun& run) { return run.block->key.moe; });
+  const bool has_experts = std::ranges::any_of(
+      c.stage(), [](const BlockRun& run) { return run.block->key.has_experts(); });
   c.held("cuBLAS workspaces of the forward and backward threads", 2 * blas_workspace(c));
   if (c.transformer_engine()) {
     const double workspace = c.device().gemm_workspace;

@@ -1,10 +1,9 @@
-// The rules follow DeepSpeed's runtime/zero: stage_1_and_2.py, stage3.py and
-// partitioned_param_coordinator.py. The whole gradient that an operation makes is in torch.cpp.
+// DeepSpeed's ZeRO, stages 1 to 3. The rules follow its runtime/zero: stage_1_and_2.py, stage3.py
+// and partitioned_param_coordinator.py.
 
-#include "runtimes/sharding/deepspeed.hpp"
-
+#include "pricing/optimizer.hpp"
 #include "pricing/shapes.hpp"
-#include "pricing/state.hpp"
+#include "runtimes/sharding/schemes.hpp"
 
 namespace memest {
 namespace {
@@ -29,7 +28,7 @@ struct ZeroTally {
 
   void add(Call& c, const std::vector<Parameter>& parameters, double copies = 1) {
     for (const Parameter& parameter : parameters) {
-      const bool routed = parameter.split == Life::routed;
+      const bool routed = parameter.is_routed();
       const double matrix = parameter.inputs * parameter.outputs;
       // A layer's experts are stacked in one tensor.
       const double tensor =
@@ -72,9 +71,17 @@ void zero3_gathered_weights(Call& c, const ZeroTally& stage) {
          std::min(stage.largest_fetched, stage.fetched - live));
 }
 
-}  // namespace
+class Zero : public Scheme {
+ public:
+  Zero() : Scheme({.copies_gradients_in_pieces = true, .keeps_one_type = true}) {}
 
-void zero_gradients(Call& c) {
+  void gradients(Call& c) const override;
+  void block_buffers(Call& c) const override;
+  void stage_buffers(Call& c) const override;
+  void optimizer_step(Call& c) const override;
+};
+
+void Zero::gradients(Call& c) const {
   const double partition = std::ceil(tally_of_block(c).partition);
   const bool accumulates = c.micro_batches() > 1;
   if (c.offload_optimizer()) {
@@ -86,14 +93,14 @@ void zero_gradients(Call& c) {
   }
   if (is_stage3(c) && c.shard_gradients())
     return c.held("gradients", partition * c.gradient_bytes());
-  gradients(c);
+  Scheme::gradients(c);
   if (c.shard_gradients() && accumulates) {
     c.emit("this micro-batch's gradients, before they are added up", Life::until_chunk_end,
            partition * c.weight_bytes());
   }
 }
 
-void zero_block_buffers(Call& c) {
+void Zero::block_buffers(Call& c) const {
   if (!is_stage3(c) || c.dense_shard() == 1) return;
   // A reduce-scatter first copies its input into the ranks' order.
   const ZeroTally block = tally_of_block(c);
@@ -107,7 +114,7 @@ void zero_block_buffers(Call& c) {
                std::min(c.zero_reduce_bucket(), waiting) * c.weight_bytes()}});
 }
 
-void zero_stage_buffers(Call& c) {
+void Zero::stage_buffers(Call& c) const {
   const ZeroTally stage = tally_of_stage(c);
   if (is_stage3(c)) zero3_gathered_weights(c, stage);
   if (stage.trained == 0) return;
@@ -131,7 +138,7 @@ void zero_stage_buffers(Call& c) {
 
 /// The step takes the gradients' norm, flattens and widens them, and updates. Each part frees its
 /// temporaries before the next, so only the largest counts.
-void zero_optimizer_step(Call& c) {
+void Zero::optimizer_step(Call& c) const {
   const ZeroTally stage = tally_of_stage(c);
   double group = stage.partition * (c.offload_optimizer() ? 1 - c.offload_fraction() : 1);
   if (is_stage3(c)) group = std::min(group, c.zero_sub_group());
@@ -148,14 +155,21 @@ void zero_optimizer_step(Call& c) {
   const double norm = std::min(largest, stage.partition) * kFp64;
   // By the update a widened copy has replaced the flat one, and before stage 3 the partition too.
   const double replaced = (wide > 0 ? flat : 0) + (is_stage3(c) ? 0 : flat);
-  const bool is_foreach = c.optimizer() == Optimizer::adamw_foreach;
-  const double roots = is_foreach ? std::max(0.0, group * c.moment_bytes() - replaced) : 0;
-  if (!is_foreach) optimizer_temporaries(c);
+  const double step_bytes = optimizer_step_bytes_per_element(c);
+  const double roots = std::max(0.0, group * step_bytes - replaced);
+  step_bytes > 0 ? optimizer_stage_state(c) : optimizer_temporaries(c);
   if (norm > flat + wide + roots)
     return temporary("the largest gradient in fp64, for its norm", norm);
   temporary("gradients, flattened for the update", flat);
   temporary("gradients in fp32, for the update", wide);
-  temporary("square roots of the second moments, beyond the gradients they replace", roots);
+  temporary("the optimizer's temporaries, beyond the gradients they replace", roots);
+}
+
+}  // namespace
+
+const Scheme& zero_scheme() {
+  static const Zero scheme;
+  return scheme;
 }
 
 }  // namespace memest

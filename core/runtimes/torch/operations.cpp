@@ -1,27 +1,43 @@
 #include "runtimes/torch/operations.hpp"
 
+#include "runtimes/torch/torch.hpp"
+
 namespace memest::torch {
 namespace {
 
-/// peft runs an adapter in its own type, unless autocast narrows it.
-void adapter(Call& c, const Linear& layer) {
-  const double bytes =
-      autocasts(c) || c.sharding() == Sharding::fsdp ? c.compute_bytes() : c.adapter_bytes();
-  const double input_bytes = layer.reads_stream ? c.stream_bytes() : c.compute_bytes();
-  const double input = layer.rows * layer.inputs * bytes;
-  if (bytes != input_bytes || !layer.input_is_kept) c.saved("adapter input", input);
+using Source = Operation::Source;
+using Type = Operation::Type;
+
+/// A norm's output has the stream's type, which a matmul under autocast must cast.
+bool reads_norm(const Operation& matrix) {
+  return matrix.source == Source::norm || (matrix.reads_part_input() && !matrix.is_routed());
+}
+
+/// Whether a matrix's output is added to the stream as it is. Its gradient is then the stream's,
+/// which is counted already.
+bool writes_stream(Call& c, const Operation& matrix) {
+  if (matrix.cut != Cut::inputs || matrix.is_routed() || c.hidden_dropout() > 0) return false;
+  const std::vector<DescribedPart>& parts = c.kind().parts;
+  return parts.empty() || parts.back().part->slots != Part::Slots::norm;
+}
+
+/// peft runs an adapter in its own type, unless autocast or FSDP narrows it.
+void adapter(Call& c, const Operation& matrix, const Shape& shape, Surroundings around) {
+  const bool is_narrowed = autocasts(c) || c.scheme().traits.casts_whole_model;
+  const double bytes = is_narrowed ? c.compute_bytes() : c.adapter_bytes();
+  const double input_bytes = reads_norm(matrix) ? c.stream_bytes() : c.compute_bytes();
+  const double inputs = shape.rows * shape.inputs;
+  const double outputs = shape.rows * shape.outputs;
+  const bool casts = bytes != input_bytes;
+  const Temp waiting{"gradients that wait", around.waiting + outputs * c.compute_bytes()};
+  if (casts || !around.input_is_kept) c.saved("adapter input", inputs * bytes);
   c.backward(
-      {{"gradient of the adapter's input",
-        input + (bytes != input_bytes ? layer.rows * layer.inputs * input_bytes : 0)},
-       {"gradients that wait", layer.pending + layer.rows * layer.outputs * c.compute_bytes()}});
-  c.saved("adapter's low-rank activations", layer.rows * c.lora_rank() * bytes);
-  const double output = layer.rows * layer.outputs * bytes;
+      {{"gradient of the adapter's input", inputs * (bytes + (casts ? input_bytes : 0))}, waiting});
+  c.saved("adapter's low-rank activations", shape.rows * c.lora_rank() * bytes);
   c.forward({{"outputs of the matrix and its adapter, and their sum",
-              2 * output + layer.rows * layer.outputs * c.compute_bytes()}});
-  backward_with_gradient(
-      c, c.lora_rank() * (layer.inputs + layer.outputs),
-      {{"gradients of the adapter's output", 2 * output},
-       {"gradients that wait", layer.pending + layer.rows * layer.outputs * c.compute_bytes()}});
+              outputs * (2 * bytes + c.compute_bytes())}});
+  backward_with_gradient(c, c.lora_rank() * (shape.inputs + shape.outputs),
+                         {{"gradients of the adapter's output", 2 * outputs * bytes}, waiting});
 }
 
 /// A norm written out in single operations, in fp32.
@@ -53,58 +69,134 @@ double activation_keeps(Activation activation) {
   }
 }
 
-}  // namespace
-
-void backward_with_gradient(Call& c, double weights, std::initializer_list<Temp> temps) {
-  const std::size_t first = c.terms().size();
-  c.backward(temps);
-  const auto join = [&](const char* name, Life life, double bytes, Category category) {
-    c.emit(name, life, weights * bytes, category, c.terms().size() > first);
-  };
-  if (c.sharding() == Sharding::fsdp) {
-    // FSDP reduces a layer's gradients when its backward ends, and the root's at the very end.
-    const bool in_layer = c.key().role == Role::layer;
-    return join("whole gradients, before their reduction",
-                in_layer ? Life::until_block_end : Life::until_chunk_end, c.compute_bytes(),
-                Category::all_gather);
-  }
-  if (c.shard_gradients() || c.offload_params()) {
-    return join("one weight's whole gradient", Life::backward_temp, c.gradient_bytes(),
-                Category::all_gather);
-  }
-  join("gradients", Life::new_gradient, c.gradient_bytes(), Category::gradients);
+double output_bytes(Call& c, const Operation& operation) {
+  const Shape shape = shape_of(c, operation);
+  return shape.rows * shape.outputs * element_bytes(c, operation.is_routed());
 }
 
-void linear(Call& c, const Linear& layer) {
-  const double weights = layer.copies * layer.inputs * layer.outputs;
-  const double bytes = layer.is_routed ? expert_bytes(c) : c.compute_bytes();
-  const double input = layer.rows * layer.inputs * bytes;
+/// Whether the operation at this index is a gated activation with a matrix for each half.
+bool has_two_matrices(Operations operations, std::size_t index) {
+  if (index < 2 || index >= operations.size()) return false;
+  const Operation& gated = operations[index];
+  const auto is_half = [&](const Operation& matrix) {
+    return matrix.type == Type::linear && matrix.outputs == gated.outputs;
+  };
+  return gated.type == Type::activation && gated.is_gated() && is_half(operations[index - 2]) &&
+         is_half(operations[index - 1]);
+}
+
+/// With `keeps_halves`, the two matrices before it have kept their outputs.
+void activation(Call& c, const Operation& operation, bool keeps_halves) {
+  const double output = output_bytes(c, operation);
+  const double steps = activation_keeps(c.activation());
+  if (!operation.is_gated()) {
+    c.saved(operation.input_name, steps > 0 || trains_all_weights(c) ? steps * output : output);
+    return c.backward({{"gradients in the activation", (steps > 1 ? 3 : 2) * output}});
+  }
+  if (!keeps_halves) {
+    c.backward({{"gradients of the gate and up halves, and both joined", 4 * output}});
+    c.saved(operation.input_name, (steps + 1) * output);
+  }
+  c.saved("activated gate", output, operation.rebuilt_by);
+  c.backward({{"gradients of the product and its two factors", 3 * output}});
+}
+
+void inner_norm(Call& c, const Operation& operation) {
+  const Shape shape = shape_of(c, operation);
+  const double width = operation.inputs == operation.outputs ? shape.outputs : operation.inputs;
+  norm(c, {.rows = shape.rows * shape.outputs / width, .width = width, .bytes = c.compute_bytes()});
+}
+
+/// Each matrix that reads the part's input starts a branch, and backward takes the last one first.
+/// Meanwhile the gradients of the earlier branches' outputs wait, and so does the input's own.
+class Branches {
+ public:
+  Branches(Operations operations, bool input_is_kept)
+      : operations_(operations), input_is_kept_(input_is_kept) {}
+
+  /// Call it for each matrix in turn.
+  Surroundings around(Call& c, std::size_t index) {
+    const Operation& matrix = operations_[index];
+    Surroundings around;
+    if (matrix.reads_part_input() || index == 0)
+      around.input_is_kept = std::exchange(input_is_kept_, true);
+    if (matrix.reads_part_input()) earlier_outputs_ += last_output_;
+    last_output_ = output_bytes(c, matrix);
+    around.waiting = earlier_outputs_;
+    if (std::ranges::any_of(operations_.subspan(index + 1), &Operation::reads_part_input))
+      around.waiting += shape_of(c, matrix).rows * c.hidden() * c.stream_bytes();
+    return around;
+  }
+  void join() { earlier_outputs_ = last_output_ = 0; }
+
+ private:
+  Operations operations_;
+  bool input_is_kept_;
+  double earlier_outputs_ = 0;
+  double last_output_ = 0;
+};
+
+void matrix_in_part(Call& c, Operations operations, std::size_t index, Branches& branches) {
+  const Operation& matrix = operations[index];
+  Surroundings around = branches.around(c, index);
+  if (index > 0 && operations[index - 1].type == Type::attention)
+    around.input_is_kept = keeps_attention_output(c, operations[index - 1].heads);
+  linear(c, matrix, around);
+  if (has_two_matrices(operations, index + 2))
+    c.saved(matrix.name, activation_keeps(c.activation()) * output_bytes(c, matrix));
+  if (has_two_matrices(operations, index + 1)) c.saved(matrix.name, output_bytes(c, matrix));
+}
+
+}  // namespace
+
+void keep(Call& c, Operations operations, bool input_is_kept) {
+  Branches branches(operations, input_is_kept);
+  for (std::size_t index = 0; index < operations.size(); ++index) {
+    const Operation& operation = operations[index];
+    c.dropped_if(c.recomputes(operation.rerun_by), [&] {
+      if (operation.type == Type::linear) matrix_in_part(c, operations, index, branches);
+      if (operation.type == Type::norm) inner_norm(c, operation);
+      if (operation.type == Type::activation)
+        activation(c, operation, has_two_matrices(operations, index));
+      if (operation.type == Type::attention) attention(c, operation);
+      c.own_tensors(operation);
+    });
+    if (operation.type == Type::activation || operation.type == Type::attention ||
+        operation.type == Type::kernel)
+      branches.join();
+  }
+}
+
+void linear(Call& c, const Operation& matrix, Surroundings around) {
+  const Shape shape = shape_of(c, matrix);
+  const double bytes = element_bytes(c, matrix.is_routed());
+  const double input = shape.rows * shape.inputs * bytes;
   const double output =
-      layer.writes_stream && !autocasts(c) ? 0 : layer.rows * layer.outputs * bytes;
+      writes_stream(c, matrix) && !autocasts(c) ? 0 : shape.rows * shape.outputs * bytes;
   const bool trains = trains_all_weights(c);
-  const bool casts_weights =
-      autocasts(c) && bytes < c.weight_bytes() && c.quantize() == Quantization::none;
-  const bool casts_input = autocasts(c) && layer.reads_stream;
-  if (casts_weights && trains) {
-    backward_with_gradient(c, weights,
-                           {{"a weight's gradient, before its cast", weights * c.compute_bytes()},
-                            {"gradients that wait", layer.pending + input}});
+  const bool is_quantized = c.quantize() != Quantization::none;
+  const bool casts_weights = autocasts(c) && bytes < c.weight_bytes() && !is_quantized;
+  const double narrow_weights = shape.weights() * c.compute_bytes();
+  const Temp uncast{"a weight's gradient, before its cast",
+                    trains && casts_weights ? narrow_weights : 0};
+  const Temp unpacked{"one matrix, dequantised", is_quantized ? narrow_weights : 0};
+
+  if (trains && casts_weights)
+    backward_with_gradient(c, shape.weights(),
+                           {uncast, {"gradients that wait", around.waiting + input}});
+  if (casts_weights) c.saved("weights, cast", narrow_weights);
+  if (trains && (!around.input_is_kept || (autocasts(c) && reads_norm(matrix)))) {
+    const bool is_scattered = reads_norm(matrix) && matrix.cut != Cut::inputs;
+    c.saved(matrix.input_name, input / (is_scattered ? c.sp() : 1),
+            reads_norm(matrix) ? Bits{op::norm_output} : 0);
   }
-  if (casts_weights) c.saved("weights, cast", weights * c.compute_bytes());
-  if (trains && (casts_input || !layer.input_is_kept)) {
-    c.saved(layer.input_name, input / (layer.reads_stream ? c.sp() : 1),
-            layer.reads_stream ? Bits{op::norm_output} : 0);
-  }
-  const Temp unpacked{"one matrix, dequantised",
-                      c.quantize() == Quantization::none ? 0 : weights * c.compute_bytes()};
   c.forward({unpacked});
-  backward_with_gradient(c, trains && !casts_weights ? weights : 0,
+  backward_with_gradient(c, trains && !casts_weights ? shape.weights() : 0,
                          {{"gradients of a matmul's output and input", output + input},
-                          {"gradients that wait", layer.pending},
-                          {"a weight's gradient, before its cast",
-                           trains && casts_weights ? weights * c.compute_bytes() : 0},
+                          {"gradients that wait", around.waiting},
+                          uncast,
                           unpacked});
-  if (has_adapter(c, layer.targets)) adapter(c, layer);
+  if (has_adapter(c, matrix)) adapter(c, matrix, shape, around);
 }
 
 void norm(Call& c, const NormInput& input) {
@@ -117,44 +209,34 @@ void norm(Call& c, const NormInput& input) {
   c.backward({{"gradients of the norm's output and input", 2 * size}});
 }
 
-void mlp(Call& c, const Mlp& mlp) {
-  const bool routed = mlp.experts > 0;
-  const double inner = mlp.rows * mlp.width * (routed ? expert_bytes(c) : c.compute_bytes());
-  const double outer = mlp.rows * c.hidden() * c.stream_bytes();
-  const auto first = [&](double widths, Bits targets, bool input_is_kept, double pending) {
-    linear(c, {routed ? "expert input" : "MLP input", mlp.rows, c.hidden(), widths * mlp.width,
-               routed ? 0 : targets, !routed, input_is_kept, mlp.pending + pending,
-               std::max(1.0, mlp.experts), false, routed});
-  };
-  const Bits rebuilt = op::ffn_act | (routed ? Bits{op::moe_act} : 0);
-  const double kept = activation_keeps(c.activation()) * inner;
-  if (!c.gated_mlp()) {
-    first(1, target::up_proj, mlp.input_is_kept, 0);
-    c.saved("activation input", kept > 0 || trains_all_weights(c) ? kept : inner);
-    const double steps = activation_keeps(c.activation()) > 1 ? 3 : 2;
-    c.backward(
-        {{"gradients in the activation", steps * inner}, {"gradients that wait", mlp.pending}});
-  } else {
-    if (mlp.fused_gate) {
-      first(2, target::gate_proj | target::up_proj, mlp.input_is_kept, 0);
-      c.backward({{"gradients of the gate and up halves, and both joined", 4 * inner},
-                  {"gradients that wait", mlp.pending}});
-      c.saved("gate and up projections", kept + inner);
-    } else {
-      first(1, target::gate_proj, mlp.input_is_kept, outer);
-      c.saved("gate projection", kept);
-      first(1, target::up_proj, true, inner);
-      c.saved("up projection", inner);
-    }
-    c.saved("activated gate", inner, rebuilt);
-    c.backward({{"gradients of the product and its two factors", 3 * inner},
-                {"gradients that wait", mlp.pending}});
-  }
-  const bool is_branch_end =
-      !routed && c.hidden_dropout() == 0 && c.norms_per_layer() <= 2 && !c.post_norm();
-  linear(c, {"input of the down projection", mlp.rows, mlp.width, c.hidden(),
-             routed ? 0 : Bits{target::down_proj}, false, false, mlp.pending,
-             std::max(1.0, mlp.experts), is_branch_end, routed});
+void backward_with_gradient(Call& c, double weights, std::initializer_list<Temp> temps) {
+  c.together([&] {
+    c.backward(temps);
+    c.scheme().new_gradient(c, weights);
+  });
+}
+
+void backward_with_output_gradient(Call& c, double share, std::initializer_list<Temp> temps) {
+  const double weights = trains_all_weights(c) ? share * table_size(c) : 0;
+  if (!c.tie_embeddings() || !c.key().shares_embedding)
+    return backward_with_gradient(c, weights, temps);
+  c.together([&] {
+    c.backward(temps);
+    c.emit("the output layer's part of the tied gradient", Life::until_chunk_end,
+           weights * c.scheme().new_gradient_bytes(c), Category::output);
+  });
 }
 
 }  // namespace memest::torch
+
+namespace memest {
+
+void Torch::keep(Call& c, Operations operations) const { torch::keep(c, operations); }
+
+void Torch::make_gradients(Call& c, double share, Temp beside) const {
+  if (c.key().role == Role::output) return torch::backward_with_output_gradient(c, share, {beside});
+  torch::backward_with_gradient(c, trains_all_weights(c) ? share * multiplied_weights(c) : 0,
+                                {beside});
+}
+
+}  // namespace memest

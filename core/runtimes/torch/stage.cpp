@@ -1,15 +1,12 @@
 // The rest of an eager PyTorch model: inputs, embedding, loss, workspaces.
 
 #include "pricing/builtins.hpp"
+#include "runtimes/sharding/schemes.hpp"
 #include "runtimes/torch/operations.hpp"
+#include "runtimes/torch/torch.hpp"
 
 namespace memest {
 namespace {
-
-/// FSDP makes whole gradients in the compute type.
-double whole_gradient_bytes(Call& c) {
-  return c.sharding() == Sharding::fsdp ? c.compute_bytes() : c.gradient_bytes();
-}
 
 bool any_layer_checkpointed(Call& c) {
   const Job& job = c.job();
@@ -38,7 +35,7 @@ void torch_inputs(Call& c) {
   if (c.learned_positions() > 0 || any_layer_checkpointed(c))
     c.saved("position ids", positions * kInt64);
   const double rotated =
-      is_latent(c) ? c.qk_rope_head_dim() : std::floor(c.head_dim() * c.rotary_fraction());
+      c.kv_lora_rank() > 0 ? c.qk_rope_head_dim() : std::floor(c.head_dim() * c.rotary_fraction());
   c.saved("rotary cosines and sines",
           2 * c.rotary_tables() * positions * rotated * c.stream_bytes());
   attention_masks(c);
@@ -49,13 +46,13 @@ void torch_inputs(Call& c) {
 }
 
 void token_table_gradient(Call& c) {
-  const double table = torch::table_size(c);
+  const double table = table_size(c);
   if (!c.tie_embeddings() || (c.pp() > 1 && !c.job().is_v_shaped())) {
     return torch::backward_with_gradient(c, table,
                                          {{"gradient of the embedding output", stream(c)}});
   }
   // The output layer's gradient has waited, and the two add out of place.
-  const double bytes = whole_gradient_bytes(c);
+  const double bytes = c.scheme().new_gradient_bytes(c);
   torch::backward_with_gradient(c, table,
                                 {{"the embedding's own part of the tied gradient", table * bytes}});
 }
@@ -72,10 +69,15 @@ void output_matmul(Call& c) {
   const double width = embedding_width(c);
   const double columns = c.vocab_rows() / c.vocab_ranks();
   if (!c.tie_embeddings() || !c.key().shares_embedding || !trains_all_weights(c)) {
-    return torch::linear(c, {"output layer input", c.tokens(), width, columns, 0, true});
+    return torch::linear(c, {.type = Operation::Type::linear,
+                             .name = "output matrix",
+                             .input_name = "output layer input",
+                             .source = Operation::Source::norm,
+                             .inputs = width,
+                             .outputs = columns});
   }
-  const double table = torch::table_size(c);
-  const double narrow = torch::autocasts(c) ? table * c.compute_bytes() : 0;
+  const double table = table_size(c);
+  const double narrow = autocasts(c) ? table * c.compute_bytes() : 0;
   c.saved("weights, cast", narrow);
   c.saved("output layer input", c.tokens() * width * c.compute_bytes());
   torch::backward_with_output_gradient(c, 1,
@@ -90,7 +92,7 @@ void chunked_loss(Call& c) {
   const double chunks = std::ceil(columns / c.hidden());
   const double rows =
       std::min(c.tokens(), std::exp2(std::ceil(std::log2(std::ceil(c.tokens() / chunks)))));
-  const double table = trains_all_weights(c) ? torch::table_size(c) : 0;
+  const double table = trains_all_weights(c) ? table_size(c) : 0;
   torch::backward_with_gradient(c, c.tie_embeddings() ? 0 : table, {});
   if (c.tie_embeddings())
     c.emit("the output layer's part of the tied gradient", Life::until_chunk_end,
@@ -116,7 +118,8 @@ void logits_loss(Call& c) {
 }
 
 void torch_output(Call& c) {
-  if (c.final_norm()) torch::norm(c, {c.stream_tokens(), c.hidden(), c.stream_bytes()});
+  if (c.final_norm())
+    torch::norm(c, {.rows = c.stream_tokens(), .width = c.hidden(), .bytes = c.stream_bytes()});
   for (int depth = 0; depth <= c.mtp_layers(); ++depth) {
     c.loss() == Loss::chunked ? chunked_loss(c) : logits_loss(c);
     // A single sequence's shifted labels are a view of the padded ones.
@@ -129,7 +132,7 @@ void torch_output(Call& c) {
 /// Autocast keeps each trained weight's cast until it is left, even where a checkpoint drops it.
 void torch_layer_activations(Call& c) {
   layer_activations(c);
-  if (!torch::autocasts(c) || c.key().recompute != Recompute::full) return;
+  if (!autocasts(c) || c.key().recompute != Recompute::full) return;
   double cached = 0;
   for (const Parameter& parameter : c.parameters()) {
     if (parameter.trainable && parameter.kind != Parameter::Kind::vector) cached += parameter.local;
@@ -141,24 +144,23 @@ void torch_workspaces(Call& c) {
   c.held("cuBLAS workspaces of the forward and backward threads", 2 * blas_workspace(c));
 }
 
+void torch_gradients(Call& c) { torch_scheme(c.job()).gradients(c); }
+void torch_weight_buffers(Call& c) { torch_scheme(c.job()).block_buffers(c); }
+void torch_buckets(Call& c) { torch_scheme(c.job()).stage_buffers(c); }
+void torch_optimizer_step(Call& c) { torch_scheme(c.job()).optimizer_step(c); }
+
 }  // namespace
 
-void torch::backward_with_output_gradient(Call& c, double share,
-                                          std::initializer_list<Temp> temps) {
-  const double weights = trains_all_weights(c) ? share * table_size(c) : 0;
-  if (!c.tie_embeddings() || !c.key().shares_embedding)
-    return backward_with_gradient(c, weights, temps);
-  const std::size_t first = c.terms().size();
-  c.backward(temps);
-  c.emit("the output layer's part of the tied gradient", Life::until_chunk_end,
-         weights * whole_gradient_bytes(c), Category::output, c.terms().size() > first);
-}
-
 std::span<const Builtin> torch_stage_builtins() {
-  static constexpr std::array builtins = {
-      MEMEST_BUILTIN(torch_inputs, saved), MEMEST_BUILTIN(torch_embedding, saved),
-      MEMEST_BUILTIN(torch_output, saved), MEMEST_BUILTIN(torch_layer_activations, saved),
-      MEMEST_BUILTIN(torch_workspaces, held)};
+  static constexpr std::array builtins = {MEMEST_BUILTIN(torch_inputs, saved),
+                                          MEMEST_BUILTIN(torch_embedding, saved),
+                                          MEMEST_BUILTIN(torch_output, saved),
+                                          MEMEST_BUILTIN(torch_layer_activations, saved),
+                                          MEMEST_BUILTIN(torch_workspaces, held),
+                                          MEMEST_BUILTIN(torch_gradients, gradient),
+                                          MEMEST_BUILTIN(torch_weight_buffers, buffer),
+                                          MEMEST_BUILTIN(torch_buckets, held),
+                                          MEMEST_BUILTIN(torch_optimizer_step, update_temp)};
   return builtins;
 }
 

@@ -1,0 +1,54 @@
+#include "model/part.hpp"
+
+namespace memest {
+
+Operations DescribedPart::stretch(Stretch wanted) const {
+  const auto belongs = [&](const Operation& operation) { return operation.stretch == wanted; };
+  const auto first = std::ranges::find_if(operations, belongs);
+  return {first, std::find_if_not(first, operations.end(), belongs)};
+}
+
+const Operation* DescribedPart::find(Operation::Type type) const {
+  const auto found = std::ranges::find(operations, type, &Operation::type);
+  return found == operations.end() ? nullptr : &*found;
+}
+
+void Description::describe(DescribedPart& described, const Job& job, bool windowed, Record* record,
+                           bool traces, Names& names) {
+  described.operations.clear();
+  described.tensors.clear();
+  described.trace.clear();
+  std::string* const outer_trace = record != nullptr ? record->trace : nullptr;
+  if (record != nullptr) record->trace = traces ? &described.trace : nullptr;
+  Description description(described, job, windowed, record, names);
+  described.part->describe(description);
+  described.read_carried_field = description.read_carried_field();
+  if (record != nullptr) record->trace = outer_trace;
+  // The tensors have stopped moving.
+  std::span<const OwnTensor> left = described.tensors;
+  for (auto operation = described.operations.begin(); !left.empty(); ++operation) {
+    operation->tensors = left.first(operation->tensors.size());
+    left = left.subspan(operation->tensors.size());
+  }
+}
+
+void Description::add(const Operation& operation) {
+  using Source = Operation::Source;
+  Operation& added = described_.operations.emplace_back(operation);
+  added.stretch = stretch_;
+  if (added.type == Operation::Type::weights) return;
+  if (added.source == Source::previous) added.source = next_source_;
+  next_source_ = Source::previous;
+  if (added.type == Operation::Type::norm) next_source_ = Source::norm;
+  if (added.type == Operation::Type::attention) next_source_ = Source::attention;
+}
+
+void Description::add(const OwnTensor& tensor) {
+  if (described_.operations.empty())
+    refuse("{} belongs to no operation; add that first", in_quotes(tensor.name));
+  described_.tensors.push_back(tensor);
+  std::span<const OwnTensor>& own = described_.operations.back().tensors;
+  own = std::span(described_.tensors).last(own.size() + 1);
+}
+
+}  // namespace memest

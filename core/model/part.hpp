@@ -1,0 +1,67 @@
+#pragma once
+
+#include "job/field_reader.hpp"
+#include "model/operation.hpp"
+
+namespace memest {
+
+class Description;
+
+/// A piece of a layer, such as attention or an MLP. It lists its operations, and all else follows
+/// from those: parameters, adapters, FLOPs, what tp must divide, what recompute and offload drop.
+struct Part {
+  /// Which of the public slots price it. A plugin's part has `part.params` and `part.activations`.
+  enum class Slots : std::uint8_t { norm, attention, mlp, experts, mtp, part };
+
+  Slots slots = Slots::part;
+  std::function<void(Description&)> describe;
+  std::vector<Field> needs = {};  ///< Fields without which it cannot be described.
+  Check (*check)(const Job&) = nullptr;
+  /// Unrelated matrices read its input, so no kernel can fuse the norm before it into one.
+  bool has_several_readers = false;
+};
+using NamedPart = Shelf<Part>::Entry;
+
+/// A part's operations under one job, in forward order.
+struct DescribedPart {
+  const NamedPart* entry = nullptr;
+  const Part* part = nullptr;
+  std::vector<Operation> operations;
+  std::vector<OwnTensor> tensors;
+  bool read_carried_field = false;
+  std::string trace;  ///< What describing it read, where a slot is traced.
+
+  Operations stretch(Stretch wanted) const;
+  /// The first operation of a type, or null.
+  const Operation* find(Operation::Type type) const;
+};
+
+/// What a part reads the job through, and adds its operations to.
+class Description : public FieldReader {
+ public:
+  /// Fills `described` from its part. With `windowed`, this layer uses the job's sliding window.
+  static void describe(DescribedPart& described, const Job& job, bool windowed, Record* record,
+                       bool traces, Names& names);
+
+  double window() { return windowed_ ? sliding_window() : 0; }
+  Names& names() { return names_; }
+  std::size_t size() const { return described_.operations.size() + described_.tensors.size(); }
+
+  /// The operations that follow belong to this stretch.
+  void begin(Stretch stretch) { stretch_ = stretch; }
+  void add(const Operation& operation);
+  /// A tensor of the last operation. Throws if there is none.
+  void add(const OwnTensor& tensor);
+
+ private:
+  Description(DescribedPart& described, const Job& job, bool windowed, Record* record, Names& names)
+      : FieldReader(job, record), described_(described), names_(names), windowed_(windowed) {}
+
+  DescribedPart& described_;
+  Names& names_;
+  bool windowed_;
+  Stretch stretch_ = Stretch::whole;
+  Operation::Source next_source_ = Operation::Source::part_input;
+};
+
+}  // namespace memest

@@ -1,0 +1,110 @@
+// A device: a preset from configs/, or a user's file of the same keys.
+
+#include <filesystem>
+
+#include "readers/data/data_files.hpp"
+#include "readers/data/keys.hpp"
+#include "readers/document/document.hpp"
+
+namespace memest {
+namespace {
+
+double size_of(const Entry& entry) {
+  if (!entry) return 0;
+  const std::optional<double> bytes = parse_size(entry.text());
+  if (!bytes)
+    refuse("{}: must be bytes or a size like 80GB, not {}", entry.place(), in_quotes(entry.text()));
+  return *bytes;
+}
+
+Speeds speeds_of(const Value& data) {
+  const auto positive = [&](const char* key) {
+    const Entry entry{data[key], key};
+    const double number = entry.number(0);
+    if (number < 1e-6 || number > 1e9)
+      refuse("{}: must be a positive number, not {}", entry.place(), in_quotes(entry.text()));
+    return number;
+  };
+  constexpr double kGiga = 1e9;
+  constexpr double kTera = 1e12;
+  return {.flops = positive("tflops") * kTera,
+          .fp8_speedup = positive("fp8_speedup"),
+          .matmul_efficiency = positive("matmul_efficiency"),
+          .attention_efficiency = positive("attention_efficiency"),
+          .memory_bandwidth = positive("memory_gb_per_s") * kGiga,
+          .node_bandwidth = positive("node_gb_per_s") * kGiga,
+          .network_bandwidth = positive("network_gb_per_s") * kGiga,
+          .link_efficiency = positive("link_efficiency"),
+          .node_devices = positive("node_devices"),
+          .layer_launch = positive("layer_launch_ms") / 1000};
+}
+
+/// The generic device has every key, and all others lie over it.
+Device device_of(const Registry& registry, const Value& file, bool is_generic) {
+  Value data = file;
+  if (!is_generic) {
+    const Value base =
+        base_named(registry.devices, {look_up(file, "base"), "base"}, "generic").file;
+    std::vector<std::string> keys =
+        split("memest_device base capacity is_accelerator pool_slack hooks");
+    for (const auto& [key, value] : base.map()) add_once(keys, key);
+    data = merged(base, with_known_keys(file, keys, "a device"));
+  }
+  const auto entry = [&](const char* key) { return Entry{data[key], key}; };
+  return {.file = data,
+          .capacity = size_of(entry("capacity")),
+          .blas_workspace = size_of(entry("blas_workspace")),
+          .gemm_workspace = size_of(entry("gemm_workspace")),
+          .context = spread_of(entry("context"), size_of),
+          .communicator = spread_of(entry("communicator"), size_of),
+          .is_accelerator = entry("is_accelerator").flag(true),
+          .fp8_needs_transpose = entry("fp8_needs_transpose").flag(true),
+          .cudnn_attention = choice_of<CudnnAttention>(entry("cudnn_attention"), kCudnnAttentions),
+          .pool_slack = entry("pool_slack") ? std::optional(spread_of_shares(entry("pool_slack")))
+                                            : std::nullopt,
+          .hooks = names_of(entry("hooks")),
+          .speeds = speeds_of(data)};
+}
+
+Device read_device_file(const Registry& registry, const std::string& path) {
+  Warnings ignored;
+  const Value file = parse_document(read_source(path), ignored);
+  if (to_number(look_up(file, "memest_device")) != 1) {
+    refuse(
+        "{}: a device file needs the line `memest_device: 1`; this memest reads no other version",
+        path);
+  }
+  return device_of(registry, file, false);
+}
+
+}  // namespace
+
+void add_device(Registry& registry, const std::string& name, const std::string& origin,
+                LazyData data) {
+  const bool is_generic = name == "generic" && origin.empty();
+  registry.devices.add(name, origin, [&registry, is_generic, data = std::move(data)] {
+    return std::make_shared<Device>(device_of(registry, data(), is_generic));
+  });
+}
+
+Device load_device(const Spec& spec) {
+  const Registry& registry = spec.registry();
+  const std::string& name = spec.job().device().text();
+  const std::string& origin = spec.origin(Field::device);
+  if (!matches_any("*/* *.yaml *.yml *.json", fold_key(name))) {
+    if (const Device* known = registry.devices.find(name.empty() ? "generic" : name)) return *known;
+    std::vector<std::string> names = registry.devices.names();
+    std::erase(names, "generic");
+    refuse("{}: unknown device {}{}; or give the path of a device file", origin, in_quotes(name),
+           suggestion_and_list(name, names));
+  }
+  // A path in a file is looked for beside that file first.
+  const auto beside =
+      std::filesystem::path(origin.substr(0, origin.rfind(':'))).parent_path() / name;
+  std::error_code ignored;
+  const bool in_file = spec.job().level_of(Field::device) < level::first_option;
+  return read_device_file(
+      registry, in_file && std::filesystem::exists(beside, ignored) ? beside.string() : name);
+}
+
+}  // namespace memest

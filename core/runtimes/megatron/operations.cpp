@@ -1,0 +1,156 @@
+#include "runtimes/megatron/operations.hpp"
+
+#include "runtimes/megatron/megatron.hpp"
+
+namespace memest::megatron {
+namespace {
+
+/// Elements of the gradients that one backward matmul makes.
+double made_at_once(Call& c, const Shape& shape) {
+  return c.moe_kernel() == MoeKernel::grouped ? shape.weights() : shape.inputs * shape.outputs;
+}
+
+void part_input(Call& c, const Operation& matrix) {
+  const Shape shape = shape_of(c, matrix);
+  offloadable(c, matrix.offloaded_by, [&] {
+    if (matrix.is_routed())
+      return c.saved(matrix.input_name,
+                     kept_input(c, shape.rows * shape.inputs * c.compute_bytes()), matrix.rerun_by);
+    // A fused norm lies inside the part, and is recomputed with it.
+    const bool is_fused =
+        c.priced_part() != nullptr && !norm_stands_alone(c, c.priced_part()->part);
+    c.saved(matrix.input_name, kept_input(c, normed(c)),
+            is_fused ? matrix.rerun_by : Bits{op::norm_output});
+  });
+}
+
+/// The matrices that read a part's input run as one.
+void first_matrix(Call& c, const Operation& matrix) {
+  const Shape shape = shape_of(c, matrix);
+  c.backward(
+      {{"gradient of the first matrix's output", shape.rows * shape.outputs * c.compute_bytes()},
+       {"gradient of the first matrix's input", shape.rows * shape.inputs * c.compute_bytes()},
+       weight_gradient(c, made_at_once(c, shape))});
+}
+
+void later_matrix(Call& c, const Operation& matrix) {
+  const Shape shape = shape_of(c, matrix);
+  const double input = shape.rows * shape.inputs * c.compute_bytes();
+  // The attention kernel keeps the same tensor, but under delayed scaling one of its own.
+  const bool is_shared = matrix.source == Operation::Source::attention && c.fp8() != Fp8::delayed;
+  c.saved(matrix.input_name, is_shared ? input : kept_input(c, input), matrix.rebuilt_by);
+  c.forward({{"a matrix's output", shape.rows * shape.outputs * c.compute_bytes()}});
+  c.backward({{"gradient of a matrix's input", input}, weight_gradient(c, made_at_once(c, shape))});
+}
+
+void activation(Call& c, const Operation& operation) {
+  const Shape shape = shape_of(c, operation);
+  const double input = shape.rows * shape.inputs * c.compute_bytes();
+  const double output = shape.rows * shape.outputs * c.compute_bytes();
+  const bool is_fused = operation.is_gated()
+                            ? c.fused_activation()
+                            : !operation.is_routed() || c.fused_expert_activation();
+  // The routing weights scale the activation's output, so the experts' own output is not kept.
+  const double steps = (operation.is_gated() ? 1 : 0) + (operation.is_routed() ? 1 : 0);
+  offloadable(c, operation.offloaded_by, [&] { c.saved(operation.input_name, input); });
+  c.saved("steps of an unfused activation", is_fused ? 0 : steps * output, operation.rebuilt_by);
+  c.backward({{"gradients of the activation's output and input", output + input}});
+}
+
+void inner_norm(Call& c, const Operation& norm) {
+  const Shape shape = shape_of(c, norm);
+  const double elements = shape.rows * shape.outputs;
+  c.saved(norm.input_name, elements * c.compute_bytes(), op::norm_input);
+  c.saved("norm statistics", elements / std::min(norm.inputs, shape.outputs) * kFp32,
+          op::norm_input);
+  c.backward({{"gradients of the norm's output and input", 2 * elements * c.compute_bytes()}});
+}
+
+void score_matrices(Call& c, const AttentionSizes& size) {
+  const double scores = size.scores * c.compute_bytes();
+  const double softmax_bytes =
+      c.seq() <= c.fused_softmax_seq() ? c.compute_bytes() : c.softmax_bytes();
+  const Bits core = op::core_attn;
+  c.saved("attention probabilities", size.scores * softmax_bytes, core | op::softmax);
+  c.forward({{"attention scores", scores}});
+  c.backward({{"gradients of the probabilities and the scores", 2 * scores}});
+  if (softmax_bytes != c.compute_bytes() && c.attention_dropout() == 0) {
+    c.saved("probabilities in the compute type", scores, core | op::score_cast);
+  }
+  if (c.attention_dropout() > 0) {
+    c.saved("attention dropout mask", size.scores * c.mask_bytes(), core | op::dropout);
+    c.saved("probabilities after dropout", scores, core | op::dropout);
+  }
+  c.backward({{"gradient of the probabilities", scores},
+              {"gradients of the attention output and the values", size.output + size.value}});
+}
+
+/// FlashAttention wants the batch first and Megatron the sequence, which for one sequence is the
+/// same. cuDNN takes either.
+bool transposes_output(Call& c) {
+  const CudnnAttention cudnn = c.device().cudnn_attention;
+  return c.micro_batch() > 1 &&
+         (c.flash_attn_library() || cudnn == CudnnAttention::never ||
+          (cudnn == CudnnAttention::unless_deterministic && c.deterministic()));
+}
+
+void fused_attention(Call& c, const AttentionSizes& size) {
+  c.saved("attention log-sum-exp", size.rows * kFp32, op::core_attn);
+  // The projection reads a copy when the output must be exchanged, quantised or transposed.
+  const bool keeps_own_output = c.cp() > 1 || c.fp8() == Fp8::delayed || transposes_output(c);
+  if (keeps_own_output) c.saved("the attention kernel's own output", size.output, op::core_attn);
+  if (c.cp() > 1 && c.cp_algorithm() == CpAlgorithm::ring) {
+    c.forward({{"partial outputs of the ring", c.cp() * size.output},
+               {"keys and values received", (c.cp() - 1) * (size.key + size.value)}});
+  }
+  c.backward({{"the attention output and its gradient", (keeps_own_output ? 1 : 2) * size.output},
+              {"gradient of queries, keys and values", size.inputs()}});
+}
+
+void attention(Call& c, const Operation& core) {
+  const bool eager = c.attention() == Attention::eager;
+  const AttentionSizes size = attention_sizes(c, core.heads, eager);
+  c.scaled(attention_scale(c), [&] {
+    c.saved("queries", size.query, core.rebuilt_by);
+    c.saved("keys and values", size.key + size.value, core.rebuilt_by);
+    // Latent attention's values are a view of the up projection's output, and so keep all of it.
+    c.saved("keys before their rotated part is joined",
+            split_output(c, core.heads.count * core.heads.plain_size), core.rebuilt_by);
+  });
+  eager ? score_matrices(c, size) : fused_attention(c, size);
+}
+
+void keep_one(Call& c, const Operation& operation) {
+  // Of an activation, only the input can wait on the host.
+  if (operation.type == Operation::Type::activation) activation(c, operation);
+  offloadable(c, operation.offloaded_by, [&] {
+    if (operation.type == Operation::Type::linear && !operation.reads_part_input())
+      later_matrix(c, operation);
+    if (operation.type == Operation::Type::norm) inner_norm(c, operation);
+    if (operation.type == Operation::Type::attention) attention(c, operation);
+    c.own_tensors(operation);
+  });
+}
+
+void keep_all(Call& c, Operations operations, bool input_is_kept) {
+  while (!operations.empty()) {
+    const std::size_t parallel = parallel_matrices(operations);
+    if (parallel > 0) {
+      if (!std::exchange(input_is_kept, true)) part_input(c, operations.front());
+      first_matrix(c, as_one_matrix(operations.first(parallel)));
+    }
+    const std::size_t count = std::max<std::size_t>(parallel, 1);
+    for (const Operation& operation : operations.first(count))
+      c.dropped_if(c.recomputes(operation.rerun_by), [&] { keep_one(c, operation); });
+    operations = operations.subspan(count);
+  }
+}
+
+}  // namespace
+
+void keep(Call& c, Operations operations) { keep_all(c, operations, false); }
+void keep_but_input(Call& c, Operations operations) { keep_all(c, operations, true); }
+
+}  // namespace memest::megatron
+
+void memest::Megatron::keep(Call& c, Operations operations) const { megatron::keep(c, operations); }

@@ -1,0 +1,125 @@
+#pragma once
+
+#include "job/device.hpp"
+#include "job/placement.hpp"
+#include "job/spec.hpp"
+#include "job/strategy.hpp"
+#include "pricing/rules.hpp"
+
+namespace memest {
+
+/// The allocator's pool over the peak, less one. Of those that apply to a job, the widest counts.
+struct PoolSlack {
+  Spread plain;
+  Spread unfused_loss;
+  Spread experts;
+  Spread dropless_exchange;  ///< Dropless experts with ep above 1, whose shapes change each step.
+  Spread context;
+  Spread ring;
+};
+
+enum class Preallocation : std::uint8_t { never, when_accumulating, always };
+constexpr std::string_view kPreallocations = "never when_accumulating always";
+
+/// How finely a framework's settings say which layers are recomputed.
+enum class RecomputeCounts : std::uint8_t { all_or_none, same_in_each_chunk, any };
+constexpr std::string_view kRecomputeCounts = "all_or_none same_in_each_chunk any";
+
+/// What a runtime's file says; docs/data-files.md has its keys.
+struct RuntimeData {
+  std::string name;
+  Value file;  ///< Merged over its base's.
+  std::string validation;
+  /// Gradients that are not preallocated appear in the first backward.
+  Preallocation gradient_preallocation = Preallocation::never;
+  bool even_rounds = false;  ///< How interleaving groups the micro-batches.
+  PoolSlack slack{};
+  Spread expert_imbalance{};  ///< What uneven routing adds to the peak, as a part of it.
+  Value defaults;             ///< Field to value.
+  Value unpriced;             ///< Field to what is left out when it is set.
+  Value slots;                ///< Slot to formula.
+  std::vector<std::string> hooks;
+
+  std::vector<Field> degrees;  ///< Which of tp, pp, cp and ep it has.
+  std::vector<Recompute> recompute_modes;
+  RecomputeCounts recompute_counts = RecomputeCounts::all_or_none;
+  /// A search moves within the group that holds the job's own sharding.
+  std::vector<std::vector<Sharding>> sharding_groups;
+  bool ends_need_layers = false;  ///< The embedding and the output cannot have a chunk alone.
+  Value remedies;                 ///< Field to a value that saves memory.
+  Value paste;                    ///< The keys of its own file, each with the field that it states.
+};
+
+/// A plan in a framework's own terms.
+struct Paste {
+  std::string format;               ///< A framework's name, or options for memest itself.
+  std::vector<std::string> remove;  ///< Flags to take out first, with their values.
+  std::string text;
+  std::vector<std::string> stated;  ///< The fields that the text states.
+  Value::Map assumes;               ///< Fields that it needs beside those.
+};
+
+/// The degrees, the batch, the placement and the recompute counts.
+std::vector<std::string> strategy_fields();
+
+/// A plan to be written.
+struct PasteInput {
+  Dialect dialect;
+  const Job& stated;  ///< Before the plan.
+  const Job& job;
+  const std::vector<Cell>& cells;
+};
+
+/// A training framework. The core asks it what it does, and never which one it is.
+class Runtime : public PricingRules {
+ public:
+  explicit Runtime(RuntimeData data) : data_(std::move(data)) {}
+
+  const RuntimeData& data() const { return data_; }
+  bool preallocates_gradients(const Job& job) const override;
+
+  /// Fills every field that follows from others. It may run again after more fields are set.
+  Check derive(Job& job) const;
+
+  /// Why the framework would not run a valid job; null if it would. `run` warns of this, and the
+  /// planning commands leave such plans out.
+  virtual const char* refusal(const Job& job) const;
+
+  // What a search may do.
+
+  bool has_degree(Field degree) const;
+  bool has_mode(Recompute mode) const;
+  std::vector<Sharding> shardings(const Job& job) const;
+  /// Adds the other fields of `base` that must change with a new strategy.
+  virtual void adapt(const Job& base, const Strategy& next, FieldChanges& changes) const;
+
+  // Writing a plan.
+
+  /// Whether the framework has settings for these recompute counts.
+  bool can_express(const std::vector<Cell>& cells) const;
+  /// Nothing where the input is not the framework's own file, or that cannot state the plan.
+  std::optional<Paste> paste(const PasteInput& plan) const;
+
+ private:
+  virtual void derive_types(Job& job) const { derive_widths(job, {}); }
+  virtual std::optional<Paste> own_paste(const PasteInput& /*plan*/) const { return {}; }
+
+  RuntimeData data_;
+};
+
+/// The runtimes that are written in C++, by the name that a runtime's file gives under `rules`.
+struct RuntimeClass {
+  std::string_view name;
+  std::shared_ptr<const Runtime> (*make)(RuntimeData);
+};
+std::span<const RuntimeClass> runtime_classes();
+
+template <class Class>
+std::shared_ptr<const Runtime> make_runtime(RuntimeData data) {
+  return std::make_shared<Class>(std::move(data));
+}
+
+/// The formulas that runtimes bind to slots by name.
+const std::vector<Builtin>& all_builtins();
+
+}  // namespace memest

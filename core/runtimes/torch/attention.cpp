@@ -1,0 +1,90 @@
+// The attention kernels of eager PyTorch.
+
+#include "runtimes/torch/operations.hpp"
+
+namespace memest::torch {
+namespace {
+
+/// A window that the sequence reaches needs a mask, which the fused kernel cannot take with
+/// grouped heads.
+bool needs_mask(Call& c, const Heads& heads) {
+  return c.attention() == Attention::sdpa && heads.window > 0 && c.seq() >= heads.window;
+}
+
+/// What the values keep alive: they may be a view of a wider projection's output.
+double value_storage(Call& c, const Heads& heads, const AttentionSizes& size, bool is_copied) {
+  if (is_copied) return size.value;
+  if (heads.is_latent()) return size.value + split_output(c, heads.count * heads.plain_size);
+  return c.fused_qkv() ? size.inputs() : size.value;
+}
+
+void attention_input(Call& c, const Operation& core, const char* name, double bytes) {
+  c.scaled(attention_scale(c), [&] { c.saved(name, bytes, core.rebuilt_by); });
+}
+
+void queries_and_keys(Call& c, const Operation& core, const AttentionSizes& size, bool is_copied) {
+  // Without rotation, queries and keys are views of the same output as the values.
+  const bool are_views = c.fused_qkv() && !is_copied && c.rotary_fraction() == 0;
+  if (!are_views) attention_input(c, core, "queries and keys", size.query + size.key);
+}
+
+void eager_attention(Call& c, const Operation& core) {
+  const Heads& heads = core.heads;
+  const AttentionSizes size = attention_sizes(c, heads, true);
+  const double narrow = size.scores * c.compute_bytes();
+  const double wide = size.scores * std::max(c.softmax_bytes(), c.stream_bytes());
+  // Folding batch and heads into one dimension copies, but for a single sequence.
+  const bool is_copied = c.micro_batch() > 1 || heads.key_value_count != heads.count;
+  // Backward frees the values before it reaches the softmax, unless that is run again.
+  const bool keeps_values = c.key().recompute == Recompute::selective;
+  queries_and_keys(c, core, size, is_copied);
+  if (keeps_values) attention_input(c, core, "values", value_storage(c, heads, size, is_copied));
+  if (c.attention_softcap()) c.saved("soft-capped scores", narrow, op::core_attn | op::softmax);
+  c.saved("attention probabilities", wide, op::core_attn | op::softmax);
+  c.backward({{"gradients of the probabilities and the scores", 2 * wide},
+              {"gradient of the values", size.value}});
+  if (!keeps_values) attention_input(c, core, "values", value_storage(c, heads, size, is_copied));
+  c.forward({{"attention scores, and their cast", wide == narrow ? narrow : narrow + wide}});
+  if (c.attention_dropout() > 0)
+    c.saved("attention dropout mask", size.scores * c.mask_bytes(), op::core_attn | op::dropout);
+  if (wide != narrow || c.attention_dropout() > 0) {
+    c.saved("probabilities, cast or dropped", narrow, op::core_attn | op::score_cast);
+  }
+  c.backward({{"gradient of the probabilities", narrow},
+              {"gradients of the attention output and the values", size.output + size.value}});
+}
+
+void fused_attention(Call& c, const Operation& core) {
+  const Heads& heads = core.heads;
+  const bool repeats =
+      (needs_mask(c, heads) || c.repeat_kv()) && heads.key_value_count != heads.count;
+  // One head repeats as a view.
+  const AttentionSizes size = attention_sizes(c, heads, repeats && heads.key_value_count > 1);
+  if (needs_mask(c, heads))
+    c.saved("attention mask", c.tokens() * c.seq() * c.compute_bytes(), op::core_attn);
+  const bool is_copied = repeats && heads.key_value_count > 1;
+  queries_and_keys(c, core, size, is_copied);
+  attention_input(c, core, "values", value_storage(c, heads, size, is_copied));
+  c.saved("attention log-sum-exp", size.rows * kFp32, op::core_attn);
+  c.saved("attention output", size.output);
+  // CUDA's flash kernel adds the queries' gradient up in fp32.
+  c.backward({{"gradient of the attention output", size.output},
+              {"gradient of queries, keys and values", attention_sizes(c, heads, repeats).inputs()},
+              {"the kernel's accumulator",
+               c.device().is_accelerator ? size.query / c.compute_bytes() * kFp32 : 0}});
+}
+
+}  // namespace
+
+void attention(Call& c, const Operation& core) {
+  c.attention() == Attention::eager ? eager_attention(c, core) : fused_attention(c, core);
+}
+
+/// Rotating part of a head joins the pieces head by head. sdpa's output takes the same order, so
+/// the projection reads a copy.
+bool keeps_attention_output(Call& c, const Heads& heads) {
+  if (c.attention() == Attention::sdpa) return !c.rotary_joined() && !heads.is_latent();
+  return c.attention() != Attention::eager;
+}
+
+}  // namespace memest::torch

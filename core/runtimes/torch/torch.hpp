@@ -1,0 +1,34 @@
+#pragma once
+
+#include "runtimes/runtime.hpp"
+
+namespace memest {
+
+/// Eager PyTorch, as transformers runs it.
+class Torch : public Runtime {
+ public:
+  using Runtime::Runtime;
+
+  const Scheme& scheme(const Job& job) const override;
+  void keep(Call& c, Operations operations) const override;
+  bool is_eager() const override { return true; }
+  void make_gradients(Call& c, double share, Temp beside) const override;
+  bool experts_escape_autocast() const override { return true; }
+  const char* refusal(const Job& job) const override;
+
+ private:
+  void derive_types(Job& job) const override;
+};
+
+class Torchtitan : public Torch {
+ public:
+  using Torch::Torch;
+
+  bool experts_escape_autocast() const override { return false; }
+  const char* refusal(const Job& job) const override;
+};
+
+std::span<const Builtin> torch_layer_builtins();
+std::span<const Builtin> torch_stage_builtins();
+
+}  // namespace memest
