@@ -12,6 +12,10 @@ _memest() {
     words=$("$program" fields | sed -n '/^## Derived/q; s/^| `\([a-z0-9_]*\)`.*/\1=/p')
   elif [[ $previous == hooks ]]; then
     words=$("$program" --help | sed -n 's/^  hooks \([a-z]*\).*/\1/p')
+  elif [[ $previous == list ]] && ((COMP_CWORD == first + 1)); then
+    words='devices formats models'
+  elif [[ $previous == --kind ]]; then
+    words='model chip framework'
   elif [[ $previous == max ]]; then
     words='seq micro_batch'
   elif ((COMP_CWORD == first)); then
