@@ -23,6 +23,23 @@ std::vector<Field> missing_fields(const Job& job, const Pattern& pattern) {
   return missing;
 }
 
+/// Returns whether the field changed.
+bool apply(const Follower& follower, Job& job) {
+  const Field field = follower.field;
+  const Level level = job.level_of(field);
+  if (level > follower.level) return false;
+  const Value value = follower.rule(job);
+  if (value.is_null()) return false;
+  if (is_tree(field)) {
+    if (level == follower.level && value == job.value(field)) return false;
+    job.assign(field, value, follower.level);
+  } else {
+    if (level == follower.level && value.number() == job.number(field)) return false;
+    job.store(field, value.number(), follower.level);
+  }
+  return true;
+}
+
 }  // namespace
 
 Model::Model(Spec spec, Device device, std::vector<Hook> hooks, Extensions extensions,
@@ -165,9 +182,15 @@ void Model::check_known(const Job& job, const Pattern& pattern) const {
   }
 }
 
+Check Model::derive(Job& job) const {
+  Check problem = job.runtime().derive(job);
+  bool changed = false;
+  for (const Follower& follower : spec_.followers) changed = apply(follower, job) || changed;
+  return changed ? job.runtime().derive(job) : problem;
+}
+
 Check Model::customize(Job& job, Resolution& resolution) const {
-  const Runtime& runtime = job.runtime();
-  Check problem = runtime.derive(job);
+  Check problem = derive(job);
   resolution.changes.assign(hooks_.size(), {});
   resolution.refusal = nullptr;
   bool customized = false;
@@ -187,7 +210,7 @@ Check Model::customize(Job& job, Resolution& resolution) const {
       }
     }
   }
-  if (customized) problem = runtime.derive(job);
+  if (customized) problem = derive(job);
   if (rejection) std::rethrow_exception(rejection);
   return problem;
 }

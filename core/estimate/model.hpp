@@ -36,6 +36,7 @@ class Model {
   const std::vector<Model>& modules() const { return modules_; }
 
  private:
+  Check derive(Job& job) const;
   void apply_defaults();
   void apply_plugin_settings();
   [[noreturn]] void refuse_unknown(const Setting& setting) const;

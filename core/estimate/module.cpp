@@ -50,6 +50,9 @@ const char* Module::refusal() const {
   for (const LayerKind* kind : pattern_.kinds()) {
     if (const char* uneven = uneven_cut(*kind)) return uneven;
   }
+  for (const Demand& demand : model_.spec().demands) {
+    if (!demand.is_met(job_)) return demand.refusal.c_str();
+  }
   return is_decoder() ? job_.runtime().refusal(job_) : nullptr;
 }
 

@@ -28,6 +28,12 @@ void Spec::set_format_default(Field field, const Value& value, const std::string
   set_at(level::format, field, value, place);
 }
 
+void Spec::follow(Field field, Follower::Rule rule, const std::string& place) {
+  std::erase_if(followers, [&](const Follower& earlier) { return earlier.field == field; });
+  followers.push_back({field, std::move(rule), level_});
+  origins_[index_of(field)] = place;
+}
+
 std::string Spec::place_of(const Value& item, const std::string& outer) const {
   return level_ >= level::first_option || item.place().empty() ? outer : item.place();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -9,9 +10,13 @@
 
 namespace memest {
 
+constexpr std::string_view kSaves = "(saves memory)";
+constexpr std::string_view kAdds = "(adds memory)";
+
 /// What the input leaves to say besides its numbers.
 struct Notes {
   std::vector<std::string> assumptions;
+  /// An entry ends with `kSaves` or `kAdds` where it is known which way the true figure lies.
   std::vector<std::string> unmodelled;
   std::vector<std::string> warnings;
 };
@@ -22,6 +27,23 @@ struct Setting {
   Value value;
   std::string place;
   Level level = level::unset;
+};
+
+/// How the input's framework makes one field follow others. It runs after the options and for each
+/// strategy, so an option gives what the same edit to the file gives.
+struct Follower {
+  /// Gives null to leave the field alone, and a choice or a flag as the number that `Job` holds.
+  using Rule = std::function<Value(const Job&)>;
+
+  Field field;
+  Rule rule;
+  Level level;  ///< A source above this one that states the field ends the following.
+};
+
+/// What a setting of the input demands of every strategy, or its framework would not start.
+struct Demand {
+  std::function<bool(const Job&)> is_met;
+  std::string refusal;
 };
 
 /// The terms in which a plan can be pasted back into the input.
@@ -44,6 +66,8 @@ class Spec {
   void imply(Field field, const Value& value, const std::string& place);
   /// States what the input's framework does when its file is silent.
   void set_format_default(Field field, const Value& value, const std::string& place);
+  /// The rule sees the job with its degrees and batch solved, and with earlier followers applied.
+  void follow(Field field, Follower::Rule rule, const std::string& place);
   /// Takes any key of a job file: a field, an alias, `formulas`, `modules`, `MODULE.FIELD`, or a
   /// plugin's field.
   void set(std::string_view name, const Value& value, const std::string& place);
@@ -67,6 +91,8 @@ class Spec {
   std::string module_name;
   Dialect dialect = Dialect::options;
   Notes notes;
+  std::vector<Follower> followers;
+  std::vector<Demand> demands;
   std::vector<Setting> formulas;
   /// Names that are no field of memest's, or that a plugin may have declared before memest did.
   std::vector<Setting> plugin_settings;
