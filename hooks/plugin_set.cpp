@@ -42,10 +42,17 @@ bool claims(const Plugin& plugin, const std::string& name) {
   });
 }
 
+/// A bundled plugin is for its own models. On another known one, its name is only a label.
+bool claims_name(const Plugin& plugin, const Job& job) {
+  const std::string& type = job.model_type().text();
+  if (!claims(plugin, job.name().text())) return false;
+  return plugin.precedence > 0 || claims(plugin, type) || job.registry().families.entry(type) == nullptr;
+}
+
 Match match_by_name(const Plugin& plugin, const Job& job, bool name_is_known) {
   const std::string& name = job.name().text();
   const std::string& type = job.model_type().text();
-  if (claims(plugin, name)) return {plugin, true, "it lists the name " + in_quotes(name), true};
+  if (claims_name(plugin, job)) return {plugin, true, "it lists the name " + in_quotes(name), true};
   if (claims(plugin, type)) {
     return {plugin, !name_is_known,
             "it lists the model_type " + in_quotes(type) +
@@ -116,7 +123,7 @@ Extensions PluginSet::extensions_with(const std::vector<Hook>& hooks) const {
 std::vector<Match> PluginSet::match(const Spec& spec, const Wanted& wanted) const {
   const Job& job = spec.job();
   const bool name_is_known = std::ranges::any_of(
-      plugins_, [&](const Plugin& plugin) { return claims(plugin, job.name().text()); });
+      plugins_, [&](const Plugin& plugin) { return claims_name(plugin, job); });
   std::vector<Match> matches;
   std::vector<std::string> ids;
   for (const Plugin& plugin : plugins_) {

@@ -10,7 +10,7 @@ fields:
   class_token: true
   rotary_fraction: 0
 read:
-  kv_heads: num_attention_heads
+  kv_heads: null
   vocab: null
   patch_inputs: num_channels * patch_size ** 2
   learned_positions: (image_size // patch_size) ** 2 + 1

@@ -14,9 +14,9 @@ choices:
     gelu_python_tanh: gelu_new
     relu2: squared_relu
 unmodelled:
-  quantization_config: the weights are priced unquantized; the field `quantize` prices 4 or 8 bits
-  output_router_logits: what the auxiliary loss keeps
-  router_jitter_noise: the noise that the router's input keeps
-  add_cross_attention: cross-attention is not counted
+  quantization_config: the weights are priced unquantized; the field `quantize` prices 4 or 8 bits (saves memory)
+  output_router_logits: what the auxiliary loss keeps (adds memory)
+  router_jitter_noise: the noise that the router's input keeps (adds memory)
+  add_cross_attention: cross-attention is not counted (adds memory)
 assumptions:
   num_nextn_predict_layers: transformers builds no MTP layers; set mtp_layers to count them

@@ -6,7 +6,7 @@ read:
   top_groups: null
   routing_weight_bytes: 4
 aliases: {n_routed_experts: [num_experts]}
-unmodelled: {mlp_bias: the biases of the dense and shared MLPs are not counted}
+unmodelled: {mlp_bias: the biases of the dense and shared MLPs are not counted (adds memory)}
 defaults:
   hidden_size: 4096
   intermediate_size: 11008

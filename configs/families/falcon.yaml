@@ -22,8 +22,8 @@ read:
   softmax_bytes: 2
 aliases: {hidden_size: [n_embed]}
 unmodelled:
-  alibi: the dense bias that ALiBi adds to the scores
-  1 - alibi: the dense mask that each of Falcon's layers keeps under sdpa
+  alibi: the dense bias that ALiBi adds to the scores (adds memory)
+  1 - alibi: the dense mask that each of Falcon's layers keeps under sdpa (adds memory)
   multi_query * (1 - new_decoder_architecture): >-
     with one key head sdpa may run unfused and keep the scores; attention=eager prices those
 defaults:

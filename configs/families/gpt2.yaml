@@ -13,7 +13,7 @@ read:
   layers: n_layer
   hidden: n_embd
   heads: n_head
-  kv_heads: n_head
+  kv_heads: field.heads
   head_dim: null
   ffn: [n_inner, 4 * n_embd]
   learned_positions: n_positions

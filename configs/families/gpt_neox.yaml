@@ -1,7 +1,7 @@
 base: transformer
 fields: {gated_mlp: false, activation: gelu, norm: layer, mlp_bias: true, fused_qkv: true}
 read:
-  kv_heads: num_attention_heads
+  kv_heads: field.heads
   head_dim: null
   qkv_bias: attention_bias
   proj_bias: attention_bias

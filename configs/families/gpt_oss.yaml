@@ -9,7 +9,7 @@ read:
   softmax_bytes: 2
   router_jitter: null
   router_aux_loss: null
-unmodelled: {output_router_logits: what the auxiliary loss keeps}
+unmodelled: {output_router_logits: what the auxiliary loss keeps (adds memory)}
 assumptions:
   1: transformers has no sdpa for this model, so attention is eager unless it is set
 defaults:

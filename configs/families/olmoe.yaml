@@ -7,7 +7,7 @@ read:
   moe_ffn: intermediate_size
   normalize_top_k: norm_topk_prob
 aliases: {num_experts: [num_local_experts]}
-unmodelled: {clip_qkv: what the clamp keeps}
+unmodelled: {clip_qkv: what the clamp keeps (adds memory)}
 defaults:
   hidden_size: 2048
   intermediate_size: 2048

@@ -1,7 +1,7 @@
 base: transformer
 fields: {gated_mlp: false, activation: relu, norm: layer, rotary_fraction: 0}
 read:
-  kv_heads: num_attention_heads
+  kv_heads: field.heads
   head_dim: null
   ffn: ffn_dim
   embedding_width: {if: word_embed_proj_dim - hidden_size, then: word_embed_proj_dim}
@@ -14,8 +14,8 @@ read:
   final_norm: do_layer_norm_before * (1 - _remove_final_layer_norm)
   hidden_dropout: dropout
 unmodelled:
-  1 - layer_norm_elementwise_affine: layer_norm_elementwise_affine is off, but the norms' weights are counted
-  layerdrop: every layer is priced as run
+  1 - layer_norm_elementwise_affine: layer_norm_elementwise_affine is off, but the norms' weights are counted (saves memory)
+  layerdrop: every layer is priced as run (saves memory)
 defaults:
   hidden_size: 768
   ffn_dim: 3072

@@ -12,7 +12,7 @@ fields:
 read:
   layers: depth
   heads: num_heads
-  kv_heads: num_heads
+  kv_heads: null
   patch_inputs: in_channels * temporal_patch_size * patch_size ** 2
   patches_per_token: spatial_merge_size ** 2
 aliases: {num_heads: [num_attention_heads]}

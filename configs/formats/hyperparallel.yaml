@@ -1,5 +1,6 @@
 description: HyperParallel's YAML
 runtime: mindspore
+overrides: true
 fields: {norm_bytes: 4, attention: flash, dense_mask: false}
 read:
   name: model.name

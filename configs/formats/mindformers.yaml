@@ -15,7 +15,7 @@ sections:
     fields: {router_fp32: true}
     read:
       name: top.trainer.model_name
-      tie_embeddings: tie_word_embeddings
+      tie_embeddings: [tie_word_embeddings, {key: untie_embeddings_and_output_weights, cases: {true: false, false: null}}]
       gated_mlp: gated_linear_unit
       qkv_bias: [qkv_has_bias, add_qkv_bias, attention_bias, add_bias_linear]
       proj_bias: [out_proj_has_bias, attn_proj_has_bias, add_bias_linear]
@@ -104,12 +104,19 @@ sections:
   recompute:
     at: recompute_config
     unmodelled:
-      select_recompute_exclude, select_comm_recompute_exclude: priced as recomputed
+      select_recompute_exclude, select_comm_recompute_exclude: priced as recomputed (adds memory)
     harmless: ""
   sharding:
     at: parallel.parallel_optimizer_config
-    unmodelled: [{key: optimizer_level, if: {key: optimizer_level, is_not: level1}, note: priced as level1}]
-    harmless: parallel_optimizer_threshold
+    unmodelled:
+      - {key: optimizer_level, if: {key: optimizer_level, is_not: level1}, note: priced as level1}
+      - {key: parallel_optimizer_threshold, if: parallel_optimizer_threshold > 64,
+         note: "weights of up to this many KB stay whole, but are priced as sharded (adds memory)"}
+unmodelled:
+  - {key: context.memory_offload, if: {key: context.memory_offload, is: on true},
+     note: &offloaded what MindSpore moves to the host is priced on the device (saves memory)}
+  - {key: memory_offload, if: {key: memory_offload, is: on true}, note: *offloaded}
+  - context.offload_config, offload_config: *offloaded
 harmless:
   parallel.pipeline_config: ""
   parallel: "*_config gradients_mean enable_alltoall full_batch search_mode strategy_* dataset_strategy loss_repeated_mean device_num"

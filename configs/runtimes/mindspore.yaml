@@ -27,9 +27,9 @@ unpriced:
   moe_dispatcher: only the all-to-all dispatcher is priced
   moe_kernel: the experts are priced as one batched matmul
   fp8: activations are priced in the compute type
-  offload_ops: these tensors are priced as kept
-  deferred_output_grads: the deferred tensors are not counted
-  shared_expert_gate: the gate's activations are not counted
+  offload_ops: these tensors are priced as kept (saves memory)
+  deferred_output_grads: the deferred tensors are not counted (adds memory)
+  shared_expert_gate: the gate's activations are not counted (adds memory)
 
 slots:
   embedding.activations: mindspore_embedding

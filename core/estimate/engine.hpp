@@ -46,6 +46,7 @@ class Engine {
   // The last evaluation's results.
 
   const Model& model() const { return model_; }
+  const std::shared_ptr<ScheduleCache>& schedule_cache() const { return cache_; }
   const Job& job() const { return job_; }
   /// Why the framework would not run the job, which memest prices all the same; null if it would.
   const char* refusal() const;

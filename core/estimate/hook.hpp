@@ -67,6 +67,9 @@ struct Hook {
   bool lists_model = false;  ///< It names this model, and so vouches for its structure.
   std::vector<Customizer> customizers;
   std::vector<Binding> bindings;
+
+  /// It came with memest, and the model's name or type brought it.
+  bool is_bundled() const { return precedence == 0 && !path.empty(); }
 };
 
 }  // namespace memest

@@ -64,6 +64,26 @@ Model::Model(Spec spec, Device device, std::vector<Hook> hooks, Extensions exten
   bindings_ = bind_slots(spec_, hooks_, extensions_);
 }
 
+Model Model::without(Field field, std::optional<std::size_t> module) const {
+  Model bare = *this;
+  if (module) {
+    bare.modules_[*module] = modules_[*module].without(field);
+    return bare;
+  }
+  bare.stated_.reset(field);
+  std::erase_if(bare.spec_.followers, [&](const Follower& each) { return each.field == field; });
+  if (const Value& usual = runtime().data().defaults[info(field).name]; !usual.is_null())
+    bare.stated_.assign(field, usual, level::fallback);
+  return bare;
+}
+
+Model Model::under(const std::string& runtime) const {
+  Spec spec = spec_;
+  spec.begin_options();
+  spec.set(Field::runtime, runtime, "");
+  return {std::move(spec), device_, hooks_, extensions_};
+}
+
 void Model::apply_defaults() {
   // A plugin may have added the schedule since it was named.
   stated_.assign(Field::schedule, stated_.value(Field::schedule),

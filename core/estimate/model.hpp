@@ -23,6 +23,11 @@ class Model {
   Check customize(Job& job, Resolution& resolution) const;
   /// The same; then it validates the job, and describes its layers in `pattern`.
   Check resolve(Job& job, Resolution& resolution, Pattern& pattern, bool traces) const;
+  /// This model as it would be if nobody had stated a field: the language model's, or else that of
+  /// the module with this index.
+  Model without(Field field, std::optional<std::size_t> module = {}) const;
+  /// The language model alone, under another runtime.
+  Model under(const std::string& runtime) const;
   /// Throws a problem, with the place where its field was stated.
   [[noreturn]] void raise(const Problem& problem) const;
 

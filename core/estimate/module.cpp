@@ -5,7 +5,8 @@ namespace {
 
 int& at(Position& position, Where where) { return position[index_of(where)]; }
 
-/// Whether a module before the language model takes this field from it.
+}  // namespace
+
 bool is_inherited(const Job& module, Field field) {
   switch (field) {
     case Field::pp:
@@ -33,8 +34,6 @@ bool is_inherited(const Job& module, Field field) {
                           group == Group::images || group == Group::recompute;
   return !is_tree(field) && !module.is_stated(field) && !is_its_own;
 }
-
-}  // namespace
 
 Module::Module(const Model& model)
     : model_(model), pricer_(model.spec().origin(Field::comm_expr)), pattern_(model.extensions()) {}

@@ -8,6 +8,9 @@ namespace memest {
 
 class Module;
 
+/// Whether a module before the language model takes this field from it.
+bool is_inherited(const Job& module, Field field);
+
 /// Equal blocks in a row, and where the first of them stands.
 struct PlacedRun {
   const PricedBlock* block;

@@ -90,7 +90,7 @@ void note_unpriced(const Engine& engine, Notes& notes) {
   const Bits mlp_targets =
       target::gate_proj | target::up_proj | target::down_proj | target::all_linear;
   if (job.lora_rank() > 0 && job.has_experts() && (job.lora_targets() & mlp_targets) != 0) {
-    add_once(notes.unmodelled, "lora_targets: adapters on routed experts are not counted");
+    add_once(notes.unmodelled, fmt::format("lora_targets: adapters on routed experts are not counted {}", kAdds));
   }
 }
 
@@ -162,11 +162,11 @@ void note_idle_settings(const Engine& engine, Notes& notes) {
   const auto warn = [&](bool condition, std::string text) {
     if (condition) notes.warnings.push_back(std::move(text));
   };
-  warn(job.sharding() == Sharding::none && (job.shard_size() > 1 || job.shard_gradients()),
-       "shard_size and shard_gradients change nothing while sharding is none");
   warn(job.lora_rank() == 0 && job.is_stated(Field::lora_targets) &&
            job.lora_targets() != Job().lora_targets(),
        "lora_targets changes nothing while lora_rank is 0; all weights are trained");
+  warn(job.sharding() == Sharding::none && (job.shard_size() > 1 || job.shard_gradients()),
+       "shard_size and shard_gradients change nothing while sharding is none");
   const bool has_images = !engine.earlier_modules().empty() || job.is_stated(Field::image_tokens);
   warn(has_images &&
            job.number(Field::images) * job.number(Field::image_tokens) > job.number(Field::seq),
@@ -215,8 +215,9 @@ Notes gather_notes(const Engine& engine) {
   note_census(engine, notes);
   note_idle_settings(engine, notes);
   note_plugins(engine, notes);
+  note_idle_fields(engine, notes);
   if (const char* refusal = engine.refusal())
-    notes.warnings.push_back(fmt::format("the framework cannot run this strategy: {}", refusal));
+    notes.warnings.insert(notes.warnings.begin(), fmt::format("{}{}", kCannotRun, refusal));
   return notes;
 }
 

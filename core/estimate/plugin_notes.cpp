@@ -21,7 +21,7 @@ void check_defaults_agree(const Module& module) {
   }
 }
 
-void note_idle_fields(const Module& module, Notes& notes) {
+void note_fields_without_plugin(const Module& module, Notes& notes) {
   const std::vector<Extensions::OwnField>& fields = module.model().extensions().fields;
   for (std::size_t index = 0; index < fields.size(); ++index) {
     const Extensions::OwnField& field = fields[index];
@@ -65,12 +65,29 @@ void note_plain_counts(const Engine& engine, Notes& notes) {
   }
 }
 
+/// Only `--set name=` can bring a bundled model's sizes to a file that is about another model.
+void note_label(const Module& module, Notes& notes) {
+  if (module.job().level_of(Field::name) < level::first_option) return;
+  const std::vector<Hook>& hooks = module.model().hooks();
+  for (std::size_t index = 0; index < hooks.size(); ++index) {
+    const ChangedFields& changed = module.hook_changes()[index];
+    const bool reshapes =
+        changed[index_of(Field::experts)] || changed[index_of(Field::kv_lora_rank)];
+    if (!reshapes || !hooks[index].is_bundled() || !module.job().model_type().is_null()) continue;
+    notes.warnings.push_back(fmt::format(
+        "the name {} brings the plugin {}, which changes the model; if it is only a label, pass "
+        "--no-hooks",
+        in_quotes(module.job().name().text()), hooks[index].id));
+  }
+}
+
 void note_module(const Module& module, Notes& notes) {
   check_defaults_agree(module);
   for (const auto list : {&Notes::assumptions, &Notes::unmodelled, &Notes::warnings}) {
     for (const std::string& note : module.record().notes.*list) add_once(notes.*list, note);
   }
-  note_idle_fields(module, notes);
+  note_fields_without_plugin(module, notes);
+  note_label(module, notes);
 }
 
 }  // namespace

@@ -173,7 +173,7 @@ Estimate summarize(const Engine& engine) {
   if (engine.job().is_set(Field::device)) estimate.step_seconds = engine.step_seconds();
   for (const Module& module : engine.earlier_modules()) add_applied_hooks(module, estimate.hooks);
   add_applied_hooks(engine.decoder(), estimate.hooks);
-  estimate.validation = engine.model().runtime().data().validation;
+  estimate.validation = validation_of(engine);
   estimate.assumptions = std::move(notes.assumptions);
   estimate.unmodelled = std::move(notes.unmodelled);
   estimate.warnings = std::move(notes.warnings);

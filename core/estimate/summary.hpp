@@ -20,6 +20,19 @@ bool is_in_use(const Extensions::OwnField& field, const Module& module);
 /// Adds what plugins noted, and what they leave unpriced. Throws where two of them disagree.
 void note_plugins(const Engine& engine, Notes& notes);
 
+/// Adds a note for each stated field that changes nothing, and that has none yet.
+void note_idle_fields(const Engine& engine, Notes& notes);
+
+/// How the warning starts that a framework would refuse the job.
+constexpr std::string_view kCannotRun = "the framework cannot run this strategy: ";
+
+/// Which way the true figures lie from those of an estimate that left settings out.
+enum class Bound : std::uint8_t { none, upper, lower, unknown };
+Bound bound_of(const Estimate& estimate);
+
+/// What measurements say about a job like this one.
+std::string validation_of(const Engine& engine);
+
 /// The input's own notes, and those that the job gives rise to.
 Notes gather_notes(const Engine& engine);
 

@@ -57,6 +57,7 @@ void Session::read(Inputs& inputs) const {
   const EvaluatorOptions& options = inputs.options;
   const ReadOptions reading{options.format, {options.env, options.script_arguments}};
   Spec spec(plugins_.registry());
+  for (const auto& [name, value] : options.set) spec.foresee(name, value);
   for (const std::string& file : options.files) read_file(file, reading, spec);
   if (inputs.document.is_list()) {
     for (const Value& config : inputs.document.list()) {
@@ -65,6 +66,11 @@ void Session::read(Inputs& inputs) const {
     }
   } else if (!inputs.document.is_null()) {
     read_document(inputs.document, "the config", reading, spec);
+  }
+  if (!options.script_arguments.empty() && !spec.took_arguments) {
+    spec.notes.unmodelled.push_back(
+        fmt::format("the words after -- ({}): no input here takes any; use --set FIELD=VALUE",
+                    printable(join(options.script_arguments, " "))));
   }
   spec.begin_options();
   for (const auto& [name, value] : options.set) spec.set(name, value, "--set " + printable(name));

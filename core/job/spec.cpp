@@ -13,6 +13,22 @@ void Spec::set_at(Level level, Field field, const Value& value, const std::strin
     refuse("{}: {}", place, error.what());
   }
   origins_[index_of(field)] = place;
+  typed_.reset(index_of(field));
+}
+
+void Spec::foresee(std::string_view name, const Value& value) {
+  const std::optional<Field> field = find_field(fold_key(trim(name)));
+  if (!field || info(*field).type.form != FieldType::Form::count) return;
+  try {
+    if (!value.is_null()) foreseen_[*field] = check_value(*field, value);
+  } catch (const InputError&) {
+    // `set` throws it, with its place.
+  }
+}
+
+void Spec::forget_typed() {
+  typed_.reset();
+  for (Spec& each : modules) each.forget_typed();
 }
 
 void Spec::set(Field field, const Value& value, const std::string& place) {
@@ -71,6 +87,7 @@ void Spec::set(std::string_view name, const Value& value, const std::string& pla
     plugin_settings.push_back({key, value, place, level_});
     try {
       set(*field, value, place);
+      typed_.set(index_of(*field));
     } catch (const InputError&) {
       // `settle` throws it, unless the name turns out to be a plugin's.
     }
@@ -81,8 +98,9 @@ void Spec::set(std::string_view name, const Value& value, const std::string& pla
     } catch (const InputError& error) {
       refuse("{}: {}", place, error.what());
     }
-    if (setting) return set(setting->first, setting->second, place);
-    plugin_settings.push_back({std::string(name), value, place, level_});
+    if (!setting) return plugin_settings.push_back({std::string(name), value, place, level_});
+    set(setting->first, setting->second, place);
+    typed_.set(index_of(setting->first));
   }
 }
 

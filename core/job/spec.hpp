@@ -71,6 +71,14 @@ class Spec {
   /// Takes any key of a job file: a field, an alias, `formulas`, `modules`, `MODULE.FIELD`, or a
   /// plugin's field.
   void set(std::string_view name, const Value& value, const std::string& place);
+  /// Tells the readers, before they run, of an option that will replace what a file states.
+  void foresee(std::string_view name, const Value& value);
+  /// The value that such an option gives a count; else null.
+  Value foreseen(Field field) const { return foreseen_.contains(field) ? foreseen_.at(field) : Value(); }
+  /// Whether a person named the field in an option or a job file, and no reader did for them.
+  bool is_typed(Field field) const { return typed_[index_of(field)]; }
+  /// A saved job spells out every field, so none of them was anyone's wish.
+  void forget_typed();
   /// Gives a name that is newer than the first plugin ABI its meaning, once the plugins are known.
   /// Where one of them declared it, the built-in field is put back; else an error in it is thrown.
   void settle(const Setting& setting, bool is_plugins);
@@ -102,6 +110,10 @@ class Spec {
   std::string unknown_structure;
   /// What went wrong when such a model was read as a Llama-like one. Only a census makes up for it.
   std::string misread;
+  /// The config.json or catalogue entry that described a whole model, which no other may amend.
+  std::string model_source;
+  /// Whether any input took the words after `--`.
+  bool took_arguments = false;
   /// Plugins whose changes a saved job already holds.
   std::vector<std::string> applied_hooks;
   /// The files as they were parsed, for plugins to read.
@@ -119,6 +131,8 @@ class Spec {
   std::shared_ptr<const Registry> registry_;
   Job job_;
   std::array<std::string, kFieldCount> origins_;
+  std::bitset<kFieldCount> typed_;
+  std::map<Field, Value> foreseen_;
   Level level_ = level::unset;
 };
 

@@ -26,4 +26,24 @@ void apply_family(const Family& family, Spec& spec) {
   state_constants(family.data["fields"], "the " + family.name + " family", spec);
 }
 
+void claim_whole_model(const Job& earlier, const std::string& source, Spec& spec) {
+  const Job& job = spec.job();
+  const auto is_left_over = [&](Field field) {
+    return earlier.is_stated(Field::layers) && earlier.number(field) > 1 && job.level_of(field) < job.level_of(Field::layers);
+  };
+  bool differs = is_left_over(Field::experts) || is_left_over(Field::kv_lora_rank);
+  if (spec.model_source.empty() && differs) {
+    // A framework's own file may state what a config.json of an unknown type does not.
+    differs = spec.unknown_structure.empty();
+  } else if (!spec.model_source.empty()) {
+    for (const Field field : {Field::model_type, Field::layers, Field::hidden, Field::heads})
+      differs = differs || earlier.value(field) != job.value(field);
+  }
+  if (differs) {
+    refuse("{} describes another model than {}; pass only one of them", source,
+           spec.model_source.empty() ? "the files before it" : spec.model_source);
+  }
+  spec.model_source = source;
+}
+
 }  // namespace memest

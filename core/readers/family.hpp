@@ -19,4 +19,8 @@ void add_family(Registry& registry, const std::string& name, const std::string& 
 /// States a family's structure, as defaults that the file can override.
 void apply_family(const Family& family, Spec& spec);
 
+/// Call this after reading a whole model from `source`, with the job as it was before. Throws if
+/// that was another whole model, since a blend of two would be neither.
+void claim_whole_model(const Job& earlier, const std::string& source, Spec& spec);
+
 }  // namespace memest

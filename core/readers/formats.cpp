@@ -6,6 +6,7 @@
 #include "readers/catalog.hpp"
 #include "readers/family.hpp"
 #include "readers/megatron/megatron.hpp"
+#include "readers/overrides.hpp"
 
 namespace memest {
 namespace {
@@ -70,9 +71,26 @@ std::shared_ptr<Format> make_format(const Registry& registry, const std::string&
              }});
 }
 
+/// Whether a line of the text starts with one of these.
+bool has_line(std::string_view text, std::initializer_list<std::string_view> starts) {
+  return std::ranges::any_of(starts, [&](std::string_view start) {
+    return text.starts_with(start) || text.find(fmt::format("\n{}", start)) != std::string::npos;
+  });
+}
+
+bool is_python(const Source& source) {
+  const std::string_view first = std::string_view(source.text).substr(0, source.text.find('\n'));
+  if (first.starts_with("#!")) return first.find("python") != std::string::npos;
+  return source.name.ends_with(".py");
+}
+
 /// A launch script or a plain file of flags, which no document parser should see.
-bool is_script(std::string_view text) {
-  if (text.starts_with("#!")) return true;
+bool is_script(const Source& source) {
+  const std::string_view text = source.text;
+  if (text.starts_with("#!") || has_line(text, {"#SBATCH", "export "}) ||
+      matches_any("*.sh *.bash *.slurm *.sbatch", source.name)) {
+    return !has_line(text, {"memest:", "MODEL_ARGS:"});
+  }
   if (trim(text).starts_with('{')) return false;
   bool has_flags = false;
   for (const std::string& line : split(text, "\n")) {
@@ -187,23 +205,33 @@ void read_document(const Value& document, const std::string& name, const ReadOpt
     refuse("{}: {}; a config is a mapping of `key: value` lines, with a space after each colon",
            name, document.is_null() ? "the file is empty" : "the file holds no keys");
   }
-  const Input input{document, name, options};
   // A job file says what it is, and so needs no data file to be parsed.
   if (options.format.empty() && !look_up(document, kJobFormat).is_null()) {
     begin_input(document, name, spec);
-    return read_job_file(input, spec);
+    return read_job_file({document, name, options}, spec);
   }
   const Format& format = choose_format(document, name, options, spec.registry().formats);
   if (!format.is_readable) {
     refuse("{}: this is a {} file, which memest cannot read yet; write its sizes as a job file",
            name, format.name);
   }
-  begin_input(document, name, spec);
-  format.read(input, spec);
+  const bool takes_overrides = to_flag(format.data["overrides"]).value_or(false);
+  spec.took_arguments = spec.took_arguments || takes_overrides;
+  const Value whole =
+      takes_overrides ? with_overrides(document, options.script.arguments) : document;
+  begin_input(whole, name, spec);
+  format.read({whole, name, options}, spec);
 }
 
 void read_text(const Source& source, const ReadOptions& options, Spec& spec) {
-  if (options.format.empty() ? is_script(source.text) : options.format == kScriptFormat) {
+  if (options.format.empty() && is_python(source)) {
+    refuse(
+        "{}: this is Python, which memest never runs. Pass the config or the flags that it gives "
+        "its framework, or the model's config.json with options",
+        source.name);
+  }
+  if (options.format.empty() ? is_script(source) : options.format == kScriptFormat) {
+    spec.took_arguments = spec.took_arguments || source.text.find('$') != std::string::npos;
     begin_input({}, source.name, spec);
     return read_launch_script(source, options, spec);
   }

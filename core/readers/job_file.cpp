@@ -63,7 +63,9 @@ void read_job_file(const Input& input, Spec& spec) {
              in_quotes(keys[*field]), in_quotes(key));
     }
   }
-  take_back_derived(look_up(input.document, "derived"), input.path, spec);
+  const Value& derived = look_up(input.document, "derived");
+  take_back_derived(derived, input.path, spec);
+  if (derived.is_list()) spec.forget_typed();
 }
 
 }  // namespace memest

@@ -147,21 +147,41 @@ void Section::count_as_harmless(std::string_view path, const std::string& names)
   list->second += " " + fold_key(names);
 }
 
+std::string Section::meant_by(const std::string& key, const Value& map,
+                              const std::string& path) const {
+  for (auto asked = known_->paths.lower_bound(path);
+       asked != known_->paths.end() && asked->starts_with(path); ++asked) {
+    const std::string_view rest = std::string_view(*asked).substr(path.size());
+    const std::string_view name = rest.substr(0, rest.find('.'));
+    if (is_slip_for(key, name) && look_up(map, name).is_null()) return std::string(name);
+  }
+  return "";
+}
+
 void Section::warn_of_keys_in(const Value& map, const std::string& path,
                               std::string_view harmless) const {
   constexpr std::size_t kMostNamed = 12;
   std::vector<std::string> unknown;
   std::string place;
+  const std::vector<std::string> named = split(harmless, " \n");
   for (const auto& [name, value] : map.map()) {
     const std::string key = fold_key(name);
     const std::string inner = path + key + ".";
     const auto next = known_->paths.lower_bound(inner);
     const bool was_entered = next != known_->paths.end() && next->starts_with(inner);
     if (!was_entered && known_->paths.contains(path + key)) continue;
-    if (is_unset(value) || matches_any(harmless, key)) continue;
-    if (was_entered) {
+    if (is_unset(value) || contains(named, key)) continue;
+    const bool is_harmless = matches_any(harmless, key);
+    // A wildcard must not hide a slip for a key that changes memory.
+    if (const std::string meant = was_entered ? "" : meant_by(key, map, path); !meant.empty()) {
+      spec_->notes.warnings.push_back(
+          fmt::format("{}: memest does not know {}, and leaves it out; did you mean '{}'?",
+                      value.place(), in_quotes(name), meant));
+    } else if (was_entered) {
       // A mapping with a list of its own has its turn.
-      if (*next != inner) warn_of_keys_in(value, inner, "");
+      if (*next != inner) warn_of_keys_in(value, inner, is_harmless ? "*" : "");
+    } else if (is_harmless) {
+      continue;
     } else if (unknown.size() <= kMostNamed) {
       if (unknown.empty()) place = value.place();
       unknown.push_back(unknown.size() < kMostNamed ? in_quotes(name) : "and more");

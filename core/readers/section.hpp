@@ -73,6 +73,8 @@ class Section {
     std::set<std::string> paths;
     std::vector<std::pair<std::string, std::string>> harmless;
   };
+  /// The key of `map` that a reader asked for in vain, and that `key` looks like a slip for.
+  std::string meant_by(const std::string& key, const Value& map, const std::string& path) const;
   void warn_of_keys_in(const Value& map, const std::string& path, std::string_view harmless) const;
 
   Spec* spec_;

@@ -174,6 +174,14 @@ std::string suggestion(std::string_view word, const std::vector<std::string>& ca
   return nearest == nullptr ? "" : fmt::format("; did you mean '{}'?", *nearest);
 }
 
+bool is_slip_for(std::string_view word, std::string_view meant) {
+  constexpr std::size_t kShortest = 6;  // shorter words differ by a letter on purpose
+  const bool is_alike = word.size() + 1 >= meant.size() && word.size() <= meant.size() + 1;
+  if (meant.size() < kShortest || !is_alike) return false;
+  const std::size_t distance = edit_distance(word, meant);
+  return distance == 1 || (distance == 2 && std::ranges::is_permutation(word, meant));
+}
+
 std::string suggestion_and_list(std::string_view word, const std::vector<std::string>& candidates) {
   const std::string near = suggestion(word, candidates);
   return fmt::format("{} Choose from: {}", near.empty() ? "." : near, join(candidates));

@@ -49,6 +49,8 @@ void add_once(std::vector<std::string>& items, std::string item);
 std::string suggestion(std::string_view word, const std::vector<std::string>& candidates);
 /// The same, followed by every candidate.
 std::string suggestion_and_list(std::string_view word, const std::vector<std::string>& candidates);
+/// Whether one letter is wrong, missing or extra, or two are swapped.
+bool is_slip_for(std::string_view word, std::string_view meant);
 
 /// A finite number as people write it: 4096, 4_096, "4096", 4096.0, 4e3.
 std::optional<double> parse_number(std::string_view text);

@@ -70,6 +70,7 @@ void read_hugging_face(const Input& input, Spec& spec) {
   Rules config(family.data, root, family.name);
   const bool is_known = family.reads_config_json;
 
+  const Job earlier = spec.job();
   spec.imply(Field::runtime, "transformers", input.path);
   spec.set(Field::model_type, is_known ? family.name : name, type.place());
   if (const Entry label = root["_name_or_path"]; !label.text().empty()) {
@@ -88,6 +89,7 @@ void read_hugging_face(const Input& input, Spec& spec) {
     // The unknown type is the likelier cause: its keys may mean something else.
     spec.misread = fmt::format(". Read as a Llama-like block: {}", error.what());
   }
+  claim_whole_model(earlier, input.path, spec);
 }
 
 }  // namespace memest

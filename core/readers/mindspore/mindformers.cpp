@@ -59,10 +59,11 @@ void read_splits(const MindFormersFile& file, const Section& degrees) {
     degrees.set(Field::cp_algorithm, algorithm.value, algorithm);
   }
   const Entry whole_vocabulary = degrees["vocab_emb_dp"];
-  const bool indivisible = job.vocab() % job.tp() != 0;
-  degrees.set(Field::replicate_vocab,
-              file.is_legacy && ((whole_vocabulary.flag(true) && job.pp() == 1) || indivisible),
-              whole_vocabulary);
+  const auto is_whole = [is_legacy = file.is_legacy,
+                         is_wanted = whole_vocabulary.flag(true)](const Job& each) {
+    return is_legacy && ((is_wanted && each.pp() == 1) || each.vocab() % each.tp() != 0);
+  };
+  file.spec.follow(Field::replicate_vocab, is_whole, whole_vocabulary.place());
 }
 
 void read_schedule(const MindFormersFile& file, const Section& degrees) {
@@ -74,6 +75,20 @@ void read_schedule(const MindFormersFile& file, const Section& degrees) {
                scheduler);
   const Entry chunks = file.model["pp_interleave_num"];
   pipeline.set(Field::vpp, interleaves ? chunks.number(1) : 1, chunks);
+  if (const Job& job = file.spec.job(); job.pp() == 1) {
+    // An option or a plan may bring the pipeline that these keys wait for.
+    const Value own = scheduler.text("1f1b");
+    const double own_chunks = pipeline["pipeline_interleave"].flag(false) ? chunks.number(1) : 1;
+    const auto follow = [&](Field field, const Value& value, const Entry& from) {
+      const auto rule = [value](const Job& each) { return each.pp() > 1 ? value : Value(); };
+      if (from) file.spec.follow(field, rule, from.place());
+    };
+    follow(Field::schedule, own, scheduler);
+    if (own_chunks > 1) follow(Field::vpp, check_value(Field::vpp, own_chunks), chunks);
+  } else if (job.vpp() > 1) {
+    const auto rule = [](const Job& each) { return each.pp() == 1 ? 1 : Value(); };
+    file.spec.follow(Field::vpp, rule, chunks.place());
+  }
   if (interleaves && pieces) degrees.set(Field::seq_split, pieces.value, pieces);
 }
 
@@ -128,7 +143,7 @@ void add_rules(const MindFormersFile& file, const Section& section, const Entry&
   };
   const auto add_pattern = [&](const std::string& pattern, const Value& counts) {
     const std::optional<Bits> ops = ops_of_pattern(fold_key(pattern), is_communication);
-    if (!ops) section.unmodelled({pattern, entry.key}, "its tensors are priced as kept");
+    if (!ops) section.unmodelled({pattern, entry.key}, fmt::format("its tensors are priced as kept {}", kSaves));
     add(ops, counts);
   };
   const Value::List& items = entry.value.list();
@@ -151,7 +166,7 @@ void read_recompute(const MindFormersFile& file) {
   if (const Entry swap = file.root["swap_config.swap"]; swap.flag(false)) {
     // With swap on, the lists hold layer indices, not counts.
     section.unmodelled(swap,
-                       "swapped tensors, and layers listed for recompute, are priced as kept");
+                       fmt::format("swapped tensors, and layers listed for recompute, are priced as kept {}", kSaves));
     rules.clear();
     if (full.value.is_list()) full.value = false;
   }
@@ -161,15 +176,18 @@ void read_recompute(const MindFormersFile& file) {
   if (!redo_collectives.flag(true) && file.spec.job().tp() > 1 && full &&
       to_flag(full.value) != false) {
     section.unmodelled(redo_collectives,
-                       "fully recomputed layers also keep what their collectives return");
+                       fmt::format("fully recomputed layers also keep what their collectives return {}", kAdds));
   }
 }
 
 void read_optimizer(const MindFormersFile& file, const Section& degrees) {
   const Section sharding = file.root.section("parallel.parallel_optimizer_config");
-  const Entry legacy_switch = degrees["optimizer_shard"];
   const Entry enabled = file.root["parallel.enable_parallel_optimizer"];
-  read_parallel_optimizer(sharding, enabled ? enabled : legacy_switch, false,
+  if (const Entry old = degrees["optimizer_shard"]; old.flag(false) && !enabled) {
+    file.spec.notes.warnings.push_back(
+        old.place() + ": MindFormers ignores this key; set parallel.enable_parallel_optimizer");
+  }
+  read_parallel_optimizer(sharding, enabled, false,
                           sharding["optimizer_weight_shard_size"],
                           sharding["gradient_accumulation_shard"]);
 }

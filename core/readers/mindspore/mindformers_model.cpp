@@ -14,7 +14,8 @@ void read_ffn_width(const MindFormersFile& file) {
   if (model.read(Field::ffn, {"intermediate_size", "ffn_hidden_size"})) return;
   const Job& job = file.spec.job();
   if (!job.is_set(Field::hidden) || !file.is_legacy) return;
-  const double hidden = job.number(Field::hidden);
+  const Value edited = file.spec.foreseen(Field::hidden);
+  const double hidden = edited.is_null() ? job.number(Field::hidden) : edited.number();
   if (!job.gated_mlp()) {
     return model.set(Field::ffn, hidden * model["expand_ratio"].number(4), model["expand_ratio"]);
   }
@@ -105,6 +106,7 @@ void read_mindformers_family(const MindFormersFile& file) {
   }
   if (!type.empty())
     file.model.set(Field::model_type, family != nullptr ? family->name : type, stated);
+  if (type.empty() && !file.spec.model_source.empty()) return;
   if (family == nullptr) {
     file.spec.notes.assumptions.push_back(fmt::format(
         "the model type {} is read from its sizes as a Llama-like block", in_quotes(type)));

@@ -6,6 +6,7 @@
 
 #include "readers/builtin.hpp"
 #include "readers/catalog.hpp"
+#include "readers/family.hpp"
 #include "readers/section.hpp"
 
 namespace memest {
@@ -24,6 +25,10 @@ struct TitanFile {
     const std::array found = {parallelism.find(keys), training.find(keys), experimental.find(keys)};
     const auto* set = std::ranges::find_if(found, &Entry::operator bool);
     return set == found.end() ? found[0] : *set;
+  }
+  /// torchtitan decides the field from the degrees, whatever sets those.
+  void follow(Field field, Follower::Rule rule, const Entry& from) const {
+    spec.follow(field, std::move(rule), from ? from.place() : "the default of " + from.key);
   }
   bool is_from_2024() const {
     const auto holds_degree = [](const Section& table) {
@@ -88,8 +93,10 @@ void read_titan_model(const TitanFile& file) {
                     in_quotes(name.text()), in_quotes(flavour.text())));
   } else {
     const Value fields = merged(merged(table["common"], model["fields"]), sizes);
+    const Job earlier = file.spec.job();
     for (const auto& [field, value] : fields.map())
       file.spec.set(*find_field(field), value, flavour.place());
+    claim_whole_model(earlier, flavour.place(), file.spec);
     file.spec.needs[Field::vocab] = "this model takes it from the tokenizer; pass --set vocab=N";
   }
   if (!file.is_from_2024()) return;
@@ -102,82 +109,111 @@ void read_titan_model(const TitanFile& file) {
 }
 
 void read_titan_expert_split(const TitanFile& file) {
-  const Job& job = file.spec.job();
+  const Job& stated = file.spec.job();
   const Entry etp = file.parallel({"expert_tensor_parallel_degree"});
+  const Count degree = titan_count(etp, 1);
+  if (stated.ep() > 1 && degree != 1 && degree != stated.tp())
+    refuse("{}: must be 1 or tensor_parallel_degree ({})", etp.place(), stated.tp());
   // Without expert parallelism the experts are split like any other MLP.
-  if (job.ep() == 1) return file.root.set(Field::etp, job.tp(), etp);
-  if (job.etp() != 1 && job.etp() != job.tp())
-    refuse("{}: must be 1 or tensor_parallel_degree ({})", etp.place(), job.tp());
+  file.follow(
+      Field::etp, [degree](const Job& job) { return job.ep() == 1 || degree > 1 ? job.tp() : 1; },
+      etp);
 }
+
+bool uses_fsdp(const Job& job) { return job.sharding() == Sharding::fsdp; }
 
 void read_titan_sharding(const TitanFile& file) {
   const Section& root = file.root;
-  const Job& job = file.spec.job();
   const Entry replicas = file.parallel({"data_parallel_replicate_degree"});
   const Entry shards = file.parallel({"data_parallel_shard_degree", "data_parallel_degree"});
-  const bool takes_the_rest = shards.number(-1) == -1;
-  if (takes_the_rest) {
+  if (shards.number(-1) == -1) {
     file.spec.needs[Field::devices] = "a torchtitan file does not hold it; pass --devices N";
     root.set(Field::shard_replicas, titan_count(replicas, 1), replicas);
   } else {
     root.set(Field::dp, titan_count(replicas, 1) * titan_count(shards, 1), shards);
     root.set(Field::dp_shard, shards.value, shards);
   }
-  const bool uses_fsdp = takes_the_rest || job.dp_shard() * job.cp() > 1;
-  root.set(Field::sharding, uses_fsdp ? "fsdp" : "none", shards);
-  if (const Entry offload = file.training["enable_cpu_offload"]; offload.flag(false) && uses_fsdp) {
-    root.set(Field::offload_params, true, offload);
-    root.set(Field::offload_optimizer, true, offload);
+  const auto sharding = [](const Job& job) {
+    const bool has_ranks = job.dp_shard() * job.cp() > job.shard_replicas();
+    return index_of(has_ranks ? Sharding::fsdp : Sharding::none);
+  };
+  file.follow(Field::sharding, sharding, shards);
+  if (const Entry offload = file.training["enable_cpu_offload"]; offload.flag(false)) {
+    file.follow(Field::offload_params, uses_fsdp, offload);
+    file.follow(Field::offload_optimizer, uses_fsdp, offload);
   }
+  const Entry reshard = file.parallel({"fsdp_reshard_after_forward"});
+  const std::string when = titan_word(reshard, "default always never");
+  if (when != "default") return root.set(Field::reshard_after_forward, when == "always", reshard);
+  file.follow(
+      Field::reshard_after_forward, [](const Job& job) { return job.pp() == 1; }, reshard);
 }
 
 void read_titan_precision(const TitanFile& file) {
   const Section& training = file.training;
-  const Job& job = file.spec.job();
   const Entry stored = training["dtype"];
   const Entry mixed = training["mixed_precision_param"];
   const Entry reduced = training["mixed_precision_reduce"];
   const double weight = titan_word(stored, "float32 bfloat16") == "float32" ? 4 : 2;
   const double wanted = titan_word(mixed, "bfloat16 float32") == "float32" ? 4 : 2;
-  const bool uses_fsdp = job.sharding() == Sharding::fsdp;
   // Without FSDP torchtitan falls back on autocast, but not under tp or pp.
-  const double compute = uses_fsdp || job.tp() * job.pp() == 1 ? wanted : weight;
-  const char* wide = compute == 2 ? "amp_bf16" : "fp32";
-  training.set(Field::precision, weight == 2 ? "bf16" : wide, stored ? stored : mixed);
-  if (compute > weight) training.set(Field::compute_bytes, compute, mixed);
-  if (uses_fsdp && reduced.dtype_bytes(4) != weight) {
+  const auto compute = [=](const Job& job) {
+    return uses_fsdp(job) || job.tp() * job.pp() == 1 ? wanted : weight;
+  };
+  const auto precision = [=](const Job& job) {
+    const Precision wide = compute(job) == 2 ? Precision::amp_bf16 : Precision::fp32;
+    return index_of(weight == 2 ? Precision::bf16 : wide);
+  };
+  file.follow(Field::precision, precision, stored ? stored : mixed);
+  if (wanted > weight) file.follow(Field::compute_bytes, compute, mixed);
+  if (reduced.dtype_bytes(4) != weight) {
     training.unmodelled({reduced.text("float32"), reduced.key},
-                        "the reduce-scatter's buffers are priced in the weights' type");
+                        fmt::format("FSDP's reduce-scatter is priced in the weights' type {}",
+                                    weight == 4 ? kSaves : kAdds));
   }
 }
 
 void read_titan_batch(const TitanFile& file) {
   const Section& training = file.training;
-  const Job& job = file.spec.job();
+  const Job& stated = file.spec.job();
   const Entry local = training.find({"local_batch_size", "batch_size"});
   const Entry global = training["global_batch_size"];
   const Entry size = file.parallel({"pipeline_parallel_microbatch_size"});
   const Entry count = file.parallel({"pipeline_parallel_microbatches"});
   const Count sequences = titan_count(local, 8);
-  const bool accumulates = global.number(-1) >= 0;
-  if (job.pp() == 1) {
-    training.set(Field::micro_batch, sequences, local);
-    return accumulates ? training.set(Field::global_batch, global.value, global)
-                       : training.set(Field::micro_batches, 1, global);
-  }
+  const double total = global.number(-1);
   // Older versions state how many micro-batches there are, and newer ones how large.
   const bool by_count = !size && (count || file.is_from_2024());
-  const Count divisor = by_count ? titan_count(count, job.pp()) : titan_count(size, 1);
-  if (sequences % divisor != 0) {
+  const Count given = by_count ? titan_count(count, 0, 0) : titan_count(size, 1);
+  const auto divisor = [given](const Job& job) { return given > 0 ? given : job.pp(); };
+  const auto divides = [=](const Job& job) {
+    return job.pp() == 1 || sequences % divisor(job) == 0;
+  };
+  if (!divides(stated)) {
     refuse("{}: {} is not a multiple of {} ({}); change one of them", local.place(), sequences,
-           (by_count ? count : size).key, divisor);
+           (by_count ? count : size).key, divisor(stated));
   }
-  const Count micro_batch = by_count ? sequences / divisor : divisor;
-  training.set(Field::micro_batch, micro_batch, size ? size : local);
-  training.set(Field::micro_batches, sequences / micro_batch, local);
+  const auto micro_batch = [=](const Job& job) -> Count {
+    if (job.pp() == 1) return sequences;
+    return by_count ? std::max<Count>(sequences / divisor(job), 1) : divisor(job);
+  };
+  const auto micro_batches = [=](const Job& job) -> Value {
+    if (job.pp() == 1) return total >= 0 ? Value() : 1;
+    return std::clamp<Count>(sequences / micro_batch(job), 1, kMostMicroBatches);
+  };
+  file.follow(Field::micro_batch, micro_batch, size && stated.pp() > 1 ? size : local);
+  file.follow(Field::micro_batches, micro_batches, local);
+  if (total < 0) return;
+  const Count whole = titan_count(global, 1);
+  file.follow(
+      Field::global_batch, [whole](const Job& job) { return job.pp() == 1 ? whole : Value(); },
+      global);
   // The pipeline drains after each local batch, so more of them put no more in flight.
-  if (accumulates && global.number(0) != static_cast<double>(sequences * job.dp()))
-    training.unmodelled(global, "one local batch is priced, without the gradients of earlier ones");
+  const double stages = std::max(stated.number(Field::pp), file.spec.foreseen(Field::pp).number());
+  if (stages > 1 && whole != sequences * stated.dp()) {
+    training.unmodelled(
+        global, fmt::format("one local batch is priced, without earlier ones' gradients {}", kAdds));
+  }
 }
 
 /// The layers of each chunk in model order, where the file spells them out.
@@ -207,7 +243,6 @@ void read_titan_pipeline(const TitanFile& file) {
   const Entry last = file.parallel({"pipeline_parallel_last_stage_less_layers"});
   const Entry parts = file.parallel({"module_fqns_per_model_part"});
   const Entry points = file.parallel({"pipeline_parallel_split_points"});
-  if (job.pp() == 1) return;
   const Value schedules = load_config("torchtitan_flavours.yaml")["schedules"];
   std::string names;
   for (const auto& [name, row] : schedules.map()) names += name + " ";
@@ -215,24 +250,43 @@ void read_titan_pipeline(const TitanFile& file) {
   const std::string name = has_table ? "Interleaved1F1B" : titan_word(schedule, names);
   if (has_table) file.root.unmodelled(table, "priced as Interleaved1F1B");
   const bool loops = to_flag(schedules[name]["loops"]).value_or(false);
-  file.root.set(Field::schedule, schedules[name]["schedule"], schedule);
+  const Value own = schedules[name]["schedule"];
+  file.follow(
+      Field::schedule, [own](const Job& each) { return each.pp() > 1 ? own : "1f1b"; }, schedule);
 
   const Count embedding = titan_count(first, 1, 0);
   const Count output = titan_count(last, 1, 0);
   const Count slots = job.layers() + embedding + output;
+  // These serve where an option changes pp, and so sets the file's own split aside.
+  file.spec.set_format_default(Field::embedding_takes_slot, embedding > 0, first.place());
+  file.spec.set_format_default(Field::output_takes_slot, output > 0, last.place());
+  const Count chunk_size = titan_count(per_chunk, 0, 0);
+  const auto implied_chunks = [=](const Job& each) {
+    if (chunk_size > 0) return (each.layers() + embedding + output - 1) / chunk_size + 1;
+    return each.pp() * (loops || each.is_v_shaped() ? 2 : 1);
+  };
+  const auto follow_chunks = [&](Count own_vpp) {
+    const auto vpp = [=, pp = job.pp(), layers = job.layers()](const Job& each) {
+      if (each.pp() == 1) return Count{1};
+      const bool is_own = each.pp() == pp && each.layers() == layers && !each.is_v_shaped();
+      return is_own ? own_vpp : std::max<Count>(implied_chunks(each) / each.pp(), 1);
+    };
+    file.follow(Field::vpp, vpp, per_chunk ? per_chunk : schedule);
+  };
+  if (job.pp() == 1) return follow_chunks(1);
+  file.root.set(Field::schedule, own, schedule);
   std::vector<Count> sizes = titan_stated_split(parts, points, job.layers());
   const Entry& stated = parts.value.list().empty() ? points : parts;
   const Entry& implied = per_chunk ? per_chunk : schedule;
   const Entry& from = sizes.empty() ? implied : stated;
-  Count chunks = job.pp() * (loops ? 2 : 1);
-  if (per_chunk) chunks = (slots - 1) / titan_count(per_chunk, 1) + 1;
-  if (!sizes.empty()) chunks = std::ssize(sizes);
+  const Count chunks = sizes.empty() ? implied_chunks(job) : std::ssize(sizes);
   const Count vpp = chunks / job.pp();
   if (chunks % job.pp() != 0 || (vpp > 1 && !loops) || chunks > kMostLayers) {
     refuse("{}: gives {} chunks, but {} on {} stages needs {}; change the split or the schedule",
            from.place(), chunks, name, job.pp(), loops ? "as many on each" : "one on each");
   }
   file.root.set(Field::vpp, vpp, from);
+  follow_chunks(vpp);
   if (sizes.empty()) {
     for (Count at = 0; at < chunks; ++at) sizes.push_back((slots + chunks - 1 - at) / chunks);
     sizes.front() -= embedding;
@@ -248,11 +302,11 @@ void read_titan_pipeline(const TitanFile& file) {
   file.root.set(Field::layers_per_chunk, Value::list_of(rows), from);
 }
 
-void read_titan_checkpointing(const Section& table, const Job& job) {
+void read_titan_checkpointing(const Section& table) {
   const Entry mode = table["mode"];
   const Entry option = table["selective_ac_option"];
   const std::string name = titan_word(mode, "selective full none memory_budget");
-  if (name == "memory_budget") table.unmodelled(mode, "priced without recompute");
+  if (name == "memory_budget") table.unmodelled(mode, fmt::format("priced without recompute {}", kSaves));
   if (name != "selective") return table.set(Field::recompute, name == "full" ? name : "none", mode);
   if (option.text() == "op") {
     table.set(Field::recompute_ops, Value::List{"all_but_matmuls"}, option);
@@ -262,8 +316,11 @@ void read_titan_checkpointing(const Section& table, const Job& job) {
     refuse("{}: must be \"op\" or a number, not {}", option.place(), in_quotes(option.text()));
   const Count period = titan_count(option, 2, 0);
   table.set(Field::recompute, period <= 1 ? "full" : "none", option);
+  const Value edited = table.spec().foreseen(Field::layers);
+  const Count layers =
+      edited.is_null() ? table.spec().job().layers() : static_cast<Count>(edited.number());
   Value::List ranges;
-  for (Count layer = period - 1; period > 1 && layer < job.layers(); layer += period)
+  for (Count layer = period - 1; period > 1 && layer < layers; layer += period)
     ranges.emplace_back(Value::Map{{"first", layer}, {"count", 1}, {"mode", "full"}});
   if (!ranges.empty()) table.set(Field::recompute_ranges, ranges, option);
 }
@@ -276,7 +333,7 @@ void read_titan_optimizer(const TitanFile& file) {
   const std::string kernel = titan_word(kind, "fused foreach for-loop");
   const bool is_foreach = kind ? kernel == "foreach" : !fused.flag(!file.is_from_2024());
   table.set(Field::optimizer, is_foreach ? "adamw_foreach" : "adamw", fused ? fused : kind);
-  if (kernel == "for-loop") table.unmodelled(kind, "the temporaries of one tensor's update");
+  if (kernel == "for-loop") table.unmodelled(kind, fmt::format("the temporaries of one tensor's update {}", kAdds));
 }
 
 void read_titan_compile(const TitanFile& file) {
@@ -288,7 +345,7 @@ void read_titan_compile(const TitanFile& file) {
   if (enabled.flag(false) && contains(compiled, "loss") && !file.is_from_2024())
     compile.set(Field::loss, "compiled", enabled);
   if (enabled.flag(false) && contains(compiled, "model"))
-    compile.unmodelled(enabled, "torch.compile fuses kernels; the layers are priced uncompiled");
+    compile.unmodelled(enabled, fmt::format("torch.compile fuses kernels; the layers are priced uncompiled {}", kSaves));
 }
 
 }  // namespace
@@ -303,7 +360,7 @@ void read_torchtitan(const Value& table, const Input& input, Spec& spec) {
   read_titan_precision(file);
   read_titan_batch(file);
   read_titan_pipeline(file);
-  read_titan_checkpointing(checkpointing, spec.job());
+  read_titan_checkpointing(checkpointing);
   read_titan_optimizer(file);
   read_titan_compile(file);
   file.root.warn_of_unknown_keys();

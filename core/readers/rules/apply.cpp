@@ -59,8 +59,15 @@ void Rules::state(Field field, const Value& rule, Spec& spec) {
   if (is_constant) {
     found = because_of(*cause_, constant);
   } else {
-    found = type.form == FieldType::Form::pattern ? evaluate_by_layer(rule, job.layers())
-                                                  : evaluate(rule, type.choices);
+    // A size that follows from other keys follows the options that replace those.
+    const bool is_plain_key = rule.is_text() && is_key_name(rule.text());
+    stating_ = is_plain_key && !rule.text().starts_with(kFieldPrefix) ? nullptr : &spec;
+    const Value layers = spec.foreseen(Field::layers);
+    found = type.form == FieldType::Form::pattern
+                ? evaluate_by_layer(
+                      rule, layers.is_null() ? job.layers() : static_cast<Count>(layers.number()))
+                : evaluate(rule, type.choices);
+    stating_ = nullptr;
   }
   const Entry& entry = found.entry;
   if (!entry) return;

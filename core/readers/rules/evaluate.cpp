@@ -114,13 +114,27 @@ Rules::Found Rules::property(const std::string& key, std::string_view name) {
   return because_of(found, entry.value.is_list() ? Value(entry.value.list().size()) : Value());
 }
 
+Value Rules::edited(const std::string& key) const {
+  if (stating_ == nullptr) return {};
+  for (const auto& [name, rule] : table_["read"].map()) {
+    const Value& first = rule.list().empty() ? rule : rule.list().front();
+    if (first.text() != key) continue;
+    const std::optional<Field> field = find_field(name);
+    return field ? stating_->foreseen(*field) : Value();
+  }
+  return {};
+}
+
 Rules::Found Rules::name_value(const std::string& name) {
   if (name == "layer" && layer_) return {{*layer_, name}};
   if (name == "window_kinds") return {{window_kinds_, "layer_types"}};
   if (name.starts_with(kFieldPrefix)) {
     const std::string rest = name.substr(kFieldPrefix.size());
-    if (const std::optional<Field> field = find_field(rest))
-      return {{keys_.front().spec().job().value(*field), rest}};
+    if (const std::optional<Field> field = find_field(rest)) {
+      const Spec& spec = stating_ != nullptr ? *stating_ : keys_.front().spec();
+      const bool is_edited = info(*field).group == Group::model && !spec.foreseen(*field).is_null();
+      return {{is_edited ? spec.foreseen(*field) : spec.job().value(*field), rest}};
+    }
   }
   if (const std::size_t dot = name.rfind('.');
       dot != std::string::npos && matches_any(kKeyProperties, name.substr(dot + 1))) {
@@ -128,6 +142,7 @@ Rules::Found Rules::name_value(const std::string& name) {
     if (!stated_entry(name)) return property(name.substr(0, dot), name.substr(dot + 1));
   }
   Found found = find(name);
+  if (const Value option = edited(name); !option.is_null()) found.entry.value = option;
   if (!layer_ || !found.entry.value.is_list()) return found;
   std::vector<bool>& marks = marked_layers_[name];
   if (marks.empty()) marks = layers_marked_by(found.entry, layers_);

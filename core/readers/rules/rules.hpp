@@ -96,6 +96,8 @@ class Rules {
   Entry stated_entry(const std::string& key) const;
   Found find(const std::string& key);
   Found property(const std::string& key, std::string_view name);
+  /// What an option gives the field that a key states; else null.
+  Value edited(const std::string& key) const;
   Found name_value(const std::string& name);
   Found compute(const std::string& text);
   bool is_on(const Value& value) const;
@@ -123,6 +125,7 @@ class Rules {
   std::map<std::string, std::vector<bool>> marked_layers_;
   std::optional<Count> layer_;
   Count layers_ = 0;
+  const Spec* stating_ = nullptr;  ///< Whose field a rule is deriving from other keys.
   int window_kinds_ = 1;
 };
 

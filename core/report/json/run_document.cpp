@@ -1,5 +1,6 @@
 // What `memest run --json` gives a program.
 
+#include "estimate/summary.hpp"
 #include "readers/document/json.hpp"
 #include "report/report.hpp"
 
@@ -67,6 +68,8 @@ Value stage_document(const StageEstimate& stage, bool lists_layers) {
 
 Value run_document(const Estimate& estimate, const ReportOptions& options) {
   static constexpr std::array verdicts = {"", "fits", "tight", "exceeds"};
+  static constexpr std::array bounds = {"", "upper", "lower", "unknown"};
+  const Bound bound = bound_of(estimate);
   if (options.stage) stage_of(estimate, *options.stage);
   Value::List stages;
   for (const StageEstimate& stage : estimate.stages) {
@@ -93,6 +96,7 @@ Value run_document(const Estimate& estimate, const ReportOptions& options) {
       {"required_range", Value::list_of(estimate.required_range)},
       {"verdict",
        estimate.verdict == Verdict::unknown ? Value() : verdicts[index_of(estimate.verdict)]},
+      {"bound", bound == Bound::none ? Value() : bounds[index_of(bound)]},
       {"host_bytes", estimate.host_bytes},
       {"step_seconds", estimate.step_seconds ? *estimate.step_seconds : Value()},
       {"stages", stages},

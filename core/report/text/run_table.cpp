@@ -1,5 +1,6 @@
 // What `memest run` shows a person.
 
+#include "estimate/summary.hpp"
 #include "report/report.hpp"
 #include "report/text/layout.hpp"
 
@@ -113,7 +114,10 @@ std::string peak_place(const PeakMoment& peak) {
 std::string verdict_line(const Estimate& estimate, bool colour) {
   const std::string who =
       estimate.stages.size() > 1 ? fmt::format("stage {}", estimate.required_stage) : "each device";
-  std::string needs = fmt::format("{} needs {}", who, size(estimate.required_bytes));
+  static constexpr std::array limits = {"", "at most ", "at least ", "roughly "};
+  const Bound bound = bound_of(estimate);
+  std::string needs =
+      fmt::format("{} needs {}{}", who, limits[index_of(bound)], size(estimate.required_bytes));
   if (estimate.capacity) needs += " of " + size(*estimate.capacity);
   if (estimate.required_range[0] != estimate.required_range[1]) {
     needs += fmt::format(" (likely range {} to {})", size(estimate.required_range[0]),
@@ -122,10 +126,21 @@ std::string verdict_line(const Estimate& estimate, bool colour) {
   const auto say = [&](const char* word, Colour shade) {
     return fmt::format("{}: {}\n", coloured(word, colour ? shade : Colour::plain), needs);
   };
+  for (const std::string& warning : estimate.warnings) {
+    if (!warning.starts_with(kCannotRun)) continue;
+    needs = fmt::format("{}. As priced, {}", printable(warning.substr(kCannotRun.size())), needs);
+    return say("Cannot run", Colour::red);
+  }
+  const bool may_need_more = bound == Bound::lower || bound == Bound::unknown;
+  const bool may_need_less = bound == Bound::upper || bound == Bound::unknown;
   switch (estimate.verdict) {
-    case Verdict::fits: return say("Fits", Colour::green);
+    case Verdict::fits:
+      return may_need_more ? say("Fits, but for what is left out", Colour::yellow)
+                           : say("Fits", Colour::green);
     case Verdict::tight: return say("Tight, may not fit", Colour::yellow);
-    case Verdict::exceeds: return say("Does not fit", Colour::red);
+    case Verdict::exceeds:
+      return say(may_need_less ? "Does not fit, but for what is left out" : "Does not fit",
+                 Colour::red);
     default: return say("No verdict without --device", Colour::plain);
   }
 }
