@@ -90,6 +90,10 @@ Arguments parse_arguments(std::vector<std::string> words) {
     for (const po::option& option :
          po::command_line_parser(words).options(known).style(style).run().options) {
       const std::string value = option.value.empty() ? "" : option.value.front();
+      if (option.original_tokens.size() > 1 && value.starts_with("--")) {
+        refuse("--{} needs a value, but the option {} follows it; put the value between them",
+               option.string_key, in_quotes(value));
+      }
       if (option.string_key.empty()) {
         arguments.words.push_back(value);
       } else {

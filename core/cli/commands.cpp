@@ -1,6 +1,6 @@
 #include "cli/commands.hpp"
 
-#include <filesystem>
+#include <unistd.h>
 
 #include "cli/request.hpp"
 #include "cli/starter.hpp"
@@ -12,23 +12,36 @@
 namespace memest {
 namespace {
 
-void write_plots(const Request& request, Evaluator& evaluator) {
-  for (const auto& [option, draw] : {std::pair("plot", &plot_svg), std::pair("html", &plot_html)}) {
+struct Drawing {
+  std::string path;
+  std::string (*draw)(Evaluator&);
+};
+
+/// Throws unless every one of them can be written.
+std::vector<Drawing> wanted_drawings(const Request& request) {
+  std::vector<Drawing> drawings;
+  const auto add = [&](const char* option, FileKind kind, std::string (*draw)(Evaluator&)) {
     const std::optional<std::string> path = request.last(option);
-    if (!path) continue;
-    std::error_code missing;
-    for (const std::string& input : request.words) {
-      if (std::filesystem::equivalent(input, *path, missing))
-        refuse("--{} would overwrite the input {}; name another file", option, in_quotes(input));
+    if (!path) return;
+    drawings.push_back({path == "-" ? "/dev/stdout" : *path, draw});
+    try {
+      check_output(drawings.back().path, kind);
+    } catch (const InputError& error) {
+      refuse("--{}: {}", option, error.what());
     }
-    write_whole(*path, draw(evaluator));
-  }
+  };
+  add("plot", FileKind::plot, plot_svg);
+  add("html", FileKind::page, plot_html);
+  if (drawings.size() == 2 && is_same_output(drawings[0].path, drawings[1].path))
+    refuse("--plot and --html both name {}; give each its own file", drawings[0].path);
+  return drawings;
 }
 
 Response run(const Request& request) {
   if (!request.has("fit") && (request.has("margin") || request.has("tolerance"))) {
     refuse("--margin and --tolerance only count with --fit; add it");
   }
+  const std::vector<Drawing> drawings = wanted_drawings(request);
   Evaluator evaluator = request.evaluator();
   const Estimate& estimate = evaluator.estimate();
   const ReportOptions options{request.colour, request.has("verbose"),
@@ -48,7 +61,11 @@ Response run(const Request& request) {
                        request.last("tolerance").value_or("0"), run_table(estimate, options));
   };
   Response response{request.print(document, table), fails ? Exit::does_not_fit : Exit::done};
-  write_plots(request, evaluator);
+  for (const auto& [path, draw] : drawings) {
+    const std::string text = draw(evaluator);
+    ProgressLine::erase_line();
+    write_whole(path, text);
+  }
   return response;
 }
 
@@ -161,8 +178,8 @@ std::string help_text() {
          "  memest run pretrain.yaml --tp 4 --recompute full --set capacity=58GB --fit\n\n"
          "Commands:\n" +
          columns(commands, "lll") + "\nOptions:\n" + columns(options, "lll") +
-         "\nFiles merge left to right. Exit status: 0 done, 1 does not fit, 2 bad input, 3 broken "
-         "plugin.\n";
+         "\nFiles merge left to right, and - stands for standard input.\n"
+         "Exit status: 0 done, 1 does not fit, 2 bad input, 3 broken plugin.\n";
 }
 
 /// Takes the command's name off the front of the words.
@@ -200,6 +217,14 @@ void check_usage(const Command& command, const Arguments& arguments) {
   }
 }
 
+void warn_of_forgotten_units(const Arguments& arguments) {
+  for (const std::string option : {"margin", "tolerance"}) {
+    const double bytes = parse_number(arguments.last(option).value_or("")).value_or(0);
+    const std::string warning = forgotten_unit_warning("--" + option, bytes);
+    if (!warning.empty()) log(Severity::warning, warning);
+  }
+}
+
 }  // namespace
 
 Response run_command_line(std::vector<std::string> words, bool colour) {
@@ -209,6 +234,10 @@ Response run_command_line(std::vector<std::string> words, bool colour) {
   if (request.has("version")) return {"memest " MEMEST_VERSION "\n"};
   const Command& command = take_command(request.words);
   check_usage(command, request);
+  warn_of_forgotten_units(request);
+  const bool awaits_typing = contains(request.words, "-") && isatty(STDIN_FILENO) != 0;
+  ProgressLine progress(!awaits_typing);
+  request.progress = &progress;
   return command.run(request);
 }
 

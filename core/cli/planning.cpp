@@ -3,7 +3,6 @@
 #include <chrono>
 
 #include "cli/request.hpp"
-#include "evaluator/log.hpp"
 #include "plan/remedies.hpp"
 #include "report/plans.hpp"
 
@@ -16,7 +15,9 @@ Planned planned(const Request& request, Evaluator& evaluator) {
 
 Exit exit_for(bool found) { return found ? Exit::done : Exit::does_not_fit; }
 
-std::function<void(double)> progress_lines() {
+/// A log of the run has no status line, and so gets whole lines.
+std::function<void(double)> search_progress(ProgressLine& progress) {
+  if (progress.is_shown()) return [&progress](double done) { progress.set_share_done(done); };
   using Clock = std::chrono::steady_clock;
   return [last = Clock::now()](double done) mutable {
     if (Clock::now() - last < std::chrono::seconds(2)) return;
@@ -69,7 +70,7 @@ Response search_command(const Request& request) {
                    .budget = budget,
                    .top = static_cast<std::size_t>(request.whole_number("top").value_or(kUsualTop)),
                    .threads = request.whole_number("threads").value_or(0),
-                   .progress = progress_lines()});
+                   .progress = search_progress(*request.progress)});
       });
   return {request.print([&] { return search_document(found.job, found.result); },
                         [&] { return search_text(found.job, found.result); }),

@@ -2,6 +2,7 @@
 
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
+#include "evaluator/log.hpp"
 #include "readers/document/document.hpp"
 #include "readers/document/json.hpp"
 #include "report/report.hpp"
@@ -11,6 +12,7 @@ namespace memest {
 /// A command line whose command is known.
 struct Request : Arguments {
   bool colour = false;
+  ProgressLine* progress = nullptr;
 
   static std::pair<std::string, std::string> assignment(const std::string& option,
                                                         const std::string& text) {

@@ -1,6 +1,7 @@
 #include "memest/evaluator.hpp"
 
 #include "estimate/summary.hpp"
+#include "evaluator/log.hpp"
 #include "evaluator/session.hpp"
 #include "pricing/variables.hpp"
 
@@ -65,7 +66,13 @@ Evaluator::~Evaluator() = default;
 
 Session& session_of(Evaluator& evaluator) { return *evaluator.session_; }
 
-const Estimate& Evaluator::estimate() { return session_->estimate(); }
+const Estimate& Evaluator::estimate() {
+  const Estimate& result = session_->estimate();
+  const std::string warning =
+      forgotten_unit_warning("capacity", static_cast<double>(result.capacity.value_or(0)));
+  if (!warning.empty()) session_->warn(warning);
+  return result;
+}
 
 bool Evaluator::mem_fit(Bytes bytes, Bytes tolerance, Bytes margin) {
   const std::optional<Bytes> capacity = get_max_device_memory();

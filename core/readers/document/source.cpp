@@ -91,6 +91,20 @@ void remove_fence(std::string& text) {
   text.erase(start, text.find('\n', start) - start);
 }
 
+/// Stops a little past the limit on a file's size. `file` is null if it could not be opened.
+std::string read_bytes(std::FILE* file, const std::string& name) {
+  std::string bytes;
+  std::array<char, 16384> piece{};
+  while (file != nullptr && bytes.size() <= kLargestFile && std::feof(file) == 0 &&
+         std::ferror(file) == 0) {
+    bytes.append(piece.data(), std::fread(piece.data(), 1, piece.size(), file));
+  }
+  if (file == nullptr || std::ferror(file) != 0) {
+    refuse("{}: cannot read it ({}); check the path", name, std::generic_category().message(errno));
+  }
+  return bytes;
+}
+
 }  // namespace
 
 Source decode_source(std::string name, std::string_view bytes) {
@@ -110,18 +124,16 @@ Source decode_source(std::string name, std::string_view bytes) {
 }
 
 Source read_source(const std::string& path) {
+  if (path == "-") {
+    // Standard input can be read only once, and a job may be read again.
+    static const std::string bytes = read_bytes(stdin, "<stdin>");
+    return decode_source("<stdin>", bytes);
+  }
+  if (path.find('\0') != std::string::npos)
+    refuse("the path {} holds a NUL character; remove it", in_quotes(path));
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"),
                                                              std::fclose);
-  std::string bytes;
-  std::array<char, 16384> piece{};
-  while (file && bytes.size() <= kLargestFile && std::feof(file.get()) == 0 &&
-         std::ferror(file.get()) == 0) {
-    bytes.append(piece.data(), std::fread(piece.data(), 1, piece.size(), file.get()));
-  }
-  if (!file || std::ferror(file.get()) != 0) {
-    refuse("{}: cannot read it ({}); check the path", path, std::generic_category().message(errno));
-  }
-  return decode_source(path, bytes);
+  return decode_source(path, read_bytes(file.get(), path));
 }
 
 }  // namespace memest
