@@ -6,6 +6,7 @@
 
 #include <sstream>
 
+#include "evaluator/log.hpp"
 #include "readers/document/document.hpp"
 #include "report/files.hpp"
 #include "report/plans.hpp"
@@ -50,7 +51,8 @@ Value from_python(py::handle object, std::size_t depth, std::size_t& nodes) {
   if (object.is_none()) return {};
   if (py::isinstance<py::bool_>(object)) return object.cast<bool>();
   if (py::isinstance<py::str>(object)) return text_of(object);
-  if (py::hasattr(object, "__fspath__")) return text_of(object.attr("__fspath__")());
+  if (py::hasattr(object, "__fspath__"))
+    return py::module_::import("os").attr("fsencode")(object).cast<std::string>();
   if (py::hasattr(object, "tolist")) return from_python(object.attr("tolist")(), depth + 1, nodes);
   if (py::hasattr(object, "__float__")) return object.attr("__float__")().cast<double>();
   if (py::hasattr(object, "keys")) {
@@ -177,6 +179,7 @@ std::unique_ptr<PythonEvaluator> open_evaluator(const py::object& configs, const
                            .trace = given["trace"].cast<std::string>(),
                            .log_level = given["log_level"].cast<int>()};
   options.log = [write = shared(given["log"])](const std::string& text, bool is_warning) {
+    ProgressLine::erase_line();
     (*write)(to_python(text), is_warning);
   };
   return std::make_unique<PythonEvaluator>(std::move(options), from_python(configs));
@@ -195,16 +198,26 @@ py::object module_labels(PythonEvaluator& self) {
   return to_python(labels);
 }
 
+/// A progress callback that lets Python answer Ctrl-C.
+void stop_on_interrupt(double /*done*/) {
+  const py::gil_scoped_acquire lock;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+/// A `ProgressLine` that ends when Python says so, and not when it is collected.
+struct PythonProgress {
+  std::optional<ProgressLine> line;
+};
+
 py::object search_plans(PythonEvaluator& self, const std::vector<std::string>& vary,
-                        std::size_t top, int threads, double margin) {
-  const auto stop_on_interrupt = [](double) {
-    const py::gil_scoped_acquire lock;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+                        std::size_t top, int threads, double margin, PythonProgress& progress) {
+  const auto report = [&](double done) {
+    if (progress.line) progress.line->set_share_done(done);
+    stop_on_interrupt(done);
   };
   const Searched found = search_for(self.idle(), margin, [&](const Engine& base, double budget) {
     const py::gil_scoped_release unlock;
-    return search(base,
-                  {varied_fields(base.model(), vary), budget, top, threads, stop_on_interrupt});
+    return search(base, {varied_fields(base.model(), vary), budget, top, threads, report});
   });
   return to_python(search_document(found.job, found.result));
 }
@@ -243,7 +256,6 @@ void bind_results(Binder& binder) {
                  run_table(self.idle().estimate(), {.verbose = verbose, .stage = stage}));
            })
       .def("svg", [](Self& self) { return to_python(plot_svg(self.idle())); })
-      .def("plot", [](Self& self, const std::string& path) { self.idle().plot(path); })
       .def("get",
            [](Self& self, const std::string& name) { return to_python(self.idle().get(name)); })
       .def("fits", [](Self& self, Bytes bytes, Bytes tolerance,
@@ -309,6 +321,26 @@ void bind_errors(py::module_& module) {
                                            py::make_tuple(base, py::handle(PyExc_ValueError)));
   for (const char* name : {"Error", "PluginError", "InputError"})
     module.attr(name).attr("__module__") = "memest";
+  // A message may hold a file's name that is not UTF-8, which those translators cannot take.
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(std::move(thrown));
+    } catch (const PluginError& error) {
+      throw PluginError(text_of(to_python(error.what())));
+    } catch (const InputError& error) {
+      throw InputError(text_of(to_python(error.what())));
+    }
+  });
+}
+
+void bind_progress(py::module_& module) {
+  py::class_<PythonProgress>(module, "ProgressLine")
+      .def(py::init([](bool is_wanted) {
+        auto progress = std::make_unique<PythonProgress>();
+        progress->line.emplace(is_wanted);
+        return progress;
+      }))
+      .def("close", [](PythonProgress& self) { self.line.reset(); });
 }
 
 void bind_helpers(py::module_& module) {
@@ -321,6 +353,11 @@ void bind_helpers(py::module_& module) {
   });
   module.def("read_text",
              [](const std::string& path) { return to_python(read_source(path).text); });
+  module.def("forgotten_unit_warning", forgotten_unit_warning);
+  module.def("check_plot_path",
+             [](const std::string& path) { check_output(path, FileKind::plot); });
+  module.def("check_census_path",
+             [](const std::string& path) { check_output(path, FileKind::census); });
   module.def("write_whole",
              [](const std::string& path, const std::string& text) { write_whole(path, text); });
 }
@@ -336,6 +373,7 @@ PYBIND11_MODULE(engine, module) {
       .def("get", &View::get)
       .def("set", &View::set)
       .def("layer_type", &View::layer_type);
+  memest::bind_progress(module);
   memest::Binder binder(module, "Evaluator");
   binder.def(py::init(&memest::open_evaluator));
   memest::bind_results(binder);

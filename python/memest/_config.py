@@ -4,6 +4,8 @@ import os
 from collections.abc import Mapping
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
+from memest import _arguments as check
+
 
 @runtime_checkable
 class HasToDict(Protocol):
@@ -23,6 +25,17 @@ def contents_of(config: HasToDict) -> dict[str, Any]:
     return config.to_dict() | ({"attn_implementation": attention} if attention else {})
 
 
+def plain_config(config: object) -> Any:
+    """A path as text, or the contents."""
+    if isinstance(config, HasToDict):
+        return contents_of(config)
+    if hasattr(config, "keys"):
+        return config
+    if not isinstance(config, str | bytes | os.PathLike):
+        check.refuse("a config", "a path, a dict or a transformers config", config)
+    return os.fsdecode(check.path("a config", config))
+
+
 def plain_configs(configs: Configs) -> list[object]:
     listed = configs if isinstance(configs, list | tuple) else [configs]
-    return [contents_of(one) if isinstance(one, HasToDict) else one for one in listed]
+    return [plain_config(one) for one in listed]

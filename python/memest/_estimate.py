@@ -4,6 +4,7 @@ import html
 import os
 from typing import Any
 
+from memest import _arguments as check
 from memest._native import engine
 
 
@@ -17,7 +18,7 @@ class Estimate(dict[str, Any]):
 
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Writes the SVG of `memest run --plot`."""
-        engine.write_whole(os.fsencode(path), self._svg)
+        engine.write_whole(check.path("plot", path), self._svg)
 
     def __str__(self) -> str:
         return self._table

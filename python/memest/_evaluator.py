@@ -1,17 +1,18 @@
 """MemEst's evaluator, on memest's engine."""
 
-import os
 import weakref
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from typing import Any, TypeAlias
 
+from memest import _arguments as check
 from memest._config import Configs, FilePath, plain_configs
 from memest._estimate import Estimate
 from memest._formulas import Formula, Function, keywords_to_engine, node_keywords, to_engine
 from memest._hooks import MemEvalHook, registered_hook
 from memest._logger import logger, write_engine_line
 from memest._native import engine
-from memest._shapes import MIB, NodeLog, insight, node_log, one_or_distinct, to_mib
+from memest._shapes import NodeLog, insight, node_log, one_or_distinct, to_mib
 from memest._strategy import fields_of, strategy_of
 from memest._views import Ccfg, LayerType, layer_type_number
 
@@ -19,10 +20,8 @@ from memest._views import Ccfg, LayerType, layer_type_number
 Hook: TypeAlias = type[MemEvalHook] | MemEvalHook | str
 
 
-def _as_list(items: FilePath | Iterable[FilePath]) -> list[bytes]:
-    return [
-        os.fsencode(item) for item in ([items] if isinstance(items, str | os.PathLike) else items)
-    ]
+def _stage_number(stage_id: object) -> int:
+    return check.whole_number("stage_id", stage_id)
 
 
 def _prefix(module: str) -> str:
@@ -70,15 +69,26 @@ class EvaluatorV2:
         name or one of your formulas. The keyword-only arguments are the program's options, and
         `fields` its `--set`.
         """
+        if trace_fun and not (isinstance(trace_fun, str) or callable(trace_fun)):
+            check.refuse("trace_fun", "a slot's name or a function", trace_fun)
+        log_level = check.whole_number("log_level", log_level)
+        self._is_logging = log_level > 0
         self._options = {
-            "format": format,
-            "env": [(name, str(value)) for name, value in (env or {}).items()],
-            "script_arguments": [str(argument) for argument in script_arguments],
+            "format": b"" if format is None else check.text("format", format),
+            "env": [
+                (check.text("env", name, "names"), check.text("env", str(value)))
+                for name, value in check.mapping("env", env).items()
+            ],
+            "script_arguments": [
+                check.text("script_arguments", str(one)) for one in check.listed(script_arguments)
+            ],
             "fields": fields,
-            "hooks_dirs": _as_list(hooks_dirs),
-            "hooks": _as_list(hooks),
-            "no_hooks": no_hooks,
-            "trace": trace_fun if isinstance(trace_fun, str) else "",
+            "hooks_dirs": [check.path("hooks_dirs", one) for one in check.listed(hooks_dirs)],
+            "hooks": [
+                check.text("hooks", one, "the ids of plugins") for one in check.listed(hooks)
+            ],
+            "no_hooks": check.flag("no_hooks", no_hooks),
+            "trace": check.text("trace_fun", trace_fun) if isinstance(trace_fun, str) else "",
             "log_level": log_level,
             "log": write_engine_line,
         }
@@ -94,7 +104,8 @@ class EvaluatorV2:
     def estimate(self) -> Estimate:
         """The whole result in bytes, with the verdict."""
         native = self._native
-        return Estimate(native.document(False, None), native.table(False, None), native.svg())
+        with self._progress():
+            return Estimate(native.document(False, None), native.table(False, None), native.svg())
 
     def estimate_peak(
         self, verbose: bool = False, spec_stage_id: int | None = -1, plot: bool | FilePath = False
@@ -105,21 +116,28 @@ class EvaluatorV2:
         the path of an SVG to write; True stands for `memest.svg`.
         """
         stage = None if spec_stage_id == -1 else spec_stage_id
-        if verbose or stage is not None:
-            print(self._native.table(bool(verbose), stage), end="")
-        if plot:
-            self._native.plot(os.fsencode("memest.svg" if plot is True else plot))
-        result = self._native.document(False, None)
+        if stage is not None:
+            stage = check.whole_number("spec_stage_id", stage)
+        path = check.path("plot", "memest.svg" if plot is True else plot) if plot else None
+        if path:
+            engine.check_plot_path(path)
+        with self._progress():
+            result = self._native.document(False, None)
+            table = self._native.table(bool(verbose), stage) if verbose or stage is not None else ""
+            svg = self._native.svg() if path else ""
+        print(table, end="", flush=bool(path))
+        if path:
+            engine.write_whole(path, svg)
         for note in result["unmodelled"]:
-            if self._options["log_level"] and note not in self._reported:
+            if self._is_logging and note not in self._reported:
                 self._reported.add(note)
                 write_engine_line(f"left out: {note}", is_warning=True)
         return to_mib(result["peak_bytes"])
 
     def mem_fit(self, mem: float, tolerance: float = 0, margin: float = 0) -> bool:
         """Whether `mem` is at most the capacity less `margin`, or within `tolerance` of that."""
-        slack = (round(tolerance * MIB), round(margin * MIB))
-        fits = self._native.fits(round(mem * MIB), *slack)
+        slack = (check.mib_as_bytes("tolerance", tolerance), check.mib_as_bytes("margin", margin))
+        fits = self._native.fits(check.mib_as_bytes("mem", mem), *slack)
         result = self._native.document(False, None)
         is_peak = mem == to_mib(result["peak_bytes"])
         if fits and is_peak and not self._native.fits(result["required_bytes"], *slack):
@@ -138,16 +156,18 @@ class EvaluatorV2:
 
     def logs_mem_stage(self, stage_id: int) -> NodeLog:
         """A record for each (stage, chunk, layer, initial)."""
-        result = self._native.document(False, stage_id)
+        result = self._native.document(False, _stage_number(stage_id))
         return node_log(result["stages"][stage_id], result["job"])
 
     def static_mem_layer(self, node: LayerType | str, stage_id: int) -> int | list[int]:
         """One layer of the stage, were it of this type; a list where the layers differ."""
-        return one_or_distinct(self._native.static_mem_layer(layer_type_number(node), stage_id))
+        stage = _stage_number(stage_id)
+        return one_or_distinct(self._native.static_mem_layer(layer_type_number(node), stage))
 
     def dynamic_mem_layer(self, node: LayerType | str, stage_id: int) -> int | list[int]:
         """The same for what it keeps for all micro-batches in flight, with its buffers."""
-        return one_or_distinct(self._native.dynamic_mem_layer(layer_type_number(node), stage_id))
+        stage = _stage_number(stage_id)
+        return one_or_distinct(self._native.dynamic_mem_layer(layer_type_number(node), stage))
 
     def estimate_peak_insight(self) -> list[dict[str, Any]]:
         """Each stage's peak by category."""
@@ -207,6 +227,8 @@ class EvaluatorV2:
 
     def set_ccfg(self, fun: Callable[[Ccfg], object]) -> None:
         """`fun` may set any field but the strategy's. It runs on a fresh copy for each strategy."""
+        if not callable(fun):
+            check.refuse("set_ccfg", "a function of ccfg", fun)
         self._native.set_ccfg(lambda view: fun(Ccfg(view)))
 
     def set_passes(
@@ -215,7 +237,13 @@ class EvaluatorV2:
         swap_os: bool | None = None,
         dropless_tok_factor: float | None = None,
     ) -> None:
-        self._native.set_passes(vpp_less_mem, swap_os, dropless_tok_factor)
+        self._native.set_passes(
+            None if vpp_less_mem is None else check.flag("vpp_less_mem", vpp_less_mem),
+            None if swap_os is None else check.flag("swap_os", swap_os),
+            None
+            if dropless_tok_factor is None
+            else check.real_number("dropless_tok_factor", dropless_tok_factor),
+        )
 
     def update_config(self, config: Configs) -> None:
         """Replaces the input, and drops the changes made since construction. A given hook stays."""
@@ -243,7 +271,8 @@ class EvaluatorV2:
     def bind(self, slot: str, formula: Formula) -> None:
         """Binds any slot by its name, such as `attn.score` or `layer.activations@moe`."""
         if formula is not None:
-            self._native.bind(slot, to_engine(slot, formula, self._traced))
+            name = check.text("bind", slot, "a slot's name")
+            self._native.bind(name, to_engine(slot, formula, self._traced))
 
     def set_head_eval_fun(self, *zero: int, **node: Any) -> None:
         """Binds the embedding's slots. A positional 0 zeroes them all."""
@@ -319,11 +348,14 @@ class EvaluatorV2:
             logger.output("stage %d: %s in flight", stage, chunks)
         return counts
 
+    def _progress(self) -> closing[engine.ProgressLine]:
+        return closing(engine.ProgressLine(self._is_logging))
+
     def _read(self, config: Configs) -> engine.Evaluator:
         return engine.Evaluator(plain_configs(config), self._options)
 
     def _stage(self, stage_id: int) -> Any:
-        return self._native.document(False, stage_id)["stages"][stage_id]
+        return self._native.document(False, _stage_number(stage_id))["stages"][stage_id]
 
     def _getter(self, module: str) -> Callable[[str], Any]:
         return _EvaluatorFields(self._native, module).get
@@ -353,7 +385,7 @@ class EvaluatorV2:
 
     def _load_hook(self, hook: Hook, module: str) -> None:
         if isinstance(hook, str):
-            self._native.load_plugin(hook)
+            self._native.load_plugin(check.text("hook_cls", hook))
             return
         hook_class = hook if isinstance(hook, type) else type(hook)
         if not issubclass(hook_class, MemEvalHook):

@@ -159,6 +159,10 @@ def test_the_command_writes_an_overlay_and_runs_no_code_of_the_config():
     assert (refused.returncode, refused.stdout) == (2, "")
     assert json.loads(Path("config.json").read_text())["model_type"] == "cohere"
 
+    Path("job.json").write_text('{"memest": 1, "tp": 2}')
+    assert "job.json: memest will not overwrite" in run_census(".", "-o", "job.json").stderr
+    assert run_census(".", "--precision", "bf16").returncode == 0  # over the first census
+
 
 def test_bad_input_is_named():
     with pytest.raises(memest.InputError, match="no model type 'acme'"):

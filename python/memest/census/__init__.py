@@ -5,7 +5,8 @@ The result is a job file that goes after the model's config: `memest run config.
 
 from typing import Any, Literal
 
-from memest._config import Config
+from memest import _arguments as check
+from memest._config import Config, plain_config
 from memest._native import engine
 
 __all__ = ["take"]
@@ -34,9 +35,11 @@ def take(
         raise engine.Error(
             f"the census needs {error.name}; install memest with its extra: pip install '.[census]'"
         ) from error
-    if seq is not None and seq < 2:
+    if seq is not None and check.whole_number("seq", seq) < 2:
         raise engine.InputError(f"seq must be at least 2, not {seq}")
     if attention not in (None, "sdpa", "eager") or precision not in (None, *_PRECISIONS):
         raise engine.InputError(f"attention is sdpa or eager, and precision one of {_PRECISIONS}")
     precisions = (precision,) if precision else _PRECISIONS
-    return census_file(config, [Setup(seq, attention, one, real) for one in precisions])
+    return census_file(
+        plain_config(config), [Setup(seq, attention, one, real) for one in precisions]
+    )

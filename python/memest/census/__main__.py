@@ -5,6 +5,7 @@ import json
 import os
 import shlex
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from memest._native import engine
 from memest.census import take
 
 _BAD_INPUT = 2
+_INTERRUPTED = 130
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -47,21 +49,21 @@ def main() -> int:
     # Nothing that a config names may be fetched and run.
     os.environ.update(HF_HUB_OFFLINE="1", USE_HUB_KERNELS="0")
     try:
-        if given.output.exists() and config.exists() and given.output.samefile(config):
-            raise engine.InputError(
-                f"--output would overwrite the input {config}; name another file"
+        engine.check_census_path(os.fsencode(given.output))
+        with closing(engine.ProgressLine(True)):
+            census = take(
+                config,
+                seq=given.seq,
+                attention=given.attention,
+                precision=given.precision,
+                real=given.real,
             )
-        census = take(
-            config,
-            seq=given.seq,
-            attention=given.attention,
-            precision=given.precision,
-            real=given.real,
-        )
         engine.write_whole(os.fsencode(given.output), json.dumps(census, indent=1) + "\n")
     except engine.Error as error:
         print(f"memest.census: error: {error}", file=sys.stderr)
         return _BAD_INPUT
+    except KeyboardInterrupt:
+        return _INTERRUPTED
     print(_summary(census))
     print("Next:", shlex.join(["memest", "run", str(given.config), str(given.output)]))
     return 0
