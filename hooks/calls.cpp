@@ -164,6 +164,10 @@ memest_status note(memest_call* call, int32_t kind, const char* text) {
 
 template <bool as_default>
 memest_status set(memest_call* call, int32_t field, double value) {
+  // A search offers the same defaults for every strategy, and the input states most of them.
+  if (as_default && call != nullptr && call->editor != nullptr &&
+      call->editor->ignores_default(field))
+    return MEMEST_OK;
   return attempt(call, [&] { assign(call, field, value, as_default); });
 }
 

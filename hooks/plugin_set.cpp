@@ -46,7 +46,8 @@ bool claims(const Plugin& plugin, const std::string& name) {
 bool claims_name(const Plugin& plugin, const Job& job) {
   const std::string& type = job.model_type().text();
   if (!claims(plugin, job.name().text())) return false;
-  return plugin.precedence > 0 || claims(plugin, type) || job.registry().families.entry(type) == nullptr;
+  return plugin.precedence > 0 || claims(plugin, type) ||
+         job.registry().families.entry(type) == nullptr;
 }
 
 Match match_by_name(const Plugin& plugin, const Job& job, bool name_is_known) {
@@ -122,8 +123,8 @@ Extensions PluginSet::extensions_with(const std::vector<Hook>& hooks) const {
 
 std::vector<Match> PluginSet::match(const Spec& spec, const Wanted& wanted) const {
   const Job& job = spec.job();
-  const bool name_is_known = std::ranges::any_of(
-      plugins_, [&](const Plugin& plugin) { return claims_name(plugin, job); });
+  const bool name_is_known =
+      std::ranges::any_of(plugins_, [&](const Plugin& plugin) { return claims_name(plugin, job); });
   std::vector<Match> matches;
   std::vector<std::string> ids;
   for (const Plugin& plugin : plugins_) {

@@ -204,8 +204,10 @@ TEST_CASE("the accuracy line claims no figure for what was not measured", "[hone
 TEST_CASE("a label does not change a known model", "[honesty]") {
   const std::string config = "{model_type: llama, num_hidden_layers: 2}";
   CHECK(estimate_text(config, "name: DeepSeek").parameters == estimate_text(config).parameters);
-  CHECK_THAT(join(estimate_text(to_text(toy_job()), "name: deepseek3, heads: 4, layers: 4, kv_heads: 4").warnings),
-             Contains("only a label"));
+  CHECK_THAT(
+      join(estimate_text(to_text(toy_job()), "name: deepseek3, heads: 4, layers: 4, kv_heads: 4")
+               .warnings),
+      Contains("only a label"));
 }
 
 TEST_CASE("two whole models do not blend", "[honesty]") {
@@ -224,7 +226,8 @@ TEST_CASE("words after -- override a config, or are listed", "[honesty]") {
     return run_memest(arguments);
   };
   const std::string titan = folder.write(
-      "job.toml", "[model]\nflavor = 'debugmodel'\n[compile]\nenable = true\n[training]\nseq_len = 64");
+      "job.toml",
+      "[model]\nflavor = 'debugmodel'\n[compile]\nenable = true\n[training]\nseq_len = 64");
   const Value job = parse(run(titan, {"--training.seq-len", "128", "--compile.no-enable",
                                       "--parallelism.tensor_parallel_degree=2"})
                               .out)["job"];
@@ -233,7 +236,8 @@ TEST_CASE("words after -- override a config, or are listed", "[honesty]") {
   CHECK(job["loss"] == "unfused");
   CHECK_THAT(run(titan, {"128"}).err, Contains("'128' is no override"));
   CHECK_THAT(run(titan, {"--training.seq_len", "long"}).err, Contains("the words after --"));
-  CHECK_THAT(to_text(parse(run(folder.write("job.yaml", to_text(toy_job())), {"seq=9"}).out)["unmodelled"]),
+  CHECK_THAT(to_text(parse(
+                 run(folder.write("job.yaml", to_text(toy_job())), {"seq=9"}).out)["unmodelled"]),
              Contains("seq=9"));
 }
 

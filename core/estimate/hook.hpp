@@ -3,6 +3,7 @@
 #include <bitset>
 #include <functional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "job/field_reader.hpp"
@@ -39,6 +40,11 @@ class JobEditor {
   /// Each takes a variable's id, and throws the cause. With `as_default`, a field that the input
   /// states is left alone.
   void set(int id, const Value& value, bool as_default);
+  bool ignores_default(int id) const {
+    const auto field = static_cast<Field>(id);
+    return id >= 0 && std::cmp_less(id, kFieldCount) &&
+           job_.level_of(field) > level::hook_default && !info(field).type.is_fixed;
+  }
   /// `kind` is an index into the extensions' kinds.
   void assign_kind(Count layer, std::size_t kind);
 

@@ -100,7 +100,8 @@ void note_idle_in(const Engine& engine, std::optional<std::size_t> index, Notes&
     const bool is_typed = spec.is_typed(field);
     const std::string name = (index ? spec.module_name + "." : "") + info(field).name;
     const auto setting = [&] { return fmt::format("{} = {}", name, to_text(stated.value(field))); };
-    if (index && is_typed && is_inherited(stated, field) && job.value(field) != stated.value(field)) {
+    if (index && is_typed && is_inherited(stated, field) &&
+        job.value(field) != stated.value(field)) {
       notes.warnings.push_back(setting() + " changes nothing: a module takes the language model's");
       continue;
     }

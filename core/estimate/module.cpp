@@ -115,6 +115,10 @@ void Module::start(std::size_t first_cell, bool input_needs_gradient) {
   has_patterns_ = !ranges_.empty() || job_.recompute_group() > 1 || !job_.measured_kinds.empty();
   for (std::size_t index = 1; index < cells_.size(); ++index)
     cells_[index].first_layer = cells_[index - 1].first_layer + cells_[index - 1].size();
+  is_pricer_due_ = true;
+}
+
+void Module::start_pricer() {
   const Runtime& runtime = job_.runtime();
   pricer_.start({.job = &job_,
                  .pattern = &pattern_,
@@ -125,6 +129,7 @@ void Module::start(std::size_t first_cell, bool input_needs_gradient) {
                  .extensions = &model_.extensions(),
                  .record = resolution_.record,
                  .tracer = tracer_});
+  is_pricer_due_ = false;
 }
 
 BlockKey Module::layer_key(const Cell& cell, int offset, int layer) const {
@@ -157,7 +162,7 @@ void Module::add_run(BlockKey key, int count, Position position, std::vector<Pla
     const bool is_layer = key.role == Role::layer;
     at(position, Where::is_first_layer) = is_layer && layer == 0 ? 1 : 0;
     at(position, Where::is_last_layer) = is_layer && layer == last_layer ? 1 : 0;
-    const PricedBlock& block = pricer_.price(key, position);
+    const PricedBlock& block = pricer().price(key, position);
     const auto asks = [&](Where where) { return (block.depends_on & bit(where)) != 0; };
     int equal = count;
     if (asks(Where::is_last_layer) && layer < last_layer)
@@ -211,11 +216,11 @@ void Module::add_runs(std::size_t cell_index, Position position, bool& holds_emb
 
 const PricedBlock& Module::price_as(const PlacedRun& run, Recompute mode) {
   BlockKey key = run.block->key;
-  if (key.role != Role::layer) return pricer_.price(key, run.position);
+  if (key.role != Role::layer) return pricer().price(key, run.position);
   if (key.recompute != mode) key.ops = mode == Recompute::selective ? job_.recompute_ops() : 0;
   key.recompute = mode;
   key.rebuilt_before = 0;
-  return pricer_.price(key, run.position);
+  return pricer().price(key, run.position);
 }
 
 }  // namespace memest

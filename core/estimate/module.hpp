@@ -51,13 +51,18 @@ class Module {
   const char* refusal() const;
   /// In model order.
   const std::vector<Cell>& cells() const { return cells_; }
-  Pricer& pricer() { return pricer_; }
+  /// It starts when it is first needed, since a search rejects most jobs before that.
+  Pricer& pricer() {
+    if (is_pricer_due_) start_pricer();
+    return pricer_;
+  }
   /// The cells that hold its two ends.
   std::size_t first_cell() const { return first_cell_; }
   std::size_t last_cell() const { return last_cell_; }
   bool is_decoder() const { return job_.role() == ModuleRole::decoder; }
 
  private:
+  void start_pricer();
   void inherit(const Job& decoder);
   BlockKey layer_key(const Cell& cell, int offset, int layer) const;
   int next_boundary(const Cell& cell, int from, int to) const;
@@ -74,6 +79,7 @@ class Module {
   const Tracer* tracer_ = nullptr;
   std::vector<Cell> cells_;
   std::vector<RecomputeRange> ranges_;
+  bool is_pricer_due_ = false;
   bool has_patterns_ = false;  // neighbouring layers of one kind may differ anywhere
   std::size_t first_cell_ = 0;
   std::size_t last_cell_ = 0;

@@ -90,7 +90,8 @@ void note_unpriced(const Engine& engine, Notes& notes) {
   const Bits mlp_targets =
       target::gate_proj | target::up_proj | target::down_proj | target::all_linear;
   if (job.lora_rank() > 0 && job.has_experts() && (job.lora_targets() & mlp_targets) != 0) {
-    add_once(notes.unmodelled, fmt::format("lora_targets: adapters on routed experts are not counted {}", kAdds));
+    add_once(notes.unmodelled,
+             fmt::format("lora_targets: adapters on routed experts are not counted {}", kAdds));
   }
 }
 

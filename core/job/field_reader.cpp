@@ -18,8 +18,10 @@ void FieldReader::note_field(Field field) const {
   if (is_traced()) note_read(info(field).name, job_.value(field));
 }
 
-void FieldReader::note_number(const char* name, double value) const {
-  if (is_traced()) note_read(name, value);
+void FieldReader::note_quantity(const char* name, double (*quantity)(const Job&)) const {
+  if (std::ranges::count(record_->quantities_read, quantity) == 0)
+    record_->quantities_read.push_back(quantity);
+  if (is_traced()) note_read(name, quantity(job_));
 }
 
 }  // namespace memest

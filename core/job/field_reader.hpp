@@ -15,6 +15,7 @@ const char* keep_name(Names& names, std::string_view name);
 /// What is kept of an evaluation that will be reported. It costs time, so a search keeps none.
 struct Record {
   std::bitset<kFieldCount> fields_read;
+  std::vector<double (*)(const Job&)> quantities_read;
   Value::Map config_read;        ///< What plugins read of the input files, by path.
   std::string* trace = nullptr;  ///< Takes each name and value, while a traced formula runs.
   Names names;
@@ -42,7 +43,7 @@ class FieldReader {
 #undef MEMEST_ACCESSOR
 
 #define MEMEST_QUANTITY(name) \
-  double name() { return noted(#name, memest::name(job_)); }
+  double name() { return noted(#name, memest::name); }
   MEMEST_QUANTITY(tokens)
   MEMEST_QUANTITY(stream_tokens)
   MEMEST_QUANTITY(seq_chunks)
@@ -71,12 +72,12 @@ class FieldReader {
  private:
   // Out of line, so that the readers that call them stay small enough to be inlined.
   [[gnu::cold]] void note_field(Field field) const;
-  [[gnu::cold]] void note_number(const char* name, double value) const;
-  double noted(const char* name, double value) const {
+  [[gnu::cold]] void note_quantity(const char* name, double (*quantity)(const Job&)) const;
+  [[gnu::always_inline]] double noted(const char* name, double (*quantity)(const Job&)) const {
     if (record_ != nullptr) [[unlikely]] {
-      note_number(name, value);
+      note_quantity(name, quantity);
     }
-    return value;
+    return quantity(job_);
   }
 };
 

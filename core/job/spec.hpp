@@ -74,7 +74,9 @@ class Spec {
   /// Tells the readers, before they run, of an option that will replace what a file states.
   void foresee(std::string_view name, const Value& value);
   /// The value that such an option gives a count; else null.
-  Value foreseen(Field field) const { return foreseen_.contains(field) ? foreseen_.at(field) : Value(); }
+  Value foreseen(Field field) const {
+    return foreseen_.contains(field) ? foreseen_.at(field) : Value();
+  }
   /// Whether a person named the field in an option or a job file, and no reader did for them.
   bool is_typed(Field field) const { return typed_[index_of(field)]; }
   /// A saved job spells out every field, so none of them was anyone's wish.

@@ -15,6 +15,35 @@ const Operation* DescribedPart::find(Operation::Type type) const {
 
 void Description::describe(DescribedPart& described, const Job& job, bool windowed, Record* record,
                            bool traces, Names& names) {
+  DescribedPart::Basis& basis = described.basis;
+  // A plugin's part may read what a record does not hold.
+  if (record != nullptr || !described.entry->plugin_path.empty()) {
+    basis.part = nullptr;
+    return describe_anew(described, job, windowed, record, traces, names);
+  }
+  const auto holds_field = [&](const auto& read) { return job.number(read.first) == read.second; };
+  const auto holds = [&](const auto& read) { return read.first(job) == read.second; };
+  if (basis.part == described.part && basis.windowed == windowed &&
+      std::ranges::all_of(basis.fields, holds_field) &&
+      std::ranges::all_of(basis.quantities, holds)) {
+    return;
+  }
+  Record reads;
+  describe_anew(described, job, windowed, &reads, false, names);
+  basis.part = described.part;
+  basis.windowed = windowed;
+  basis.fields.clear();
+  basis.quantities.clear();
+  for (std::size_t index = 0; index < kFieldCount; ++index) {
+    const auto field = static_cast<Field>(index);
+    if (reads.fields_read[index]) basis.fields.emplace_back(field, job.number(field));
+  }
+  for (const auto quantity : reads.quantities_read)
+    basis.quantities.emplace_back(quantity, quantity(job));
+}
+
+void Description::describe_anew(DescribedPart& described, const Job& job, bool windowed,
+                                Record* record, bool traces, Names& names) {
   described.operations.clear();
   described.tensors.clear();
   described.trace.clear();

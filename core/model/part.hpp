@@ -31,6 +31,14 @@ struct DescribedPart {
   bool read_carried_field = false;
   std::string trace;  ///< What describing it read, where a slot is traced.
 
+  /// What the operations came from. A search describes a part again only when that differs.
+  struct Basis {
+    const Part* part = nullptr;
+    bool windowed = false;
+    std::vector<std::pair<Field, double>> fields;
+    std::vector<std::pair<double (*)(const Job&), double>> quantities;
+  } basis;
+
   Operations stretch(Stretch wanted) const;
   /// The first operation of a type, or null.
   const Operation* find(Operation::Type type) const;
@@ -54,6 +62,8 @@ class Description : public FieldReader {
   void add(const OwnTensor& tensor);
 
  private:
+  static void describe_anew(DescribedPart& described, const Job& job, bool windowed, Record* record,
+                            bool traces, Names& names);
   Description(DescribedPart& described, const Job& job, bool windowed, Record* record, Names& names)
       : FieldReader(job, record), described_(described), names_(names), windowed_(windowed) {}
 

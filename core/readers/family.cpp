@@ -29,7 +29,8 @@ void apply_family(const Family& family, Spec& spec) {
 void claim_whole_model(const Job& earlier, const std::string& source, Spec& spec) {
   const Job& job = spec.job();
   const auto is_left_over = [&](Field field) {
-    return earlier.is_stated(Field::layers) && earlier.number(field) > 1 && job.level_of(field) < job.level_of(Field::layers);
+    return earlier.is_stated(Field::layers) && earlier.number(field) > 1 &&
+           job.level_of(field) < job.level_of(Field::layers);
   };
   bool differs = is_left_over(Field::experts) || is_left_over(Field::kv_lora_rank);
   if (spec.model_source.empty() && differs) {

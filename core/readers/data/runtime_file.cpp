@@ -6,7 +6,8 @@ namespace memest {
 namespace {
 
 constexpr std::string_view kRuntimeKeys =
-    "memest_runtime base rules validation unmeasured hooks defaults slots unpriced gradient_preallocation "
+    "memest_runtime base rules validation unmeasured hooks defaults slots unpriced "
+    "gradient_preallocation "
     "even_rounds pool_slack expert_imbalance degrees recompute_modes recompute_counts "
     "sharding_groups ends_need_layers remedies paste";
 
@@ -111,11 +112,13 @@ void add_runtime(Registry& registry, const std::string& name, const std::string&
     // What was measured of the base says little about a vendor's framework.
     if (!origin.empty())
       file = merged(
-          file, Value::Map{{"unmeasured", Value()}, {"validation",
+          file, Value::Map{{"unmeasured", Value()},
+                           {"validation",
                             fmt::format("not stated; the rules are those of {}", base.text())}});
     // Its conditions are not checked, so only the built-in runtimes have it.
     if (!origin.empty() && !own["unmeasured"].is_null())
-      refuse("{}: only a built-in runtime has unmeasured; use validation", own["unmeasured"].place());
+      refuse("{}: only a built-in runtime has unmeasured; use validation",
+             own["unmeasured"].place());
     file = merged(file, own);
     const Entry rules{file["rules"], "rules"};
     const auto made = std::ranges::find(runtime_classes(), rules.text(), &RuntimeClass::name);

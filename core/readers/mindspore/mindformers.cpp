@@ -143,7 +143,9 @@ void add_rules(const MindFormersFile& file, const Section& section, const Entry&
   };
   const auto add_pattern = [&](const std::string& pattern, const Value& counts) {
     const std::optional<Bits> ops = ops_of_pattern(fold_key(pattern), is_communication);
-    if (!ops) section.unmodelled({pattern, entry.key}, fmt::format("its tensors are priced as kept {}", kSaves));
+    if (!ops)
+      section.unmodelled({pattern, entry.key},
+                         fmt::format("its tensors are priced as kept {}", kSaves));
     add(ops, counts);
   };
   const Value::List& items = entry.value.list();
@@ -165,8 +167,9 @@ void read_recompute(const MindFormersFile& file) {
   add_rules(file, section, section["select_comm_recompute"], true, rules);
   if (const Entry swap = file.root["swap_config.swap"]; swap.flag(false)) {
     // With swap on, the lists hold layer indices, not counts.
-    section.unmodelled(swap,
-                       fmt::format("swapped tensors, and layers listed for recompute, are priced as kept {}", kSaves));
+    section.unmodelled(
+        swap, fmt::format("swapped tensors, and layers listed for recompute, are priced as kept {}",
+                          kSaves));
     rules.clear();
     if (full.value.is_list()) full.value = false;
   }
@@ -175,8 +178,9 @@ void read_recompute(const MindFormersFile& file) {
   const Entry redo_collectives = section["mp_comm_recompute"];
   if (!redo_collectives.flag(true) && file.spec.job().tp() > 1 && full &&
       to_flag(full.value) != false) {
-    section.unmodelled(redo_collectives,
-                       fmt::format("fully recomputed layers also keep what their collectives return {}", kAdds));
+    section.unmodelled(
+        redo_collectives,
+        fmt::format("fully recomputed layers also keep what their collectives return {}", kAdds));
   }
 }
 
@@ -187,8 +191,7 @@ void read_optimizer(const MindFormersFile& file, const Section& degrees) {
     file.spec.notes.warnings.push_back(
         old.place() + ": MindFormers ignores this key; set parallel.enable_parallel_optimizer");
   }
-  read_parallel_optimizer(sharding, enabled, false,
-                          sharding["optimizer_weight_shard_size"],
+  read_parallel_optimizer(sharding, enabled, false, sharding["optimizer_weight_shard_size"],
                           sharding["gradient_accumulation_shard"]);
 }
 

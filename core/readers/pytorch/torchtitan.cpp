@@ -212,7 +212,8 @@ void read_titan_batch(const TitanFile& file) {
   const double stages = std::max(stated.number(Field::pp), file.spec.foreseen(Field::pp).number());
   if (stages > 1 && whole != sequences * stated.dp()) {
     training.unmodelled(
-        global, fmt::format("one local batch is priced, without earlier ones' gradients {}", kAdds));
+        global,
+        fmt::format("one local batch is priced, without earlier ones' gradients {}", kAdds));
   }
 }
 
@@ -306,7 +307,8 @@ void read_titan_checkpointing(const Section& table) {
   const Entry mode = table["mode"];
   const Entry option = table["selective_ac_option"];
   const std::string name = titan_word(mode, "selective full none memory_budget");
-  if (name == "memory_budget") table.unmodelled(mode, fmt::format("priced without recompute {}", kSaves));
+  if (name == "memory_budget")
+    table.unmodelled(mode, fmt::format("priced without recompute {}", kSaves));
   if (name != "selective") return table.set(Field::recompute, name == "full" ? name : "none", mode);
   if (option.text() == "op") {
     table.set(Field::recompute_ops, Value::List{"all_but_matmuls"}, option);
@@ -333,7 +335,8 @@ void read_titan_optimizer(const TitanFile& file) {
   const std::string kernel = titan_word(kind, "fused foreach for-loop");
   const bool is_foreach = kind ? kernel == "foreach" : !fused.flag(!file.is_from_2024());
   table.set(Field::optimizer, is_foreach ? "adamw_foreach" : "adamw", fused ? fused : kind);
-  if (kernel == "for-loop") table.unmodelled(kind, fmt::format("the temporaries of one tensor's update {}", kAdds));
+  if (kernel == "for-loop")
+    table.unmodelled(kind, fmt::format("the temporaries of one tensor's update {}", kAdds));
 }
 
 void read_titan_compile(const TitanFile& file) {
@@ -345,7 +348,9 @@ void read_titan_compile(const TitanFile& file) {
   if (enabled.flag(false) && contains(compiled, "loss") && !file.is_from_2024())
     compile.set(Field::loss, "compiled", enabled);
   if (enabled.flag(false) && contains(compiled, "model"))
-    compile.unmodelled(enabled, fmt::format("torch.compile fuses kernels; the layers are priced uncompiled {}", kSaves));
+    compile.unmodelled(
+        enabled,
+        fmt::format("torch.compile fuses kernels; the layers are priced uncompiled {}", kSaves));
 }
 
 }  // namespace

@@ -276,7 +276,8 @@ void check_family_file(const Value& data, const std::string& name) {
 }
 
 void check_format_file(const Value& data, const std::string& name) {
-  check_file(data, name, "memest_format", "marks runtime readable overrides unset harmless sections");
+  check_file(data, name, "memest_format",
+             "marks runtime readable overrides unset harmless sections");
   check_flags(data, {"readable", "overrides"});
   check_optional_texts(data, {"runtime", "unset"});
   check_constant("runtime", data["runtime"]);
