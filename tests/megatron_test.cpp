@@ -52,7 +52,7 @@ TEST_CASE("each flag is priced, listed, refused or warned of", "[megatron]") {
 
 TEST_CASE("the table's priced flags are those that the reader reads", "[megatron]") {
   std::string reader;
-  for (const char* part : {"model", "pipeline", "training"}) {
+  for (const char* part : {"model", "pipeline", "training", "kernels"}) {
     reader += read_text(source_path(fmt::format("core/readers/megatron/{}.cpp", part)));
   }
   Words in_rules;
@@ -99,8 +99,7 @@ TEST_CASE("an option gives what the same change in the flags would", "[megatron]
                "--transformer-impl local --attention-softmax-in-fp32");
   const Estimate by_option =
       with_flags(rest + " --pipeline-model-parallel-size 2", "devices: 8, pp: 4, seq: 8192");
-  const Estimate by_flag = with_flags(
-      rest + " --pipeline-model-parallel-size 4 --seq-length 8192 --max-position-embeddings 256");
+  const Estimate by_flag = with_flags(rest + " --pipeline-model-parallel-size 4 --seq-length 8192");
   CHECK(by_stage(by_option, &StageEstimate::peak_bytes) ==
         by_stage(by_flag, &StageEstimate::peak_bytes));
 }
@@ -185,6 +184,122 @@ TEST_CASE("a MODEL_ARGS file", "[megatron]") {
       "devices: 1, vocab: 100");
   CHECK(estimate.job["ffn"] == 1024);
   CHECK(to_text(estimate.job["recompute_ops"]) == "[mlp,moe]");
+}
+
+TEST_CASE("a switch of MODEL_ARGS may come from a variable", "[megatron]") {
+  const auto is_gated = [](const std::string& word) {
+    return estimate_text(
+               "ENV_VARS: {GATE: " + word +
+                   "}\nMODEL_ARGS:\n  --num-layers: 1\n  --hidden-size: 64\n"
+                   "  --num-attention-heads: 4\n  --seq-length: 64\n  --swiglu: ${GATE}\n",
+               "devices: 1, vocab: 100")
+        .job["gated_mlp"];
+  };
+  CHECK(is_gated("true") == true);
+  CHECK(is_gated("False") == false);
+}
+
+TEST_CASE("sizes that Megatron works out follow the options", "[megatron]") {
+  const auto job = [](const std::string& flags, const std::string& set) {
+    return with_flags(flags, "devices: 8, " + set).job;
+  };
+  CHECK(job("", "hidden: 1024")["ffn"] == 4096);
+  CHECK(job("--swiglu", "hidden: 4096")["ffn"] == 10880);
+  CHECK(job("--ffn-hidden-size 100", "hidden: 1024")["ffn"] == 100);
+  CHECK(job("", "heads: 16")["kv_heads"] == 16);
+  CHECK(job("", "heads: 16, kv_heads: 2")["kv_heads"] == 2);
+  CHECK(job("--num-experts 4 --ffn-hidden-size 128", "ffn: 64")["moe_ffn"] == 64);
+  CHECK(job("--num-experts 4 --moe-shared-expert-intermediate-size 512",
+            "moe_ffn: 128")["shared_experts"] == 4);
+  CHECK(job("--num-experts 8 --expert-model-parallel-size 2 --moe-tp-extend-ep", "tp: 4")["ep"] ==
+        8);
+}
+
+TEST_CASE("a placement follows pp where it can, and is else set aside", "[megatron]") {
+  const auto placed = [](const std::string& flags, const std::string& set) {
+    const Estimate estimate =
+        with_flags("--pipeline-model-parallel-size 2 " + flags, "devices: 8, " + set);
+    const bool is_set_aside = join(estimate.assumptions).find("set aside") != std::string::npos;
+    return to_text(estimate.job["layers_per_chunk"]) + (is_set_aside ? " aside" : "");
+  };
+  CHECK(placed("--decoder-first-pipeline-num-layers 5", "pp: 4") == "[[5,1,1,1]]");
+  CHECK(placed("--decoder-first-pipeline-num-layers 3", "layers: 10") == "[[3,7]]");
+  CHECK(placed("--decoder-first-pipeline-num-layers 3", "pp: 4") == "[[2,2,2,2]] aside");
+  const std::string layout = "--pipeline-model-parallel-layout 'Et|t*3|t*3|tL'";
+  CHECK(placed(layout, "pp: 4") == "[[1,3,3,1]]");
+  CHECK(placed(layout, "pp: 1") == "[[8]] aside");
+  CHECK(with_flags("--num-layers 7 --pipeline-model-parallel-size 2", "devices: 8, layers: 8")
+            .warnings.empty());
+}
+
+TEST_CASE("attention is fused only where Megatron has a kernel", "[megatron]") {
+  const std::string fp32 =
+      "--num-layers 2 --hidden-size 64 --num-attention-heads 4 --seq-length 64 --vocab-size 128";
+  CHECK(estimate_text(fp32, "devices: 1").job["attention"] == "eager");
+  CHECK(estimate_text(fp32, "devices: 1, precision: mixed_bf16").job["attention"] == "flash");
+  CHECK(with_flags("", "devices: 1, precision: fp32").job["attention"] == "eager");
+
+  const std::string local = "--transformer-impl local --use-flash-attn ";
+  const Estimate in_megatron = with_flags(local);
+  CHECK(in_megatron.job["attention"] == "eager");
+  CHECK_THAT(join(in_megatron.assumptions), Contains("--use-flash-attn"));
+  CHECK(with_flags(local + "--use-fused-rmsnorm").job["attention"] == "flash");
+  CHECK(with_flags(local, "devices: 8, device: Ascend-910B").job["attention"] == "flash");
+  CHECK(with_flags(local, "devices: 8, attention: flash").job["attention"] == "flash");
+}
+
+TEST_CASE("no wildcard or spelling hides a flag that changes memory", "[megatron]") {
+  const auto listed = [](const std::string& flags) { return join(with_flags(flags).unmodelled); };
+  for (const char* flag : {"--logits-load-dir teacher", "--disable-fp8-wgrad", "--no-fp8-wgrad",
+                           "--activation-offload-fraction 0", "--enable-mhc-connections"}) {
+    CHECK_THAT(listed(flag), Catch::EndsWith("(adds memory)"));
+  }
+  CHECK_THAT(listed("--freeze-all-layers"), Catch::EndsWith("(saves memory)"));
+  const Estimate quiet = with_flags(
+      "--no-tp-comm-overlap-ag --disable-align-grad-reduce --otel-enabled --grpo-group-size 4 "
+      "--activation-offload-fraction 1.0 --reuse-grad-buf-for-mxfp8-param-ag");
+  CHECK(quiet.unmodelled.empty());
+  CHECK(quiet.warnings.empty());
+  CHECK(with_flags("--dataloader-inter-document-masking").job["dense_mask"] == false);
+}
+
+TEST_CASE("the tokenizer has the last word on the vocabulary", "[megatron]") {
+  CHECK_THAT(join(with_flags("--tokenizer-type HuggingFaceTokenizer").assumptions),
+             Contains("tokenizer"));
+  CHECK_THAT(join(with_flags("--tokenizer-type NullTokenizer").assumptions),
+             !Contains("tokenizer"));
+}
+
+TEST_CASE("who holds the master weights decides their width", "[megatron]") {
+  const auto widths = [](const std::string& flags) {
+    const Value job = with_flags("--use-distributed-optimizer " + flags).job;
+    return fmt::format("{} {} {}", job["gradient_bytes"].number(), job["master_bytes"].number(),
+                       job["gradient_copy_bytes"].number());
+  };
+  const std::string aware = "--use-precision-aware-optimizer --main-grads-dtype bf16 ";
+  CHECK(widths(aware + "--fp8-format hybrid") == "2 2 0");
+  CHECK(widths(aware + "--fp8-format hybrid --fp8-recipe tensorwise") == "2 4 4");
+  CHECK(widths(aware + "--fp8-format hybrid --fp8-recipe tensorwise --main-params-dtype fp16") ==
+        "2 2 0");
+  CHECK(widths(aware + "--optimizer-cpu-offload") == "2 4 4");
+  CHECK(widths("--use-megatron-fsdp --megatron-fsdp-main-grads-dtype bf16") == "2 4 4");
+  CHECK(widths("--use-megatron-fsdp --megatron-fsdp-main-params-dtype bf16") == "4 2 0");
+}
+
+TEST_CASE("what expert layers leave behind between steps", "[megatron]") {
+  const auto stage = [](const std::string& flags) {
+    return with_flags(flags, "devices: 8, device: H100").stages[0];
+  };
+  const char* workspace = "Transformer Engine's GEMM workspace";
+  CHECK(tensor(stage("--transformer-impl local"), workspace) == 0);
+  CHECK(tensor(stage("--transformer-impl local --num-experts 4"), workspace) >= 32 << 20);
+
+  const std::string experts =
+      "--num-experts 4 --expert-model-parallel-size 4 --moe-token-dispatcher-type alltoall ";
+  // Eight layers, each with an input and its gradient of 2 x 256 tokens x 512 in bf16.
+  CHECK(stage(experts + "--overlap-moe-expert-parallel-comm").resident_bytes -
+            stage(experts).resident_bytes ==
+        8 * 2 * 512 * 512 * 2);
 }
 
 TEST_CASE("a script is read and never run, and says what it lacks", "[megatron]") {

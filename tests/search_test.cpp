@@ -73,10 +73,8 @@ TEST_CASE("search ranks what fits, the same on any number of threads", "[search]
 TEST_CASE("search tries each strategy that the framework can run", "[search]") {
   const Folder folder;
   const Words search = {"search", folder.write("job.yaml", kPlannedJob), "--set", "capacity=9GB"};
-  // tp 1, 2 and 4 with three modes; Megatron cannot split 4 key heads 8 ways.
-  const Value found = answer(search, {"--vary", "tp,recompute"});
-  CHECK(found["evaluated"] == 9);
-  CHECK(found["rejected"]["tp does not divide kv_heads"] == 3);
+  // tp 1, 2, 4 and 8 with three modes.
+  CHECK(answer(search, {"--vary", "tp,recompute"})["evaluated"] == 12);
   // Micro-batches of 1, 2 and 4, DDP or FSDP, with checkpoints or without.
   CHECK(answer(search, {"--set", "runtime=transformers"})["evaluated"] == 12);
   CHECK_THROWS_WITH(answer(search, {"--vary", "hidden"}), Contains("micro_batch"));
@@ -225,7 +223,8 @@ TEST_CASE("max proposes only what the framework can run", "[search]") {
   CHECK(largest("seq", "--set learned_positions=1024") == 1024);
   // Each of two ranks has 16 sequences, and four interleaved stages need four micro-batches.
   CHECK(largest("micro_batch", "--pp 4 --vpp 2") == 4);
-  const Words search = {"search", folder.path("job.yaml"), "--set", "capacity=1GB", "--tp", "8"};
+  const Words search = {
+      "search", folder.path("job.yaml"), "--set", "capacity=1GB", "--tp", "4", "--set", "ffn=1022"};
   CHECK_THAT(run_command_line(search, false).output, Contains("No strategy can run"));
 }
 

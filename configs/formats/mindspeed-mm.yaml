@@ -73,13 +73,13 @@ sections:
       mlp_bias: {key: add_bias_linear, default: true}
       norm: *norm
       freeze: *freeze
-    unmodelled: [{if: gated_linear_unit, note: "gated_linear_unit: the projector is priced without a gate"}]
+    unmodelled: [{if: gated_linear_unit, note: "gated_linear_unit: the projector is priced without a gate (adds memory)"}]
     harmless: *harmless
   others:
     unmodelled:
-      - {if: text_encoder, note: "text_encoder: this sub-model is not counted"}
-      - {if: video_encoder, note: "video_encoder: this sub-model is not counted"}
-      - {if: audio_encoder, note: "audio_encoder: this sub-model is not counted"}
+      - {if: text_encoder, note: "text_encoder: this sub-model is not counted (adds memory)"}
+      - {if: video_encoder, note: "video_encoder: this sub-model is not counted (adds memory)"}
+      - {if: audio_encoder, note: "audio_encoder: this sub-model is not counted (adds memory)"}
     harmless: {image_encoder.vision_projector: num_layers context_parallel_size}
 assumptions: {1: MindSpeed-MM is priced by the rules of Megatron}
 harmless: *harmless

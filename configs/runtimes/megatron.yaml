@@ -27,7 +27,7 @@ defaults:
 
 # Fields that this runtime's formulas do not price.
 unpriced:
-  loss=chunked: priced as in_place, which keeps all the logits
+  loss=chunked: priced as in_place, which keeps all the logits (saves memory)
   lora_rank: the activations of LoRA adapters; frozen layers are priced as if trained
 
 slots:

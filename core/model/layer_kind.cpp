@@ -54,7 +54,8 @@ const char* uneven_cut(const LayerKind& kind) {
   if (job.tp() * job.etp() == 1) return nullptr;
   for (const DescribedPart& part : kind.parts) {
     for (const Operation& operation : part.operations) {
-      if (!is_multiple(operation.heads.key_value_count, job.tp()))
+      // Ranks can share a head only if they gather one fused output. The runtime says if they do.
+      if (!job.fused_qkv() && !is_multiple(operation.heads.key_value_count, job.tp()))
         return "tp does not divide kv_heads";
       if (operation.type != Operation::Type::linear || operation.cut == Cut::none) continue;
       const double width = operation.cut == Cut::inputs ? operation.inputs : operation.outputs;

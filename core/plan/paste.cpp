@@ -38,8 +38,8 @@ Paste paste_of(const Model& model, const Plan& plan) {
   std::optional<Paste> paste;
   if (try_plan(engine, plan.set) && engine.earlier_modules().empty() &&
       !engine.job().is_set(Field::recompute_ranges)) {
-    paste =
-        model.runtime().paste({model.spec().dialect, model.stated(), engine.job(), engine.cells()});
+    paste = model.runtime().paste(
+        {model.spec().dialect, model.stated(), engine.job(), engine.cells(), model.spec()});
   }
   if (!paste) return {.format = "options", .text = set_options(plan.set) + "\n"};
   paste->assumes = unstated_fields(model, plan, *paste);

@@ -12,6 +12,7 @@ struct Plan {
   double required = 0;
   double required_at_most = 0;  ///< The top of the range.
   double seconds = 0;
+  const char* caveat = nullptr;  ///< What to tell a user who is offered it.
 };
 
 /// The model's job with these fields set, as options on the command line would set them.

@@ -31,8 +31,9 @@ std::vector<Plan> find_remedies(const Engine& base, double budget) {
   std::vector<Plan> remedies;
   const auto add_if_it_fits = [&](Value::Map set) {
     std::optional<Plan> plan = try_plan(engine, std::move(set));
-    if (plan && plan->required <= budget && new_refusal(base, engine) == nullptr)
-      remedies.push_back(std::move(*plan));
+    if (!plan || plan->required > budget || new_refusal(base, engine) != nullptr) return;
+    plan->caveat = base.job().runtime().caveat(base.job(), engine.job());
+    remedies.push_back(std::move(*plan));
   };
   for (const Field field : kSearchFields) {
     for (Plan& plan : search(base, {.vary = {field}, .budget = budget, .top = 1}).plans)

@@ -56,6 +56,8 @@ const char* Runtime::refusal(const Job& job) const {
   if (job.learned_positions() > 0 && job.seq() > job.learned_positions())
     return "the table of learned positions is shorter than the sequence";
   if (const char* missing = missing_feature(*this, job)) return missing;
+  if (!shares_kv_heads() && !job.is_latent() && job.kv_heads() % job.tp() != 0)
+    return "tp does not divide kv_heads";
   if (job.vpp() > 1 && job.pp() == 1) return "interleaving needs a pipeline";
   if (job.cp() > 1 && job.seq() % (2 * job.cp()) != 0) return "2 x cp does not divide the sequence";
   if (job.sequence_parallel() && job.seq() / job.cp() % job.tp() != 0)

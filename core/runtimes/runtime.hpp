@@ -68,6 +68,7 @@ struct PasteInput {
   const Job& stated;  ///< Before the plan.
   const Job& job;
   const std::vector<Cell>& cells;
+  const Spec& input;
 };
 
 /// A training framework. The core asks it what it does, and never which one it is.
@@ -84,6 +85,8 @@ class Runtime : public PricingRules {
   /// Why the framework would not run a valid job; null if it would. `run` warns of this, and the
   /// planning commands leave such plans out.
   virtual const char* refusal(const Job& job) const;
+  /// What a user must know before turning `before` into `after`; null if there is nothing.
+  virtual const char* caveat(const Job& /*before*/, const Job& /*after*/) const { return nullptr; }
 
   // What a search may do.
 
@@ -101,6 +104,8 @@ class Runtime : public PricingRules {
   std::optional<Paste> paste(const PasteInput& plan) const;
 
  private:
+  /// Whether several tensor-parallel ranks can work with one key-value head.
+  virtual bool shares_kv_heads() const { return false; }
   virtual void derive_types(Job& job) const { derive_widths(job, {}); }
   virtual std::optional<Paste> own_paste(const PasteInput& /*plan*/) const { return {}; }
 

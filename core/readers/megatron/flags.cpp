@@ -19,7 +19,8 @@ constexpr std::string_view kSwitches =
     "fp32-residual-connection optimizer-cpu-offload swap-optimizer reuse-fp32-param "
     "attention-softmax-in-fp32 apply-query-key-layer-scaling cross-entropy-loss-fusion "
     "multi-head-latent-attention router-gating-in-fp32 shared-expert-gate fix-router "
-    "deterministic-mode fp8-param-gather fine-grained-activation-offloading";
+    "deterministic-mode fp8-param-gather fine-grained-activation-offloading "
+    "dataloader-inter-document-masking";
 constexpr std::string_view kLists = "recompute-modules offload-modules cp-comm-type spec";
 
 /// Nothing else in the input depends on these, so an option can stand in for an unknown value.
@@ -73,40 +74,69 @@ const Value* entry_for(const Value& entries, const std::string& name) {
   return nullptr;
 }
 
+/// Megatron makes both --no-X and --disable-X of a setting that is on by default.
+std::string other_spelling(const std::string& name) {
+  const std::string rest = name.substr(name.find('-') + 1);
+  if (name.starts_with("no-")) return "disable-" + rest;
+  return name.starts_with("disable-") ? "no-" + rest : name;
+}
+
 class FlagSorter {
  public:
   FlagSorter(const std::string& path, Spec& spec)
       : path_(std::make_shared<const std::string>(path)), spec_(spec) {}
 
   void add(const Flag& flag) {
-    const auto lists_it = [&](const auto& topic) {
-      return matches_any(topic.second.text(), flag.name);
-    };
     if (flag.name.empty()) return check_extra_words(flag, 0);
+    record(flag);
     if (matches_any(table_["priced"].text(), flag.name)) return add_priced(flag);
     note_hidden_flags(flag);
-    if (const Value* why = entry_for(table_["refused"], flag.name); why != nullptr && is_on(flag)) {
-      refuse("{}: memest cannot price --{}: {}. A job file with a plugin can describe such a model",
-             place(flag), flag.name, why->text());
-    } else if (const Value* what = entry_for(table_["unmodelled"], flag.name)) {
-      if (is_on(flag))
-        add_once(spec_.notes.unmodelled, fmt::format("--{}: {}", flag.name, what->text()));
-    } else if (why == nullptr && std::ranges::none_of(table_["irrelevant"].map(), lists_it)) {
+    if (!add_listed(flag, flag.name) && !add_listed(flag, other_spelling(flag.name)))
       warn_of_unknown(flag);
-    }
   }
 
-  Value finish() {
-    if (!is_blocked_) return std::move(priced_);
+  SortedFlags finish() {
+    if (!is_blocked_) return {std::move(priced_), std::move(given_)};
     refuse("{}: values that change memory are unknown\n  {}", *path_, join(unknown_, "\n  "));
   }
 
  private:
   std::string place(const Flag& flag) const { return fmt::format("{}:{}", *path_, flag.word.line); }
 
-  static bool is_on(const Flag& flag) {
-    return flag.values.empty() || !flag.values[0].unknown.empty() ||
-           !matches_any("0 0.0 none false", fold_key(flag.values[0].text));
+  bool is_on(const Flag& flag) const {
+    if (flag.values.empty() || !flag.values[0].unknown.empty()) return true;
+    const std::string& word = flag.values[0].text;
+    const Value& idle = table_["idle_values"][flag.name];
+    if (idle.is_null()) return !matches_any("0 0.0 none false", fold_key(word));
+    return to_number(idle) ? to_number(idle) != parse_number(word) : idle.text() != word;
+  }
+
+  void record(const Flag& flag) {
+    if (!flag.word.unknown.empty() || !is_on(flag)) return;
+    Value::List words;
+    for (const ScriptWord& word : flag.values) {
+      if (word.is_unset) continue;
+      if (!word.unknown.empty()) return;
+      for (const std::string& item : split(word.text, " ,[]")) words.emplace_back(item);
+    }
+    given_.emplace_back(flag.name, words);
+  }
+
+  /// Treats a flag as the table's entry for `name` says. False if there is none.
+  bool add_listed(const Flag& flag, const std::string& name) {
+    if (const Value* why = entry_for(table_["refused"], name)) {
+      if (!is_on(flag)) return true;
+      refuse("{}: memest cannot price --{}: {}. A job file with a plugin can describe such a model",
+             place(flag), flag.name, why->text());
+    }
+    if (const Value* what = entry_for(table_["unmodelled"], name)) {
+      if (is_on(flag))
+        add_once(spec_.notes.unmodelled, fmt::format("--{}: {}", flag.name, what->text()));
+      return true;
+    }
+    return std::ranges::any_of(table_["irrelevant"].map(), [&](const auto& topic) {
+      return matches_any(topic.second.text(), name);
+    });
   }
 
   /// How many values such a flag takes is not known, so only a second one is suspect.
@@ -185,12 +215,24 @@ class FlagSorter {
   std::shared_ptr<const std::string> path_;
   Spec& spec_;
   Value::Map priced_;
+  Value::Map given_;
   std::vector<std::string> unknown_;
   bool is_blocked_ = false;
 };
 
+SortedFlags gather_flags(const Launch& launch, const std::string& path, Spec& spec) {
+  for (const char* family : {"bert", "t5", "retro", "mamba", "vision", "vlm"}) {
+    if (!launch.program.ends_with(fmt::format("pretrain_{}.py", family))) continue;
+    refuse("{}: {} trains a kind of model that memest cannot price; it prices GPT-style decoders",
+           path, in_quotes(launch.program));
+  }
+  FlagSorter sorter(path, spec);
+  for (const Flag& flag : group_words(launch.arguments)) sorter.add(flag);
+  return sorter.finish();
+}
+
 void read_megatron(const Launch& launch, const std::string& path, Spec& spec) {
-  const Value priced = gather_flags(launch, path, spec);
+  const auto [priced, given] = gather_flags(launch, path, spec);
   if (spec.documents.back().is_null()) spec.documents.back() = priced;
   spec.dialect = Dialect::megatron;
   const Section flags(spec, priced, "--");
@@ -214,17 +256,24 @@ void read_megatron(const Launch& launch, const std::string& path, Spec& spec) {
   const Value sections = load_config("formats/megatron.yaml")["sections"];
   apply_table(sections["model"], is_overlay ? flags.without_defaults() : flags, path);
   apply_table(sections["training"], flags, "Megatron");
-  read_megatron_model(flags, spec);
+  read_megatron_model(flags, given, spec);
   read_megatron_pipeline(flags, spec);
   read_megatron_training(flags, spec);
-  const auto is_off = [&](const char* name) {
-    const auto found = launch.environment.find(name);
-    return found != launch.environment.end() && found->second == "0";
-  };
-  if (is_off("NVTE_FUSED_ATTN") && spec.job().transformer_engine() && !flags["attention-backend"]) {
-    spec.set(Field::flash_attn_library, true, "NVTE_FUSED_ATTN=0");
-    if (is_off("NVTE_FLASH_ATTN")) spec.set(Field::attention, "eager", "NVTE_FLASH_ATTN=0");
-  }
+  read_megatron_kernels(flags, given, launch, spec);
+  read_megatron_demands(given, spec);
+}
+
+/// The words that one entry of MODEL_ARGS stands for. True and false switch the flag on and off.
+std::vector<ScriptWord> words_of_entry(const std::string& key, const Value& value,
+                                       const std::string& path, const ScriptInputs& given) {
+  std::vector<ScriptWord> words = {{key.starts_with("--") ? key : "--" + key, value.line()}};
+  if (value.is_null()) return words;
+  const bool is_list = value.is_list() && matches_any(kLists, words[0].text.substr(2));
+  for (const Value& item : is_list ? value.list() : Value::List{value})
+    words.push_back(expand_variables(Entry{item}.text(), path, value.line(), given));
+  if (is_list || !words.back().unknown.empty() || parse_number(words.back().text)) return words;
+  if (const std::optional<bool> is_on = to_flag(words.back().text)) words.resize(*is_on ? 1 : 0);
+  return words;
 }
 
 }  // namespace
@@ -235,15 +284,10 @@ bool is_training_flag(std::string_view word) {
       fold_key(word.substr(0, word.find('='))));
 }
 
-Value gather_flags(const Launch& launch, const std::string& path, Spec& spec) {
-  for (const char* family : {"bert", "t5", "retro", "mamba", "vision", "vlm"}) {
-    if (!launch.program.ends_with(fmt::format("pretrain_{}.py", family))) continue;
-    refuse("{}: {} trains a kind of model that memest cannot price; it prices GPT-style decoders",
-           path, in_quotes(launch.program));
-  }
-  FlagSorter sorter(path, spec);
-  for (const Flag& flag : group_words(launch.arguments)) sorter.add(flag);
-  return sorter.finish();
+void follow_in_flags(Spec& spec, Field field, Follower::Rule rule) {
+  // The runtime is the first thing that a file of flags states.
+  if (spec.job().level_of(field) == spec.job().level_of(Field::runtime))
+    spec.follow(field, std::move(rule), std::string(spec.origin(field)));
 }
 
 void read_launch_script(const Source& source, const ReadOptions& options, Spec& spec) {
@@ -259,16 +303,8 @@ void read_model_args(const Input& input, Spec& spec) {
   }
   for (const auto& variable : input.options.script.variables) given.variables.push_back(variable);
   for (const auto& [key, value] : look_up(input.document, "MODEL_ARGS").map()) {
-    const std::optional<bool> flag = to_number(value) ? std::nullopt : to_flag(value);
-    if (flag == false) continue;
-    launch.arguments.push_back({key.starts_with("--") ? key : "--" + key, value.line()});
-    if (flag || value.is_null()) continue;
-    const bool is_list =
-        matches_any(kLists, key.substr(std::min(key.find_first_not_of('-'), key.size())));
-    for (const Value& item : value.is_list() && is_list ? value.list() : Value::List{value}) {
-      launch.arguments.push_back(
-          expand_variables(Entry{item}.text(), input.path, value.line(), given));
-    }
+    for (ScriptWord& word : words_of_entry(key, value, input.path, given))
+      launch.arguments.push_back(std::move(word));
   }
   read_megatron(launch, input.path, spec);
 }

@@ -8,14 +8,25 @@ namespace memest {
 /// Whether a word is one of the flags that mark a Megatron training command.
 bool is_training_flag(std::string_view word);
 
-/// Sorts a launch's flags by the table in configs/, and returns the priced ones as a mapping from
-/// name to value. Notes the rest, and throws if a value that matters is unknown.
-Value gather_flags(const Launch& launch, const std::string& path, Spec& spec);
+/// A launch's flags, sorted by the table in configs/.
+struct SortedFlags {
+  Value priced;  ///< Name to value.
+  Value given;   ///< Of every flag that is certain and not switched off: name to a list of words.
+};
 
-/// Each states what the table cannot of one part of the job. `flags` is what `gather_flags` gave.
-void read_megatron_model(const Section& flags, Spec& spec);
+/// Whether any of these space-separated tests holds: `name`, or `name=word`.
+bool has_any_flag(const Value& given, std::string_view tests);
+
+/// Lets a field follow a rule, unless an earlier file's word on it stands.
+void follow_in_flags(Spec& spec, Field field, Follower::Rule rule);
+
+/// Each states what the table cannot of one part of the job. `flags` holds the priced ones.
+void read_megatron_model(const Section& flags, const Value& given, Spec& spec);
 void read_megatron_pipeline(const Section& flags, Spec& spec);
 void read_megatron_training(const Section& flags, Spec& spec);
+void read_megatron_kernels(const Section& flags, const Value& given, const Launch& launch,
+                           Spec& spec);
+void read_megatron_demands(const Value& given, Spec& spec);
 
 /// Expands a layout such as `Et*2|(tt|)*5t|tmL`. Throws the cause.
 std::string expand_layout(std::string_view text);

@@ -16,6 +16,50 @@ void ask_for_vocabulary(const Section& flags, Spec& spec) {
   }
 }
 
+void note_tokenizer(const Section& flags, const Value& given, Spec& spec) {
+  const Value::List& type = given["tokenizer-type"].list();
+  if (type.empty() || !flags["vocab-size"] || flags["padded-vocab-size"] ||
+      matches_any("Null* TikTokenizer", type.front().text())) {
+    return;
+  }
+  spec.notes.assumptions.emplace_back(
+      "vocab is the tokenizer's size; Megatron asks this tokenizer, whatever --vocab-size says");
+}
+
+/// The sizes that Megatron works out where no flag gives them.
+void follow_default_sizes(const Section& flags, Spec& spec) {
+  if (!flags["group-query-attention"])
+    follow_in_flags(spec, Field::kv_heads, [](const Job& job) { return job.value(Field::heads); });
+  if (!flags["ffn-hidden-size"]) {
+    const bool gate_is_swiglu = !flags["quick-geglu"];
+    follow_in_flags(spec, Field::ffn, [=](const Job& job) {
+      const bool is_narrowed = gate_is_swiglu && job.gated_mlp();
+      const Count width = is_narrowed ? job.hidden() * 8 / 3 / 64 * 64 : 4 * job.hidden();
+      return width > 0 ? Value(width) : Value();
+    });
+  }
+  if (!flags["max-position-embeddings"]) {
+    follow_in_flags(spec, Field::learned_positions, [](const Job& job) {
+      return job.learned_positions() > 0 ? job.value(Field::seq) : Value();
+    });
+  }
+  if (!flags.find({"moe-ffn-hidden-size", "moe-intermediate-size"}))
+    follow_in_flags(spec, Field::moe_ffn, [](const Job& job) { return job.value(Field::ffn); });
+}
+
+/// The flag gives a width, and the field counts in experts' widths.
+void read_shared_experts(const Section& flags, Spec& spec) {
+  const Entry shared = flags["moe-shared-expert-intermediate-size"];
+  if (!shared) return;
+  const auto in_experts = [size = shared.number(0)](const Job& job) {
+    const double width = job.number(job.is_stated(Field::moe_ffn) ? Field::moe_ffn : Field::ffn);
+    return width > 0 ? Value(size / width) : Value();
+  };
+  if (const Value now = in_experts(spec.job()); !now.is_null())
+    flags.set(Field::shared_experts, now, shared);
+  spec.follow(Field::shared_experts, in_experts, shared.place());
+}
+
 void read_layer_spec(const Section& flags) {
   // These only say how the same layer is built.
   const Entry layer_spec = flags["spec"];
@@ -46,15 +90,14 @@ void read_expert_layers(const Section& flags) {
 
 }  // namespace
 
-void read_megatron_model(const Section& flags, Spec& spec) {
-  const Job& job = spec.job();
+void read_megatron_model(const Section& flags, const Value& given, Spec& spec) {
   ask_for_vocabulary(flags, spec);
+  note_tokenizer(flags, given, spec);
   read_layer_spec(flags);
-  if (!job.has_experts()) return;
+  follow_default_sizes(flags, spec);
+  if (!spec.job().has_experts()) return;
   read_expert_layers(flags);
-  const Entry shared = flags["moe-shared-expert-intermediate-size"];
-  const double width = job.number(job.is_set(Field::moe_ffn) ? Field::moe_ffn : Field::ffn);
-  if (shared && width > 0) flags.set(Field::shared_experts, shared.number(0) / width, shared);
+  read_shared_experts(flags, spec);
 }
 
 }  // namespace memest

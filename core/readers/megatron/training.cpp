@@ -1,21 +1,48 @@
-// Megatron's precision, optimizer, kernels, recompute and offload.
+// Megatron's precision, optimizer, recompute and offload.
 
 #include "readers/megatron/megatron.hpp"
 
 namespace memest {
 namespace {
 
-void read_optimizer_widths(const Section& flags) {
+void read_precision_aware_widths(const Section& flags, Spec& spec) {
   const Entry aware = flags["use-precision-aware-optimizer"];
   if (!aware || !flags.find({"bf16", "fp16"})) return;
-  const double master = flags["main-params-dtype"].dtype_bytes(4);
-  flags.set(Field::master_bytes, flags["bf16"] && !flags["fp8-param-gather"] ? 2 : master, aware);
   flags.set(Field::moment_bytes,
             (flags["exp-avg-dtype"].dtype_bytes(4) + flags["exp-avg-sq-dtype"].dtype_bytes(4)) / 2,
             aware);
-  flags.set(Field::gradient_copy_bytes, 0, aware);
   if (const Entry type = flags["main-grads-dtype"]; type.dtype_bytes(4) == 2)
     flags.set(Field::gradient_bytes, 2, type);
+
+  // Else Transformer Engine's Adam holds the master, and reads gradients in their own type.
+  const double main = flags["main-params-dtype"].dtype_bytes(4);
+  const bool has_other_recipe = flags["fp8-recipe"].text("delayed") != "delayed";
+  const auto updates_in_fp32 = [=](const Job& job) {
+    const bool is_other = job.fp8() == Fp8::none ? has_other_recipe : job.fp8() != Fp8::delayed;
+    return job.offload_optimizer() || (main == 4 && is_other);
+  };
+  const auto master = [=](const Job& job) -> Value {
+    if (updates_in_fp32(job)) return 4;
+    // A bf16 weight is the upper half of its master, so only the lower half is stored.
+    return job.precision() == Precision::mixed_bf16 && !job.fp8_weights() ? 2 : main;
+  };
+  const auto copy = [=](const Job& job) -> Value {
+    return updates_in_fp32(job) && job.gradient_bytes() < 4 ? 4 : 0;
+  };
+  spec.follow(Field::master_bytes, master, aware.place());
+  spec.follow(Field::gradient_copy_bytes, copy, aware.place());
+}
+
+/// Megatron-FSDP has flags of its own for these types.
+void read_fsdp_widths(const Section& flags, Spec& spec) {
+  if (!flags["use-megatron-fsdp"] || !flags.find({"bf16", "fp16"})) return;
+  if (const Entry type = flags["megatron-fsdp-main-grads-dtype"]; type.text("auto") != "auto")
+    flags.set(Field::gradient_bytes, type.dtype_bytes(4), type);
+  if (const Entry type = flags["megatron-fsdp-main-params-dtype"]) {
+    const double bytes = type.text() == "auto" ? 2 : type.dtype_bytes(4);
+    spec.follow(
+        Field::master_bytes, [=](const Job& /*job*/) { return bytes; }, type.place());
+  }
 }
 
 void read_update(const Section& flags, const Spec& spec) {
@@ -28,7 +55,9 @@ void read_update(const Section& flags, const Spec& spec) {
   flags.set(Field::sharding, distributed || name.text() == "dist_muon" ? "zero1" : "none",
             distributed);
   if (const Entry fsdp = flags.find({"use-megatron-fsdp", "use-custom-fsdp", "use-torch-fsdp2"})) {
-    flags.unmodelled(fsdp, "this FSDP's own buffers; its state is priced as evenly sharded");
+    flags.unmodelled(
+        fsdp,
+        fmt::format("this FSDP's own buffers; its state is priced as evenly sharded {}", kAdds));
     const Entry strategy = flags["data-parallel-sharding-strategy"];
     const std::map<std::string, const char*> shardings = {{"optim_grads_params", "zero3"},
                                                           {"optim_grads", "zero2"},
@@ -40,24 +69,6 @@ void read_update(const Section& flags, const Spec& spec) {
   }
 }
 
-void read_kernels(const Section& flags) {
-  const Entry library = flags["transformer-impl"];
-  const bool is_local = library.one_of("transformer_engine local") == "local";
-  flags.set(Field::transformer_engine, !is_local, library);
-  const Entry backend = flags["attention-backend"];
-  // MindSpeed's local layers take a flash kernel from --use-flash-attn.
-  const bool eager = (is_local && !flags["use-flash-attn"]) ||
-                     matches_any("unfused local", backend.one_of("auto flash fused unfused local"));
-  flags.set(Field::attention, eager ? "eager" : "flash", backend);
-  flags.set(Field::flash_attn_library, backend.text() == "flash", backend);
-  if (!flags["no-masked-softmax-fusion"])
-    flags.set(Field::fused_softmax_seq, is_local ? 4096 : 16384, library);
-  const Entry fused_loss = flags["cross-entropy-loss-fusion"];
-  const char* fused_kind =
-      flags["cross-entropy-fusion-impl"].one_of("native te") == "te" ? "in_place" : "compiled";
-  flags.set(Field::loss, fused_loss ? fused_kind : "unfused", fused_loss);
-}
-
 /// The known names of a list; the others are listed as unmodelled.
 Value::List known_names(const Section& flags, const Entry& entry, std::string_view choices) {
   Value::List known;
@@ -65,7 +76,7 @@ Value::List known_names(const Section& flags, const Entry& entry, std::string_vi
     if (find_choice(choices, name.text())) {
       known.push_back(name);
     } else {
-      flags.unmodelled({name, entry.key}, "its tensors are priced as kept");
+      flags.unmodelled({name, entry.key}, fmt::format("its tensors are priced as kept {}", kSaves));
     }
   }
   return known;
@@ -95,9 +106,9 @@ void read_checkpoints(const Section& flags, const Job& job) {
 }  // namespace
 
 void read_megatron_training(const Section& flags, Spec& spec) {
-  read_optimizer_widths(flags);
+  read_precision_aware_widths(flags, spec);
+  read_fsdp_widths(flags, spec);
   read_update(flags, spec);
-  read_kernels(flags);
   read_checkpoints(flags, spec.job());
   if (const Entry modules = flags["offload-modules"];
       modules && flags["fine-grained-activation-offloading"]) {

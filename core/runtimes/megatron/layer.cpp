@@ -52,6 +52,14 @@ void megatron_qkv(Call& c) {
     c.backward({{"gradient of queries, keys and values", size.inputs()},
                 {"gradient of the attention input", gathered(c)},
                 megatron::weight_gradient(c, matrix)});
+    // Ranks that share a key-value head gather the whole output, and each cuts out its part.
+    if (!heads.is_latent() && heads.key_value_count < c.tp()) {
+      const double whole = c.tokens() * c.compute_bytes() *
+                           (heads.count * heads.key_size +
+                            heads.key_value_count * (heads.key_size + heads.value_size));
+      c.forward({{"queries, keys and values of all ranks", whole}});
+      c.backward({{"gradient of the queries, keys and values of all ranks", whole}});
+    }
     if (!heads.is_latent() && has_norms)
       c.saved("queries, keys and values before their norms", size.inputs(), op::norm_input);
   });

@@ -14,6 +14,8 @@ constexpr std::string_view kReplacedFlags =
     "--moe-layer-recompute --recompute-modules --sequence-parallel "
     "--moe-tp-extend-ep";
 
+constexpr std::string_view kBatchSchedule = "--step-batch-size-schedule";
+
 /// Flags that Megatron refuses without a setting that the plan turns off.
 void add_dependent_flags(const Job& before, const Job& job, std::vector<std::string>& remove) {
   if (before.overlap_tp() && !job.overlap_tp()) remove.emplace_back("--tp-comm-overlap");
@@ -73,7 +75,11 @@ std::optional<Paste> Megatron::own_paste(const PasteInput& plan) const {
     add("expert-tensor-parallel-size", job.etp());
   }
   add("micro-batch-size", job.micro_batch());
-  add("global-batch-size", job.global_batch());
+  // Megatron takes a schedule of batch sizes or one size, and never both.
+  const bool keeps_schedule =
+      plan.input.origin(Field::global_batch).ends_with(fmt::format("({})", kBatchSchedule)) &&
+      plan.stated.global_batch() == job.global_batch();
+  if (!keeps_schedule) add("global-batch-size", job.global_batch());
   if (job.sequence_parallel()) flags.emplace_back("--sequence-parallel");
   if (job.sharding() == Sharding::zero1) flags.emplace_back("--use-distributed-optimizer");
   const bool is_even = std::ranges::all_of(cells, [&](const Cell& cell) {
@@ -86,6 +92,8 @@ std::optional<Paste> Megatron::own_paste(const PasteInput& plan) const {
   }
   add_megatron_recompute(job, cells, flags);
   std::vector<std::string> remove = split(kReplacedFlags);
+  if (!keeps_schedule && plan.stated.level_of(Field::global_batch) >= level::first_option)
+    remove.emplace_back(kBatchSchedule);
   add_dependent_flags(plan.stated, job, remove);
   std::vector<std::string> stated = strategy_fields();
   stated.insert(stated.end(), {"etp", "recompute_ops", "recompute_group"});

@@ -3,33 +3,109 @@
 #include "runtimes/megatron/megatron.hpp"
 
 namespace memest {
+namespace {
+
+bool has_positive_count(const Value& counts) {
+  return counts.number() > 0 || std::ranges::any_of(counts.list(), has_positive_count);
+}
+
+const char* refused_tensor_split(const Job& job) {
+  const bool splits_sequence = job.tp() > 1 && job.sequence_parallel();
+  if (job.is_set(Field::padded_vocab) && job.padded_vocab() % job.tp() != 0)
+    return "tp does not divide the padded vocabulary";
+  if (job.has_experts() && job.tp() > 1 && !splits_sequence)
+    return "Megatron's experts need sequence parallelism with tp";
+  if (job.has_experts() && job.mlp_bias() && job.etp() > 1) return "experts with biases need etp 1";
+  if (job.overlap_tp() && !splits_sequence)
+    return "overlapping tp's collectives needs tp and sequence parallelism";
+  if (job.split_checkpoints() &&
+      (job.tp() == 1 || splits_sequence || !recomputes_any(job, Recompute::full))) {
+    return "splitting the checkpoints needs tp, full recompute and no sequence parallelism";
+  }
+  return nullptr;
+}
+
+const char* refused_context_split(const Job& job) {
+  if (job.cp() == 1) return nullptr;
+  if (job.attention() == Attention::eager) return "cp needs a fused attention kernel";
+  const Count on_rank = std::max<Count>(job.kv_heads() / job.tp(), 1);
+  if (job.cp_algorithm() == CpAlgorithm::all_to_all && job.transformer_engine() &&
+      !job.is_latent() && on_rank % job.cp() != 0) {
+    return "all-to-all cp does not divide a rank's key-value heads";
+  }
+  return nullptr;
+}
+
+const char* refused_pipeline(const Job& job) {
+  if (!can_interleave(job, job.micro_batches())) {
+    return job.is_set(Field::micro_batch_group)
+               ? "interleaving needs a whole group of micro-batches, and at least pp in each group"
+               : "interleaving needs a multiple of pp micro-batches";
+  }
+  if (job.deferred_output_grads() > 0 && job.pp() == 1)
+    return "deferring the output's weight gradient needs a pipeline";
+  if (job.overlap_ep() &&
+      (job.ep() == 1 || recomputes_any(job, Recompute::full) || (job.pp() > 1 && job.vpp() == 1))) {
+    return "overlapping the experts' exchange needs ep, interleaving and no full recompute";
+  }
+  return nullptr;
+}
+
+const char* refused_sharding(const Job& job) {
+  if (job.sharding() == Sharding::fsdp && job.pp() * job.ep() > 1)
+    return "--use-torch-fsdp2 takes neither pp nor ep";
+  if (job.sharding() == Sharding::none) {
+    const bool is_precision_aware = job.is_stated(Field::gradient_copy_bytes);
+    return job.fp8_weights() || is_precision_aware
+               ? "FP8 weights and the precision-aware optimizer need the distributed one"
+               : nullptr;
+  }
+  const Count expert_dp = job.devices() / (job.pp() * job.ep() * job.etp());
+  if (job.has_experts() && expert_dp % job.shard_replicas() != 0)
+    return "the optimizer's instances do not divide the experts' data-parallel ranks";
+  return nullptr;
+}
+
+}  // namespace
+
+bool recomputes_any(const Job& job, Recompute mode) {
+  const Field counts = mode == Recompute::full ? Field::full_recompute : Field::selective_recompute;
+  return job.is_set(counts) ? has_positive_count(job.get<Value>(counts)) : job.recompute() == mode;
+}
+
+bool can_interleave(const Job& job, Count micro_batches) {
+  if (job.vpp() == 1 || job.is_v_shaped()) return true;
+  const Count group = job.is_set(Field::micro_batch_group) ? job.micro_batch_group() : job.pp();
+  const Count last = micro_batches % group;
+  return job.pp() <= group && group <= micro_batches && (last == 0 || last >= job.pp());
+}
 
 const char* Megatron::refusal(const Job& job) const {
   if (const char* common = Runtime::refusal(job)) return common;
-  if (job.has_experts() && job.tp() > 1 && !job.sequence_parallel())
-    return "Megatron's experts need sequence parallelism with tp";
-  if (job.vpp() > 1 && !job.is_v_shaped() && job.micro_batches() % job.pp() != 0)
-    return "interleaving needs a multiple of pp micro-batches";
-  if (job.deferred_output_grads() > 0 && job.pp() == 1)
-    return "deferring the output's weight gradient needs a pipeline";
-  if (job.sharding() == Sharding::fsdp && job.pp() * job.ep() > 1)
-    return "--use-torch-fsdp2 takes neither pp nor ep";
-  const bool is_precision_aware = job.is_stated(Field::gradient_copy_bytes);
-  if (job.sharding() == Sharding::none && (job.fp8_weights() || is_precision_aware))
-    return "FP8 weights and the precision-aware optimizer need the distributed one";
-  if (!job.overlap_ep()) return nullptr;
-  if (job.ep() == 1 || job.recompute() == Recompute::full || (job.pp() > 1 && job.vpp() == 1))
-    return "overlapping the experts' exchange needs ep, interleaving and no full recompute";
+  for (const auto rule :
+       {refused_tensor_split, refused_context_split, refused_pipeline, refused_sharding}) {
+    if (const char* refusal = rule(job)) return refusal;
+  }
   return nullptr;
+}
+
+const char* Megatron::caveat(const Job& before, const Job& after) const {
+  const bool turns_on = before.loss() != Loss::in_place && after.loss() == Loss::in_place;
+  return turns_on ? kFusedLossCaveat : nullptr;
 }
 
 void Megatron::adapt(const Job& base, const Strategy& next, FieldChanges& changes) const {
   Runtime::adapt(base, next, changes);
+  const bool has_tp = next.get(Field::tp) > 1;
+  const bool splits_sequence = next.get<bool>(Field::sequence_parallel);
+  // Megatron turns sequence parallelism off without tp.
+  if (base.overlap_tp() && splits_sequence && !has_tp) changes.emplace_back(Field::overlap_tp, 0);
   const bool may_split_checkpoints =
-      next.get(Field::tp) > 1 && !next.get<bool>(Field::sequence_parallel) &&
+      has_tp && !splits_sequence &&
       (!next.varies(Field::recompute) || next.get<Recompute>(Field::recompute) == Recompute::full);
   if (base.split_checkpoints() && !may_split_checkpoints)
     changes.emplace_back(Field::split_checkpoints, 0);
+  if (base.has_experts() && base.mlp_bias() && has_tp) changes.emplace_back(Field::etp, 1);
 }
 
 }  // namespace memest

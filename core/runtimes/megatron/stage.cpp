@@ -71,13 +71,25 @@ double scratch_buffer(Call& c, bool has_experts) {
   return bytes;
 }
 
+/// The overlap makes each layer's input a leaf. The dispatcher keeps its last probabilities, whose
+/// graph keeps that leaf and its gradient.
+void inputs_left_by_overlap(Call& c) {
+  if (!c.overlap_ep() || c.moe_dispatcher() != Dispatcher::all_to_all) return;
+  double layers = 0;
+  for (const BlockRun& run : c.stage()) layers += run.block->key.has_experts() ? run.count : 0;
+  c.emit("each expert layer's last input and its gradient", Life::between_steps,
+         2 * layers * stream(c), Category::pipeline);
+}
+
 void megatron_workspaces(Call& c) {
   const bool has_experts = std::ranges::any_of(
       c.stage(), [](const BlockRun& run) { return run.block->key.has_experts(); });
   c.held("cuBLAS workspaces of the forward and backward threads", 2 * blas_workspace(c));
-  if (c.transformer_engine()) {
-    const double workspace = c.device().gemm_workspace;
+  const double workspace = c.device().gemm_workspace;
+  // The router multiplies through Transformer Engine among local layers too.
+  if (c.transformer_engine() || has_experts)
     c.held("Transformer Engine's GEMM workspace", workspace);
+  if (c.transformer_engine()) {
     if (has_experts && c.moe_kernel() == MoeKernel::grouped) {
       c.held("workspaces of the grouped GEMM's four streams", 4 * workspace);
     }
@@ -85,6 +97,7 @@ void megatron_workspaces(Call& c) {
       c.held("workspaces of the overlap's three streams", 3 * workspace);
   }
   c.held("shared scratch buffer", scratch_buffer(c, has_experts));
+  if (has_experts) inputs_left_by_overlap(c);
   if (c.pp() == 1) return;
   // During the passes an input is a live activation too, and with interleaving so is the gradient.
   c.emit("each chunk's last input", Life::between_steps, c.vpp() * stream(c), Category::pipeline);
