@@ -109,8 +109,9 @@ TEST_CASE("each family marks its own layers", "[hugging_face]") {
 
 TEST_CASE("a config lists what is not priced, and names a bad key", "[hugging_face]") {
   const Notes notes =
-      spec_of(small_config("model_type: qwen3_moe, quantization_config: {bits: 4}, hidden_act: mish, "
-                           "router_jitter_noise: 0.1, output_router_logits: false"))
+      spec_of(
+          small_config("model_type: qwen3_moe, quantization_config: {bits: 4}, hidden_act: mish, "
+                       "router_jitter_noise: 0.1, output_router_logits: false"))
           .notes;
   CHECK(notes.unmodelled.size() == 3);
   CHECK_THAT(join(notes.unmodelled),
@@ -158,7 +159,8 @@ TEST_CASE("MindSpeed-MM places and freezes each sub-model", "[hugging_face]") {
   CHECK(spec.modules[0].job().freeze());
   CHECK_FALSE(spec.modules[1].job().freeze());
   CHECK(spec.modules[1].job().merged_patches() == 4);
-  CHECK(spec.notes.unmodelled == Words{"audio_encoder: this sub-model is not counted"});
+  CHECK(spec.notes.unmodelled ==
+        Words{"audio_encoder: this sub-model is not counted (adds memory)"});
   const Estimate estimate = estimate_text(kMindSpeedModel, "micro_batches: 2");
   CHECK(estimate.stages[0].layers == 1);
   CHECK(estimate.stages[1].layers == 3);

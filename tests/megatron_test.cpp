@@ -206,6 +206,7 @@ TEST_CASE("sizes that Megatron works out follow the options", "[megatron]") {
   CHECK(job("", "hidden: 1024")["ffn"] == 4096);
   CHECK(job("--swiglu", "hidden: 4096")["ffn"] == 10880);
   CHECK(job("--ffn-hidden-size 100", "hidden: 1024")["ffn"] == 100);
+  CHECK(job("", "experts: 4")["top_k"] == 2);
   CHECK(job("", "heads: 16")["kv_heads"] == 16);
   CHECK(job("", "heads: 16, kv_heads: 2")["kv_heads"] == 2);
   CHECK(job("--num-experts 4 --ffn-hidden-size 128", "ffn: 64")["moe_ffn"] == 64);

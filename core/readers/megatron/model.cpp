@@ -1,5 +1,7 @@
 // The model that Megatron's flags describe.
 
+#include <cmath>
+
 #include "readers/megatron/megatron.hpp"
 
 namespace memest {
@@ -60,6 +62,16 @@ void read_shared_experts(const Section& flags, Spec& spec) {
   spec.follow(Field::shared_experts, in_experts, shared.place());
 }
 
+/// An option may add the experts that the flags lack.
+void await_experts(const Section& flags, Spec& spec) {
+  if (spec.job().is_stated(Field::top_k)) return;
+  const Entry chosen = flags["moe-router-topk"];
+  const auto top_k = [count = chosen.number(2)](const Job& job) {
+    return job.has_experts() && count >= 1 ? Value(std::floor(count)) : Value();
+  };
+  spec.follow(Field::top_k, top_k, chosen ? chosen.place() : "the default of --moe-router-topk");
+}
+
 void read_layer_spec(const Section& flags) {
   // These only say how the same layer is built.
   const Entry layer_spec = flags["spec"];
@@ -95,7 +107,7 @@ void read_megatron_model(const Section& flags, const Value& given, Spec& spec) {
   note_tokenizer(flags, given, spec);
   read_layer_spec(flags);
   follow_default_sizes(flags, spec);
-  if (!spec.job().has_experts()) return;
+  if (!spec.job().has_experts()) return await_experts(flags, spec);
   read_expert_layers(flags);
   read_shared_experts(flags, spec);
 }
