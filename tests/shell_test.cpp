@@ -1,6 +1,7 @@
 #include <catch2/catch.hpp>
 
 #include "readers/shell/launch.hpp"
+#include "support/support.hpp"
 
 namespace memest::test {
 namespace {
@@ -227,7 +228,7 @@ TEST_CASE("launchers give the device count", "[shell]") {
 
 TEST_CASE("the last launch is read, with its program, lines and environment", "[shell]") {
   const Launch launch = launch_of(
-      "export A=1 B=$(date); C=2; source env.sh\n"
+      "source env.sh; export A=1 B=$(date); C=2\n"
       "python old.py --train\n"
       "O='--x\n--y'\n"
       "D=3 env E=4 torchrun $ROOT/new.py --first --train $O $U\n"
@@ -312,6 +313,83 @@ TEST_CASE("flags cut off from their command are noted, and start no training", "
   }
   CHECK_THROWS_WITH(launch_of("python t.py --train \\ \n --b"),
                     Catch::Contains("s.sh:2: a space after a backslash"));
+}
+
+TEST_CASE("IFS splits words and input, and joins arrays", "[shell]") {
+  CHECK(words("V=0,1,,3; O=$IFS; IFS=,; G=($V); J=\"${G[*]}\"; go a,b $V; IFS=$O") ==
+        "<a,b><0><1><><3>");
+  CHECK(words("V=0,1,2; O=$IFS; IFS=,; G=($V); J=\"${G[*]}\"; IFS=$O; go ${#G[@]} $J") ==
+        "<3><0,1,2>");
+  CHECK(words("IFS=, read -ra G <<< 4,5; IFS=: read A B <<< a:b:c; go ${G[1]} $A $B") ==
+        "<5><a><b:c>");
+  CHECK(words("V=a,b; IFS=$(ls); go $V \"$V\"") == "{}<a,b>");
+}
+
+TEST_CASE("declarations expand first, and keep their attributes", "[shell]") {
+  CHECK(words("B=1; export B=2 S=$((B*4)); command export T=5; go $B $S $T") == "<2><4><5>");
+  CHECK(words("declare -u U=7b; declare -l L; L=AB; local X=1; go $U $L ${X:-no}") ==
+        "<7B><ab><no>");
+  CHECK(words("put() { local -n out=$1; out=2; }; S=1; put S; go $S ${out:-no}") == "<2><no>");
+  CHECK(words("A=1; set -a; B=2; bash -c 'python t.py --train ${A:-no} $B'") == "<no><2>");
+  CHECK_THROWS_WITH(words("declare -n a=b b=a; go $a"), Contains("leads in a circle"));
+}
+
+TEST_CASE("options, statuses and background jobs are bash's", "[shell]") {
+  CHECK(words("shopt -s nocasematch; case 7b in 7B) go yes;; *) go no;; esac") == "<yes>");
+  CHECK(words("false | true; A=$?; set -o pipefail; (exit 3) | true; go $A $?") == "<0><3>");
+  CHECK(words("S=1; f() { S=2; }; f & wait; unset -f f; f; go $S") == "<1>");
+  CHECK(words("[ -n $U ] && R=a; [ -n \"$U\" ] && R+=b; go $R") == "<a>");
+  CHECK(words("if ls; then f() { S=1; }; else f() { S=2; }; fi; f; go $S") == "{}");
+  CHECK(words("F=(data/*); go ${#F[@]} a{1,2} {01..03}") == "{}<a1><a2>{}");
+  CHECK_THAT(launch_with_go("shopt -s xpg_echo; go").warnings.at(0), Contains("'xpg_echo'"));
+}
+
+TEST_CASE("what may set any variable puts those before it in doubt", "[shell]") {
+  const std::string line = GENERATE("eval \"$(cmd)\"", "export $(cat vars)", "source absent.sh",
+                                    "while read k v; do declare $k=$v; done <f", ". $WHERE",
+                                    "read $(cmd)", "declare -n r=$(cmd)");
+  const std::string script = "S=1; " + line + "; T=2; go $T $S";
+  CHECK(words(script) == "<2>{}");
+  CHECK_THAT(remedies(script), Contains("pass --env S=VALUE"));
+  CHECK(words(script, {{{"S", "8"}}, {}}) == "<2><8>");
+  CHECK_THAT(launch_with_go(script).warnings.at(0), Contains("s.sh:1: ") && Contains("--env"));
+}
+
+TEST_CASE("setting up the machine leaves variables alone", "[shell]") {
+  for (const std::string file :
+       {"~/.bashrc", "activate llm", "$ASCEND/set_env.sh", "/etc/profile"}) {
+    const Launch launch = launch_with_go("S=1; source " + file + "; go $S");
+    CHECK(drawn(launch) == "<1>");
+    CHECK(launch.warnings.size() == 1);
+  }
+  CHECK(words("S=1; eval \"$(conda shell.bash hook)\"; go $S") == "<1>");
+}
+
+TEST_CASE("a sourced file is read, within limits", "[shell]") {
+  const Folder folder;
+  const auto launch = [&](const std::string& script) {
+    return read_launch({folder.path("run.sh"), script + "\npython t.py --train $S"}, {},
+                       [](std::string_view word) { return word == "--train"; });
+  };
+  const std::string part = folder.write("part.sh", "\r\n\r\nS=${1:-2}\r\nreturn\r\nS=9\r\n");
+  for (const char* line :
+       {"source part.sh", ". \"$(dirname \"$0\")/part.sh\"", "[ -f part.sh ] && . ./part.sh",
+        "cd $(dirname $(readlink -f ${BASH_SOURCE[0]})); . $PWD/part.sh"}) {
+    const Launch found = launch(std::string("S=1\n") + line);
+    CHECK(drawn(found) == "<2>");
+    CHECK(found.arguments[1].line == 2);
+    CHECK(found.warnings.empty());
+    CHECK(std::filesystem::equivalent(found.sourced.at(0), part));
+  }
+  CHECK(drawn(launch(". part.sh 5")) == "<5>");
+  CHECK(drawn(launch("S=1; cmd > part.sh; . part.sh")) == "{}");
+  CHECK(drawn(launch("S=1; . /dev/null; . .")) == "{}");
+  folder.write("loop.sh", ". loop.sh");
+  CHECK_THROWS_WITH(launch(". loop.sh"), Contains("loop.sh:1: files source each other"));
+  folder.write("bad.sh", "\nif true");
+  CHECK_THROWS_WITH(launch(". bad.sh"), Contains("bad.sh:2: "));
+  folder.write("big.sh", std::string(kLargestFile + 1, '#'));
+  CHECK_THROWS_WITH(launch(". big.sh"), Contains("limit of 4 MiB"));
 }
 
 }  // namespace memest::test

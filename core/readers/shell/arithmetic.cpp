@@ -87,9 +87,9 @@ class Calculator {
     if (peek() != '\0') reject();
     if (fault_.empty()) return number;
     if (const Doubt doubt = context_.doubt_of(text_); doubt != 0) return {.doubt = doubt};
-    return {.doubt = context_.cause(fmt::format("{} on line {} {}: correct it",
-                                                in_quotes(trim(letters(text_))), context_.line,
-                                                fault_))};
+    return {
+        .doubt = context_.cause(fmt::format(
+            "{} on {} {}: correct it", in_quotes(trim(letters(text_))), context_.where(), fault_))};
   }
 
  private:
@@ -206,7 +206,7 @@ class Calculator {
       index = sequence();
     }
     if (!take("]")) reject();
-    key.first = index.value;
+    key.first = variables_.find(name).index_of(index.value);
     return index.doubt;
   }
 

@@ -4,6 +4,8 @@
 
 namespace memest::shell {
 
+constexpr int kMostDefinitions = 128;
+
 void Arms::follow_both(Doubt doubt, const Action& yes, const Action& no) {
   State other = fork();
   yes();
@@ -14,7 +16,8 @@ void Arms::follow_both(Doubt doubt, const Action& yes, const Action& no) {
 }
 
 State Arms::fork() {
-  context_.spend_bytes(state_.variables.size() * sizeof(Text) + state_.output.size());
+  context_.spend_bytes((state_.variables.size() + state_.functions.size()) * sizeof(Text) +
+                       state_.output.size());
   return state_;
 }
 
@@ -30,13 +33,29 @@ void Arms::merge(State other, Doubt doubt) {
     return;
   }
   state_.variables.merge(other.variables, doubt);
+  merge_functions(other, doubt);
   if (state_.output != other.output) {
     const bool has_flags = is_among('-', letters(state_.output) + letters(other.output));
     state_.output = has_flags ? either(context_, state_.output, other.output, doubt) : hole(doubt);
   }
   Status& status = state_.status;
-  if (status.ok != other.status.ok || status.doubt != other.status.doubt) {
+  if (status.ok != other.status.ok || status.doubt != other.status.doubt ||
+      (!status.ok && status.failure != other.status.failure)) {
     status.doubt = context_.unite(doubt, context_.unite(status.doubt, other.status.doubt));
+  }
+}
+
+void Arms::merge_functions(State& other, Doubt doubt) {
+  for (const auto& [name, function] : other.functions) state_.functions.try_emplace(name);
+  for (auto& [name, function] : state_.functions) {
+    const std::shared_ptr<const Function>& second = other.functions[name];
+    if (function == second) continue;
+    // Each choice is a level of calls, and of destructors.
+    const int depth = 1 + std::max(function ? function->depth : 0, second ? second->depth : 0);
+    if (depth > kMostDefinitions) {
+      context_.fail("a function's definition hangs on too many undecided branches; define it once");
+    }
+    function = std::make_shared<Function>(Function{nullptr, doubt, function, second, depth});
   }
 }
 

@@ -25,6 +25,7 @@ class Arms {
  private:
   State fork();
   void merge(State other, Doubt doubt);
+  void merge_functions(State& other, Doubt doubt);
 
   Context& context_;
   State& state_;

@@ -3,9 +3,35 @@
 #include <algorithm>
 #include <utility>
 
-#include "readers/shell/builtins.hpp"
+#include "support/text.hpp"
 
 namespace memest::shell {
+namespace {
+
+Word as_word(Text text) { return {{.is_quoted = true, .text = std::move(text)}}; }
+
+}  // namespace
+
+/// The command and options of one declaration.
+struct Assignments::Declaration {
+  std::string command;
+  std::string added;    // the letters after -
+  std::string removed;  // the letters after +
+
+  bool has(char option) const { return is_among(option, added); }
+  bool is_reference() const { return has('n') && !is_listed(command, "export readonly"); }
+  void apply(Variable& variable) const {
+    const auto updated = [&](bool before, char option) {
+      return (before || has(option)) && !is_among(option, removed);
+    };
+    variable.is_associative |= has('A');
+    variable.is_array |= has('a') || has('A');
+    variable.is_integer = updated(variable.is_integer, 'i');
+    variable.is_exported = command == "export" ? !has('n') : updated(variable.is_exported, 'x');
+    if (has('u') || has('l')) variable.letter_case = has('u') ? 'u' : 'l';
+    if (is_among(variable.letter_case, removed)) variable.letter_case = 0;
+  }
+};
 
 void Assignments::assign(const Assignment& assignment) {
   if (assignment.is_array) return assign_array(assignment);
@@ -24,10 +50,12 @@ void Assignments::assign(const Assignment& assignment) {
   if (assignment.appends) {
     Text before = state_.variables.get(name, *key).value_or(Text{});
     if (is_missing(before)) before.clear();
-    if (is_integer) append(before, text_of("+"));
+    if (is_integer) {
+      append(before, text_of("+"));
+      value = number_text(expander_.evaluate(value), context_.line);
+    }
     value.insert(value.begin(), before.begin(), before.end());
   }
-  if (is_integer) value = number_text(expander_.evaluate(value), context_.line);
   state_.variables.set(name, std::move(value), *key);
 }
 
@@ -36,6 +64,7 @@ void Assignments::assign_array(const Assignment& assignment) {
   if (variable.is_readonly) return;
   variable.is_array = true;
   if (!assignment.appends) variable.items.clear();
+  if (!assignment.appends) variable.absence = 0;
   for (const Assignment& item : assignment.items) {
     if (item.subscript) {
       Doubt doubt = 0;
@@ -46,49 +75,100 @@ void Assignments::assign_array(const Assignment& assignment) {
         variable.push(hole(doubt));
       }
     } else {
-      for (Text& word : expander_.words({&item.value, 1})) variable.push(std::move(word));
+      for (Text& word : expander_.items({&item.value, 1})) variable.push(std::move(word));
     }
+  }
+  for (auto& [key, value] : variable.items) {
+    if (variable.is_integer) value = number_text(expander_.evaluate(value), context_.line);
+    if (variable.letter_case != 0) value = with_case(value, variable.letter_case == 'u');
   }
   state_.variables.put(assignment.name, std::move(variable));
 }
 
-void Assignments::declare(const SyntaxNode& node, const Words& words) {
-  const std::string command = letters(words[0]);
-  Arguments names = Arguments(words).subspan(1);
-  const std::string options = take_options(names);
-  const auto has = [&](char option) { return is_among(option, options); };
-  const bool is_local = !frames_.empty() && !has('g') && !is_listed(command, "export readonly");
-  const auto declare_one = [&](const Assignment& assignment, bool has_value) {
-    const std::string& name = assignment.name;
-    context_.spend_bytes(options.size());
-    Variable variable = state_.variables.copy(name);
-    // A value may read the variable that it hides, as in `local size=$size`.
-    if (is_local && frames_.back().try_emplace(name, variable).second &&
-        (!has_value || (variable.is_array && !assignment.is_array))) {
-      variable = {};
-    }
-    variable.is_associative |= has('A');
-    variable.is_array |= has('a') || has('A');
-    variable.is_integer |= has('i');
-    variable.is_exported |= has('x') || command == "export";
-    state_.variables.put(name, std::move(variable));
-    if (has_value) assign(assignment);
-    if (has('n') && command != "export") {
-      state_.variables.set(name, hole(context_.unsupported("a name reference")));
-    }
-    variable = state_.variables.copy(name);
-    variable.is_readonly |= has('r') || command == "readonly";
-    state_.variables.put(name, std::move(variable));
-  };
-  for (const Assignment& assignment : node.assignments) declare_one(assignment, true);
-  for (const Text& word : has('f') || has('p') ? Arguments() : names) {  // X, or "X=$Y"
-    const auto sign = std::ranges::find(word, '=', &Symbol::c);
-    Assignment assignment{.name = letters({word.begin(), sign})};
-    if (sign != word.end())
-      assignment.value = {{.is_quoted = true, .text = {sign + 1, word.end()}}};
-    if (is_name(assignment.name)) declare_one(assignment, sign != word.end());
+void Assignments::declare(Arguments words, std::span<const Assignment> assignments) {
+  Declaration declaration{letters(words[0])};
+  for (words = words.subspan(1);
+       !words.empty() && !words[0].empty() && is_among(words[0][0].c, "-+");
+       words = words.subspan(1)) {
+    (words[0][0].c == '-' ? declaration.added : declaration.removed) += letters(words[0]);
   }
+  if (declaration.added.find_first_of("fFp") != std::string::npos) {  // these only look
+    state_.status = {true, declaration.command == "export" ? Doubt{0} : context_.command_status()};
+    return;
+  }
+  if (declaration.command == "local" && frames_.empty()) {
+    state_.status = {false};
+    return;
+  }
+  // Bash expands every value before it assigns any, except that it fills an array at once.
+  std::vector<Assignment> scalars;
+  for (const Assignment& assignment : assignments) {
+    if (assignment.is_array) {
+      declare_one(declaration, assignment, true);
+    } else {
+      scalars.emplace_back(assignment).value = as_word(expander_.whole(assignment.value));
+    }
+  }
+  for (const Text& word : words) declare_word(declaration, word);
+  for (const Assignment& assignment : scalars) declare_one(declaration, assignment, true);
   state_.status = {};
+}
+
+/// A word such as X or "$NAME=1".
+void Assignments::declare_word(const Declaration& declaration, const Text& word) {
+  const auto sign = std::ranges::find(word, '=', &Symbol::c);
+  const bool has_value = sign != word.end();
+  if (has_unknown({word.begin(), sign})) {
+    return state_.variables.overlook(declaration.command + " of an unknown name");
+  }
+  std::string name = letters({word.begin(), sign});
+  const bool appends = name.ends_with('+');
+  const bool is_item = is_among('[', name);
+  name.resize(std::min(name.find_first_of("+["), name.size()));
+  if (!is_name(name)) return;
+  const Text value(has_value ? sign + 1 : sign, word.end());
+  declare_one(declaration, {.name = name, .appends = appends, .value = as_word(value)}, has_value);
+  if (is_item || (state_.variables.find(name).is_array && letters(value).starts_with('('))) {
+    state_.variables.forget(name, context_.unsupported("an array in quotes"));
+  }
+}
+
+void Assignments::declare_one(const Declaration& declaration, const Assignment& assignment,
+                              bool has_value) {
+  Variables& variables = state_.variables;
+  const std::string& name = assignment.name;
+  context_.spend_bytes(declaration.added.size() + declaration.removed.size());
+  const bool may_be_local = !frames_.empty() && !is_listed(declaration.command, "export readonly");
+  const bool is_hidden =
+      std::ranges::any_of(frames_, [&](const Saved& frame) { return frame.contains(name); });
+  if (declaration.has('g') && is_hidden) {
+    context_.fail(fmt::format(
+        "memest does not follow `declare -g` of {}, which a local hides; rename one", name));
+  }
+  if (may_be_local && !declaration.has('g') && !variables.find(name).is_readonly &&
+      frames_.back().try_emplace(name, variables.copy_own(name)).second) {
+    Variable local{.is_exported = variables.find(name).is_exported};
+    // The items may read the array that they hide, as in `local sizes=("${sizes[@]}")`.
+    if (assignment.is_array && !assignment.appends) local.items = variables.copy(name).items;
+    variables.put_own(name, std::move(local));
+  }
+  if (declaration.is_reference()) return refer(name, expander_.whole(assignment.value));
+  Variable variable = variables.copy(name);
+  declaration.apply(variable);
+  variables.put(name, std::move(variable));
+  if (has_value) assign(assignment);
+  variable = variables.copy(name);
+  variable.is_readonly |= declaration.has('r') || declaration.command == "readonly";
+  variables.put(name, std::move(variable));
+}
+
+void Assignments::refer(const std::string& name, const Text& target) {
+  if (context_.doubt_of(target) == 0 && is_name(letters(target)) && letters(target) != name) {
+    return state_.variables.put_own(name, {.reference = letters(target)});
+  }
+  state_.variables.put_own(name, {});
+  state_.variables.overlook("a name reference");
+  state_.variables.forget(name, context_.unsupported("a name reference"));
 }
 
 void Assignments::with_exported(std::span<const Assignment> assignments, const Action& command) {
@@ -109,13 +189,13 @@ void Assignments::with_frame(Arguments arguments, const Action& body) {
   frames_.push_back({{"@", state_.variables.copy("@")}});
   state_.variables.set_arguments(arguments);
   body();
-  for (auto& [name, variable] : frames_.back()) state_.variables.put(name, std::move(variable));
+  for (auto& [name, variable] : frames_.back()) state_.variables.put_own(name, std::move(variable));
   frames_.pop_back();
   state_.shifted = shifted;
 }
 
-void Assignments::without_frames(const Action& commands) {
-  std::vector<Saved> outer = std::exchange(frames_, {});
+void Assignments::in_subshell(const Action& commands) {
+  std::vector<Saved> outer = std::exchange(frames_, std::vector<Saved>(frames_.empty() ? 0 : 1));
   commands();
   frames_ = std::move(outer);
 }

@@ -5,6 +5,15 @@
 namespace memest::shell {
 namespace {
 
+constexpr std::string_view kFollowedOptions = "allexport pipefail nocasematch lastpipe";
+/// These change no word of a script that runs to its end, given that no file names are matched.
+constexpr std::string_view kHarmlessOptions =
+    "errexit nounset xtrace verbose errtrace functrace noglob noclobber monitor notify hashall "
+    "history histexpand physical ignoreeof emacs vi inherit_errexit extglob nullglob dotglob "
+    "globstar failglob nocaseglob histappend cmdhist checkwinsize checkhash huponexit execfail "
+    "shift_verbose";
+constexpr std::string_view kHarmlessOptionLetters = "euxvETfCmbhHP";
+
 std::optional<Text> sequence_text(Context& context, Arguments arguments) {
   std::vector<std::int64_t> numbers;
   for (const Text& argument : arguments) {
@@ -23,6 +32,19 @@ std::optional<Text> sequence_text(Context& context, Arguments arguments) {
   return text;
 }
 
+/// As `echo -e` prints it.
+Text unescaped(Context& context, const Text& text) {
+  Text result;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    result.push_back(text[at]);
+    if (text[at].c != '\\' || ++at == text.size()) continue;
+    const std::size_t which = std::string_view("nt\\").find(text[at].c);
+    if (which == std::string::npos) return hole(context.unsupported("an escape"));
+    result.back().c = "\n\t\\"[which];
+  }
+  return result;
+}
+
 }  // namespace
 
 std::string take_options(Arguments& words) {
@@ -39,12 +61,7 @@ std::int64_t count_argument(Arguments arguments, std::int64_t otherwise) {
 
 bool Builtins::run_setter(const SyntaxNode& node, const std::string& name, Arguments arguments) {
   if (name == "shift") {
-    const Words given = state_.variables.copy("@").values();
-    const std::int64_t count = count_argument(arguments, 1);
-    state_.status = {count >= 0 && count <= std::ssize(given)};
-    if (!state_.status.ok) return true;
-    state_.variables.set_arguments({given.begin() + count, given.end()});
-    state_.shifted += count;
+    shift(arguments);
   } else if (name == "let") {
     for (const Text& expression : arguments) {
       const Number number = expander_.evaluate(expression);
@@ -52,18 +69,53 @@ bool Builtins::run_setter(const SyntaxNode& node, const std::string& name, Argum
     }
   } else if (name == "set") {
     set_options(arguments);
+  } else if (name == "shopt") {
+    shopt(arguments);
   } else if (name == "unset") {
     unset(arguments);
   } else if (name == "getopts" && arguments.size() >= 2) {
     next_option(arguments);
   } else if (is_listed(name, "read mapfile readarray")) {
-    read_input(node, arguments);
+    read_input(node, name, arguments);
   } else if (name == "printf" && arguments.size() > 1 && letters(arguments[0]) == "-v") {
-    read_input(node, arguments.subspan(1, 1));
+    forget(arguments.subspan(1, 1));
   } else {
     return false;
   }
   return true;
+}
+
+void Builtins::shift(Arguments arguments) {
+  if (const Doubt doubt = context_.doubt_of(joined(arguments)); doubt != 0) {
+    state_.status = {true, doubt};
+    return state_.variables.set_arguments(
+        Words(state_.variables.find("@").items.size(), hole(doubt)));
+  }
+  const Words given = state_.variables.copy("@").values();
+  const std::int64_t count = count_argument(arguments, 1);
+  state_.status = {count >= 0 && count <= std::ssize(given)};
+  if (!state_.status.ok) return;
+  state_.variables.set_arguments({given.begin() + count, given.end()});
+  state_.shifted += count;
+}
+
+void Builtins::set_option(const Text& option, bool is_on) {
+  const std::string name = letters(option);
+  if (is_listed(name, kFollowedOptions)) {
+    state_.variables.set(option_variable(name), text_of(is_on ? "on" : ""));
+  } else if (!is_listed(name, kHarmlessOptions) && !is_missing(option)) {
+    context_.warn(fmt::format(
+        "the shell option {} is not followed; check the flags that memest read", in_quotes(name)));
+  }
+}
+
+void Builtins::shopt(Arguments arguments) {
+  const std::string options = take_options(arguments);
+  if (options.find_first_of("su") == std::string::npos) {
+    state_.status = {true, context_.command_status()};
+    return;
+  }
+  for (const Text& option : arguments) set_option(option, is_among('s', options));
 }
 
 void Builtins::set_options(Arguments arguments) {
@@ -73,41 +125,43 @@ void Builtins::set_options(Arguments arguments) {
       state_.shifted = 0;
       return state_.variables.set_arguments(arguments.subspan(word == "--" ? i + 1 : i));
     }
-    if (word.ends_with('o')) ++i;  // -o pipefail
+    for (const char letter : word.substr(1)) {
+      if (letter == 'o') {
+        if (++i < arguments.size()) set_option(arguments[i], word[0] == '-');
+      } else if (!is_among(letter, kHarmlessOptionLetters)) {
+        set_option(text_of(letter == 'a' ? "allexport" : std::string{word[0], letter}),
+                   word[0] == '-');
+      }
+    }
   }
 }
 
 void Builtins::unset(Arguments arguments) {
-  if (is_among('f', take_options(arguments))) return;
+  const std::string options = take_options(arguments);
   for (const Text& word : arguments) {
+    if (is_among('f', options) ||
+        (options.empty() && state_.variables.find(letters(word)).items.empty())) {
+      state_.functions.erase(letters(word));
+    }
+    if (is_among('f', options)) continue;
     const auto bracket = std::ranges::find(word, '[', &Symbol::c);
     const std::string name = letters({word.begin(), bracket});
-    if (!is_name(name)) continue;
+    if (has_unknown({word.begin(), bracket})) state_.variables.overlook("unset of an unknown name");
+    if (!is_name(name) || state_.variables.find(name).is_readonly) continue;
+    if (is_among('n', options)) state_.variables.put_own(name, {});
     Variable variable;
     if (bracket != word.end() && word.back().c == ']') {
       Doubt doubt = 0;
       const std::optional<Key> key = expander_.key_of(name, {bracket + 1, word.end() - 1}, doubt);
       variable = state_.variables.copy(name);
-      if (key) variable.items.erase(*key);
+      if (!key) {
+        state_.variables.forget(name, doubt);
+        continue;
+      }
+      variable.items.erase(*key);
     }
     state_.variables.put(name, std::move(variable));
   }
-}
-
-void Builtins::read_input(const SyntaxNode& node, Arguments arguments) {
-  // `read -d '' OPTIONS <<END` is a way to write a long text.
-  const bool is_whole = node.input && arguments.size() > 2 && arguments.end()[-2].empty();
-  for (const Text& word : arguments) {
-    const std::string name = letters(word);
-    if (!is_name(name)) continue;
-    state_.variables.set(name,
-                         is_whole ? expander_.input_of(node) : hole(context_.command_output()));
-    // As an array too, so that each of its items is unknown.
-    Variable variable = state_.variables.copy(name);
-    variable.is_array = !is_whole && context_.doubt_of(joined(variable.values())) != 0;
-    state_.variables.put(name, std::move(variable));
-  }
-  state_.status = {true, context_.command_status()};
 }
 
 /// getopts, for options that are each a word of their own.
@@ -117,6 +171,9 @@ void Builtins::next_option(Arguments arguments) {
   std::int64_t place = std::clamp<std::int64_t>(index, 1, 1000000);
   const Text word = variables.get("@", {place - 1, ""}).value_or(Text{});
   const std::string name = letters(arguments[1]);
+  if (arguments.size() > 2)
+    return forget(Words{arguments[1], text_of("OPTARG"), text_of("OPTIND")});
+  if (letters(word) == "--") ++place;
   state_.status = {word.size() > 1 && word[0].c == '-' && letters(word) != "--" && is_name(name)};
   if (state_.status.ok) {
     const std::string known = letters(arguments[0]);
@@ -125,6 +182,12 @@ void Builtins::next_option(Arguments arguments) {
     if (at != std::string::npos && known[at + 1] == ':') {
       variables.set("OPTARG", word.size() > 2 ? Text(word.begin() + 2, word.end())
                                               : variables.get("@", {place++, ""}).value_or(Text{}));
+    } else if (at != std::string::npos && word.size() > 2) {
+      context_.fail(fmt::format(
+          "memest does not take {} apart for getopts; pass each option as a word of its own",
+          in_quotes(letters(word))));
+    } else {
+      variables.put("OPTARG", {});
     }
     ++place;
   }
@@ -139,6 +202,7 @@ Text Builtins::echo(Arguments arguments) {
   }
   Text text = joined(arguments);
   if (!text.empty()) clues_.last_echo = in_quotes(letters(text));
+  if (is_among('e', options)) text = unescaped(context_, text);
   if (!is_among('n', options)) append(text, text_of("\n"));
   return text;
 }
@@ -152,7 +216,17 @@ std::optional<Text> Builtins::output_of(const SyntaxNode& node, const std::strin
   if (name == "seq") return sequence_text(context_, arguments);
   if (letters(text).find_first_not_of("0123456789+-*/%() ") != std::string::npos)
     return std::nullopt;
-  return number_text(expander_.evaluate(text), context_.line);
+  // Unlike bash, expr wants each operator as a word, and reads 010 as ten.
+  const bool is_plain = std::ranges::all_of(arguments, [](const Text& word) {
+    return word.size() == 1 ||
+           std::to_string(to_integer(letters(word)).value_or(0)) == letters(word);
+  });
+  if (!is_plain) return std::nullopt;
+  const Number number = expander_.evaluate(text);
+  state_.status = {number.value != 0, number.doubt};
+  Text line = number_text(number, context_.line);
+  append(line, text_of("\n"));
+  return line;
 }
 
 }  // namespace memest::shell

@@ -15,7 +15,8 @@ class Builtins {
   Builtins(Context& context, State& state, Clues& clues, Expander& expander)
       : context_(context), state_(state), clues_(clues), expander_(expander) {}
 
-  /// shift, let, set, unset, getopts, read and printf -v. False, with nothing done, for any other.
+  /// shift, let, set, shopt, unset, getopts, read and printf -v. False, with nothing done, for any
+  /// other.
   bool run_setter(const SyntaxNode& node, const std::string& name, Arguments arguments);
   /// What echo prints. It is also kept as a clue.
   Text echo(Arguments arguments);
@@ -24,9 +25,14 @@ class Builtins {
                                 Arguments arguments);
 
  private:
+  void shift(Arguments arguments);
   void set_options(Arguments arguments);
+  void shopt(Arguments arguments);
+  void set_option(const Text& option, bool is_on);
   void unset(Arguments arguments);
-  void read_input(const SyntaxNode& node, Arguments arguments);
+  /// These two are in input.cpp.
+  void read_input(const SyntaxNode& node, const std::string& command, Arguments arguments);
+  void forget(Arguments names);
   void next_option(Arguments arguments);
 
   Context& context_;

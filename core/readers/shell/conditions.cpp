@@ -1,6 +1,7 @@
 #include "readers/shell/conditions.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "readers/shell/pattern.hpp"
 
@@ -9,6 +10,8 @@ namespace {
 
 constexpr std::string_view kNumberComparisons = "-eq -ne -lt -le -gt -ge";
 constexpr std::string_view kOtherComparisons = "= == != =~ < > -nt -ot -ef";
+
+constexpr int kFaultyTest = 2;  // the status of a test that bash complains of
 
 Status negated(Status status) { return {!status.ok, status.doubt}; }
 
@@ -58,6 +61,15 @@ Status Conditions::any(Status first, Status second) {
 }
 
 Status Conditions::matches(const Text& text, const Text& pattern) {
+  const Status ignores_case = option_status(context_, state_, "nocasematch");
+  if (!ignores_case.ok) return matches_exactly(text, pattern);
+  if (letters(pattern).find("[:") != std::string::npos)
+    return {true, context_.unsupported("a class of letters")};
+  const Status status = matches_exactly(with_case(text, false), with_case(pattern, false));
+  return {status.ok, context_.unite(status.doubt, ignores_case.doubt)};
+}
+
+Status Conditions::matches_exactly(const Text& text, const Text& pattern) {
   context_.spend_bytes(text.size());
   if (pattern.empty()) return negated(inspect("-n", text));
   if (const Doubt doubt = context_.doubt_of(pattern); doubt != 0) {
@@ -106,7 +118,7 @@ Status Conditions::compare(const Text& left, const std::string& sign, const Text
   }
   const std::optional<std::int64_t> a = to_integer(first);
   const std::optional<std::int64_t> b = to_integer(second);
-  return {a && b && in_order(sign, *a, *b)};
+  return {a && b && in_order(sign, *a, *b), 0, a && b ? 1 : kFaultyTest};
 }
 
 Status Conditions::inspect(const std::string& option, const Text& operand) {
@@ -118,8 +130,11 @@ Status Conditions::inspect(const std::string& option, const Text& operand) {
   }
   if (const std::string name = letters(operand); option == "-v" && is_name(name)) {
     const std::optional<Text> value = state_.variables.get(name);
-    return {value.has_value(), value ? is_filled(context_, *value).doubt : Doubt{0}};
+    return {value.has_value(),
+            context_.unite(state_.variables.find(name).absence,
+                           value ? is_filled(context_, *value).doubt : Doubt{0})};
   }
+  if (is_listed(option, "-f -e -r") && files_.find(operand)) return {};
   return {true, context_.command_status()};
 }
 
@@ -144,24 +159,30 @@ Status Conditions::test_one(Test& test) {
   const std::string option = letters(words[0]);
   const bool is_unary = words.size() > 1 && option.size() == 2 && option[0] == '-';
   test.rest = words.subspan(is_unary ? 2 : 1);
+  // [ -n $UNSET ] is [ -n ], which tests the text "-n".
+  if (is_unary && option == "-n" && !test.is_extended && vanishes(words[1])) {
+    return {true, test.rest.empty() ? Doubt{0} : context_.doubt_of(words[1])};
+  }
   return is_unary ? inspect(option, words[1]) : inspect("-n", words[0]);
 }
 
 Status Conditions::test_any(Test& test) {
   Status result{false};
+  bool is_first = true;
   do {
     Status all = test_one(test);
     while (test.take(test.is_extended ? "&&" : "-a")) all = both(all, test_one(test));
-    result = any(result, all);
+    result = std::exchange(is_first, false) ? all : any(result, all);
   } while (test.take(test.is_extended ? "||" : "-o"));
   return result;
 }
 
 Status Conditions::test(Arguments words, bool is_extended) {
+  if (words.empty()) return {false};
   Test test{words, is_extended};
   const Status status = test_any(test);
   if (!test.is_faulty && test.rest.empty()) return status;
-  return {false, context_.doubt_of(joined(words))};  // bash complains, and goes on
+  return {false, context_.doubt_of(joined(words)), kFaultyTest};  // bash complains, and goes on
 }
 
 Status Conditions::extended_test(std::span<const Word> written) {

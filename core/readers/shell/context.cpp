@@ -1,6 +1,7 @@
 #include "readers/shell/context.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <limits>
 
@@ -15,6 +16,7 @@ constexpr std::size_t kMostExpandedBytes = 4 * kLargestFile;
 /// Above the limit on syntax, since each arm of an undecided `case` is one level.
 constexpr std::size_t kDeepestCalls = 256;
 constexpr std::size_t kMostCausesOfOneValue = 16;
+constexpr std::size_t kMostScriptWarnings = 16;
 
 }  // namespace
 
@@ -50,7 +52,17 @@ Text text_of(std::string_view text, int line) {
   return result;
 }
 
-Text hole(Doubt doubt, Mark mark) { return {{.c = '\1', .mark = mark, .doubt = doubt}}; }
+Text numbered_text(std::string_view text, int first_line) {
+  Text result = text_of(text);
+  int line = first_line;
+  for (Symbol& symbol : result) {
+    symbol.line = line;
+    if (symbol.c == '\n') ++line;
+  }
+  return result;
+}
+
+Text hole(Doubt doubt, Mark mark) { return {{.c = kBareHole, .mark = mark, .doubt = doubt}}; }
 
 std::string letters(std::span<const Symbol> text) {
   std::string result;
@@ -83,12 +95,76 @@ Text joined(std::span<const Text> words) {
   return text;
 }
 
+Text joined(std::span<const Text> words, const Text& glue) {
+  Text text;
+  for (const Text& word : words) {
+    if (&word != words.data()) append(text, glue);
+    append(text, word);
+  }
+  return text;
+}
+
 bool is_missing(const Text& text) {
   return !text.empty() &&
          std::ranges::all_of(text, [](const Symbol& symbol) { return symbol.mark == Mark::unset; });
 }
 
-void Context::fail(std::string_view cause) const { refuse("{}:{}: {}", name_, line, cause); }
+bool vanishes(const Text& word) {
+  return is_missing(word) && std::ranges::count(word, kQuotedHole, &Symbol::c) == 0;
+}
+
+bool has_unknown(std::span<const Symbol> text) {
+  return std::ranges::count(text, Mark::unknown, &Symbol::mark) > 0;
+}
+
+Text with_case(Text text, bool is_upper) {
+  for (Symbol& symbol : text) {
+    const auto c = static_cast<unsigned char>(symbol.c);
+    symbol.c = static_cast<char>(is_upper ? std::toupper(c) : std::tolower(c));
+  }
+  return text;
+}
+
+std::string Context::located(std::string_view cause) const {
+  const File& file = holder_of(line);
+  return fmt::format("{}:{}: {}", file.name, line - file.offset, cause);
+}
+
+void Context::fail(std::string_view cause) const { refuse("{}", located(cause)); }
+
+void Context::warn(std::string_view cause) {
+  if (warnings_.size() < kMostScriptWarnings) add_once(warnings_, located(cause));
+}
+
+Text Context::add_file(const std::string& name, std::string_view text) {
+  spend_bytes(name.size() + text.size());
+  files_.push_back({name, next_offset_, script_line(line)});
+  next_offset_ += static_cast<int>(text.size()) + 1;
+  return numbered_text(text, files_.back().offset + 1);
+}
+
+std::vector<std::string> Context::sourced_files() const {
+  std::vector<std::string> names;
+  for (const File& file : std::span(files_).subspan(1)) add_once(names, file.name);
+  return names;
+}
+
+const Context::File& Context::holder_of(int number) const {
+  return *(std::ranges::lower_bound(files_.begin() + 1, files_.end(), number, {}, &File::offset) -
+           1);
+}
+
+const std::string& Context::file_of(int number) const { return holder_of(number).name; }
+
+std::string Context::where(int number) const {
+  const File& file = holder_of(number);
+  return fmt::format("line {}{}", number - file.offset, file.offset == 0 ? "" : " of " + file.name);
+}
+
+int Context::script_line(int number) const {
+  const File& file = holder_of(number);
+  return file.offset == 0 ? number : file.sourced_on;
+}
 
 void Context::spend_steps(std::size_t count) {
   steps_ += count;
@@ -134,19 +210,19 @@ Doubt Context::cause(const std::string& remedy, const std::string& predicate) {
 
 Doubt Context::command_output() {
   const std::string predicate = "comes from a command, which memest does not run";
-  return cause(fmt::format("a value on line {} {}: write the value there", line, predicate),
+  return cause(fmt::format("a value on {} {}: write the value there", where(), predicate),
                predicate);
 }
 
 Doubt Context::command_status() {
   const std::string predicate =
-      fmt::format("depends on a file or command on line {}, which memest does not try", line);
+      fmt::format("depends on a file or command on {}, which memest does not try", where());
   return cause(fmt::format("a branch {}: write true or false there", predicate), predicate);
 }
 
 Doubt Context::unsupported(std::string_view what) {
   const std::string predicate =
-      fmt::format("depends on {} on line {}, which memest does not work out", what, line);
+      fmt::format("depends on {} on {}, which memest does not work out", what, where());
   return cause(fmt::format("a value {}: write the result there", predicate), predicate);
 }
 

@@ -34,6 +34,10 @@ using Text = std::vector<Symbol>;
 using Words = std::vector<Text>;
 
 constexpr std::size_t kLongestName = 256;
+constexpr std::string_view kBlanks = " \t\n";
+/// The byte of an unset variable's hole that stood in quotes, and so leaves an empty word.
+constexpr char kQuotedHole = '\2';
+constexpr char kBareHole = '\1';
 
 inline bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\n'; }
 inline bool is_numeral(char c) { return c >= '0' && c <= '9'; }
@@ -47,6 +51,8 @@ bool is_name(std::string_view text);
 std::optional<std::int64_t> to_integer(std::string_view text);
 
 Text text_of(std::string_view text, int line = 0);
+/// With a line number that rises from `first_line`.
+Text numbered_text(std::string_view text, int first_line = 1);
 Text hole(Doubt doubt, Mark mark = Mark::unknown);
 /// The letters alone.
 std::string letters(std::span<const Symbol> text);
@@ -54,16 +60,36 @@ std::string letters(std::span<const Symbol> text);
 std::string base_name(const Text& path);
 void append(Text& text, std::span<const Symbol> more);
 Text joined(std::span<const Text> words);
+Text joined(std::span<const Text> words, const Text& glue);
 /// Whether it is nothing but unset variables.
 bool is_missing(const Text& text);
+/// The same, outside quotes: bash would give no word at all.
+bool vanishes(const Text& word);
+/// Whether a part of it is beyond the reader, which an unset variable is not.
+bool has_unknown(std::span<const Symbol> text);
+Text with_case(Text text, bool is_upper);
 
 class Context {
  public:
-  explicit Context(std::string name) : name_(std::move(name)) {}
+  explicit Context(std::string name) : files_{{std::move(name)}} {}
 
   /// The line being read, for messages.
   int line = 1;
   [[noreturn]] void fail(std::string_view cause) const;
+  /// Repeats, and all past a limit, are dropped.
+  void warn(std::string_view cause);
+  const std::vector<std::string>& warnings() const { return warnings_; }
+
+  /// Gives the text of a file that the current line sources line numbers of its own, past those
+  /// of the script, so that one number names both a file and a line.
+  Text add_file(const std::string& name, std::string_view text);
+  std::vector<std::string> sourced_files() const;
+  const std::string& file_of(int number) const;
+  /// "line 3", or "line 3 of conf.sh".
+  std::string where(int number) const;
+  std::string where() const { return where(line); }
+  /// The line of the script itself that leads to this one.
+  int script_line(int number) const;
 
   void spend_steps(std::size_t count = 1);
   void spend_bytes(std::size_t count);
@@ -95,9 +121,18 @@ class Context {
  private:
   using Cause = std::pair<std::string, std::string>;  // remedy, predicate
   using Causes = std::vector<Doubt>;                  // each a set of one
+  struct File {
+    std::string name;
+    int offset = 0;  // what is added to its line numbers
+    int sourced_on = 0;
+  };
   Doubt add(Causes causes);
+  const File& holder_of(int number) const;
+  std::string located(std::string_view cause) const;
 
-  std::string name_;
+  std::vector<File> files_;
+  int next_offset_ = 1 << 23;  // more lines than a file may have
+  std::vector<std::string> warnings_;
   std::size_t steps_ = 0;
   std::size_t bytes_ = 0;
   std::size_t syntax_depth_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "readers/shell/fields.hpp"
 #include "readers/shell/state.hpp"
 #include "readers/shell/syntax.hpp"
 
@@ -15,24 +16,29 @@ class Expander {
   Expander(Context& context, State& state, Clues& clues, Substitution output_of)
       : context_(context), state_(state), clues_(clues), output_of_(std::move(output_of)) {}
 
-  /// The arguments that `written` becomes, split at blanks outside quotes.
+  /// The arguments that `written` becomes, split at IFS outside quotes.
   Words words(std::span<const Word> written);
+  /// The same for an array or a `for`, where a pattern for files stands for any number of items.
+  Words items(std::span<const Word> written);
+  /// The characters at which words are split.
+  Text separators() const;
   /// One text without splitting, as on the right of an assignment.
   Text whole(const Word& word);
   /// The same, with backslashes before the special characters that were in quotes.
   Text pattern(const Word& word);
-  /// The here-document of a command, which must have one.
+  /// The here-document or here-string of a command, which must have one.
   Text input_of(const SyntaxNode& node);
   Number evaluate(const Text& expression);
   /// The item of the array `name` that a subscript picks; if that is unknown, `doubt` says why.
   std::optional<Key> key_of(const std::string& name, const Text& subscript, Doubt& doubt);
 
  private:
-  class Fields;
   struct Parameter;
 
   Text one_field(Fields fields, const Word& word);
-  void expand_into(Fields& fields, const Word& word);
+  /// Only in the operand of ${X:-a b} is plain text split.
+  void expand_into(Fields& fields, const Word& word, bool is_operand = false);
+  void add_items(Fields& fields, const Part& part, const Parameter& parameter);
   Parameter look_up(const Part& part);
   Parameter look_up(const std::string& name);
   Parameter look_up_all(const std::string& name, bool wants_keys) const;

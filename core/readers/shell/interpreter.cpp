@@ -1,25 +1,17 @@
-// Control flow: which commands run, and which part of the reader takes each.
+// Control flow: which commands run.
 
 #include "readers/shell/interpreter.hpp"
 
 #include <utility>
 
-#include "readers/shell/arms.hpp"
-#include "readers/shell/assignments.hpp"
-#include "readers/shell/builtins.hpp"
-#include "readers/shell/conditions.hpp"
-#include "readers/shell/trainings.hpp"
 #include "support/text.hpp"
 
 namespace memest::shell {
 namespace {
 
 constexpr std::size_t kMostLoopTurns = 10000;
-
-/// These prepare the machine, and a script that works has them succeed.
-constexpr std::string_view kTakenToSucceed =
-    ": true cd pushd popd mkdir rm cp ln touch chmod sleep wait trap shopt ulimit umask conda "
-    "module pip pip3";
+/// A loop of unknown length is followed so many times, for a doubt to pass between its variables.
+constexpr int kUndecidedTurns = 3;
 
 /// Whether it is the `true` of `while true`.
 bool is_always_true(const SyntaxNode& condition) {
@@ -30,57 +22,7 @@ bool is_always_true(const SyntaxNode& condition) {
   return is_listed(text, "true : 1 [1]");
 }
 
-class Interpreter {
- public:
-  Interpreter(Context& context, Variables variables, const Marker& marker)
-      : context_(context),
-        state_{std::move(variables)},
-        trainings_(context, state_, clues_, marker) {}
-
-  Training follow(const Text& script) {
-    run_text(script, true);
-    return trainings_.finish();
-  }
-  Words expand(std::span<const Word> words) { return expander_.words(words); }
-
- private:
-  void run_text(const Text& text, bool is_script = false);
-  void run(const SyntaxNode& node);
-  void run_kind(const SyntaxNode& node);
-  void branch(Status condition, const Action& yes, const Action& no);
-  void in_subshell(const Action& action);
-  Text output_of(const SyntaxNode& node);
-  void run_chain(const SyntaxNode& node);
-  void run_choice(const SyntaxNode& node, std::size_t first);
-  void run_selection(const SyntaxNode& node, const Text& subject, std::size_t first);
-  void run_turn(const SyntaxNode& body);
-  void run_for_each(const SyntaxNode& node);
-  void run_repetition(const SyntaxNode& node);
-
-  void run_simple(const SyntaxNode& node);
-  void dispatch(const SyntaxNode& node, Arguments words);
-  void call(const SyntaxNode& function, Arguments arguments);
-  void print(const Text& text);
-  // Each of these returns false, with nothing done, for a command that is not its own.
-  bool run_control(const std::string& name, Arguments arguments);
-  bool run_printer(const SyntaxNode& node, const std::string& name, Arguments arguments);
-  bool run_inner_shell(const SyntaxNode& node, Arguments words);
-
-  Context& context_;
-  State state_;
-  Clues clues_;
-  Trainings trainings_;
-  Arms arms_{context_, state_, clues_};
-  Expander expander_{context_, state_, clues_,
-                     [this](const SyntaxNode& node) { return output_of(node); }};
-  Conditions conditions_{context_, state_, clues_, expander_};
-  Assignments assignments_{context_, state_, expander_};
-  Builtins builtins_{context_, state_, clues_, expander_};
-  std::map<std::string, std::shared_ptr<const SyntaxNode>> functions_;
-  Words outer_words_;  // such as the srun before a `bash -c`
-  int loop_depth_ = 0;
-  bool is_capturing_ = false;  // whether output goes to a command substitution
-};
+}  // namespace
 
 void Interpreter::run_text(const Text& text, bool is_script) {
   Parser parser(context_, text);
@@ -101,9 +43,16 @@ void Interpreter::run(const SyntaxNode& node) {
   context_.line = node.line;
   context_.spend_steps();
   const bool was_capturing = std::exchange(is_capturing_, is_capturing_ && !node.redirects_output);
-  run_kind(node);
+  for (const Word& output : node.outputs) files_.note_written(expander_.whole(output));
+  if (node.is_background) {
+    in_subshell([&] { run_kind(node); });
+    state_.status = {};
+  } else {
+    run_kind(node);
+  }
   is_capturing_ = was_capturing;
-  if (node.is_negated && state_.flow == Flow::running) state_.status.ok = !state_.status.ok;
+  if (node.is_negated && state_.flow == Flow::running)
+    state_.status = {!state_.status.ok, state_.status.doubt};
 }
 
 void Interpreter::run_kind(const SyntaxNode& node) {
@@ -116,7 +65,8 @@ void Interpreter::run_kind(const SyntaxNode& node) {
     case SyntaxNode::test: state_.status = conditions_.extended_test(node.words); return;
     case SyntaxNode::definition:
       context_.spend_bytes(node.name.size());
-      functions_[node.name] = node.function;
+      state_.functions[node.name] = std::make_shared<Function>(Function{node.function});
+      state_.status = {};
       return;
     case SyntaxNode::calculation: {
       const Number number = expander_.evaluate(expander_.whole(node.words[0]));
@@ -129,15 +79,7 @@ void Interpreter::run_kind(const SyntaxNode& node) {
         run(*child);
       }
       return;
-    case SyntaxNode::pipeline:
-      if (node.children.size() == 1) return run(node.children[0]);
-      for (const SyntaxNode& stage : node.children) {
-        const bool was_capturing =
-            std::exchange(is_capturing_, is_capturing_ && &stage == &node.children.back());
-        in_subshell([&] { run(stage); });
-        is_capturing_ = was_capturing;
-      }
-      return;
+    case SyntaxNode::pipeline: return run_pipeline(node);
     case SyntaxNode::for_each:
     case SyntaxNode::repetition: break;
   }
@@ -163,7 +105,7 @@ void Interpreter::branch(Status condition, const Action& yes, const Action& no) 
 
 void Interpreter::in_subshell(const Action& action) {
   const int outer_loops = std::exchange(loop_depth_, 0);
-  assignments_.without_frames([&] { arms_.isolate(action); });
+  assignments_.in_subshell([&] { arms_.isolate(action); });
   loop_depth_ = outer_loops;
 }
 
@@ -185,10 +127,29 @@ void Interpreter::run_chain(const SyntaxNode& node) {
     const SyntaxNode& next = node.children[i];
     const bool needs_success = next.link == '&';
     context_.spend_steps();
+    const Status before = state_.status;
     branch(
-        {state_.status.ok == needs_success, state_.status.doubt}, [&] { run(next); },
-        [&] { state_.status = {!needs_success}; });
+        {before.ok == needs_success, before.doubt}, [&] { run(next); },
+        [&] {
+          state_.status = {!needs_success, 0, before.failure};
+        });
   }
+}
+
+void Interpreter::run_pipeline(const SyntaxNode& node) {
+  if (node.children.size() == 1) return run(node.children[0]);
+  Status failure;  // of the last stage that may have failed
+  for (const SyntaxNode& stage : node.children) {
+    const bool is_last = &stage == &node.children.back();
+    const bool was_capturing = std::exchange(is_capturing_, is_capturing_ && is_last);
+    branch(
+        is_last ? option_status(context_, state_, "lastpipe") : Status{false}, [&] { run(stage); },
+        [&] { in_subshell([&] { run(stage); }); });
+    is_capturing_ = was_capturing;
+    if (!state_.status.ok || state_.status.doubt != 0) failure = state_.status;
+  }
+  branch(
+      option_status(context_, state_, "pipefail"), [&] { state_.status = failure; }, [] {});
 }
 
 void Interpreter::run_choice(const SyntaxNode& node, std::size_t first) {
@@ -230,14 +191,20 @@ void Interpreter::run_turn(const SyntaxNode& body) {
 }
 
 void Interpreter::run_for_each(const SyntaxNode& node) {
-  for (const Text& item : expander_.words(node.words)) {
+  const Words items = expander_.items(node.words);
+  if (items.empty()) state_.status = {};
+  for (const Text& item : items) {
     const auto turn = [&] {
       state_.variables.set(node.name, item);
       run_turn(node.children[0]);
     };
     // An unknown word may stand for no turn, or for many.
     const bool may_vanish = !item.empty() && item[0].doubt != 0;
-    branch({true, may_vanish ? item[0].doubt : Doubt{0}}, turn, [] {});
+    const std::size_t launches = trainings_.count();
+    const int most = may_vanish && has_unknown(item) ? kUndecidedTurns : 1;
+    for (int turns = 0; turns < most && trainings_.count() == launches; ++turns) {
+      branch({true, may_vanish ? item[0].doubt : Doubt{0}}, turn, [] {});
+    }
   }
 }
 
@@ -245,8 +212,11 @@ void Interpreter::run_repetition(const SyntaxNode& node) {
   const bool is_endless = is_always_true(node.children[0]);
   const std::size_t launches = trainings_.count();
   const std::size_t parked = arms_.parked();
+  Status last;  // of the body, which is that of the loop
+  int undecided = 0;
   const auto turn = [&] {
     run_turn(node.children[1]);
+    last = state_.status;
     if (node.children.size() > 2) run(node.children[2]);
   };
   for (std::size_t turns = 0; turns < kMostLoopTurns; ++turns) {
@@ -256,129 +226,15 @@ void Interpreter::run_repetition(const SyntaxNode& node) {
     run(node.children[0]);
     if (state_.flow != Flow::running) return;
     const Status condition = state_.status;
-    branch(condition, turn, [&] { state_.status = {}; });
-    if (!condition.ok || condition.doubt != 0) return;
+    const Status before = last;
+    branch(condition, turn, [&] { state_.status = before; });
+    if (condition.doubt == 0 ? !condition.ok
+                             : ++undecided == kUndecidedTurns || trainings_.count() > launches)
+      return;
   }
   context_.line = node.line;
   context_.fail(fmt::format("the loop passes the limit of {} turns; remove it", kMostLoopTurns));
 }
-
-void Interpreter::run_simple(const SyntaxNode& node) {
-  const Words words = expander_.words(node.words);
-  if (!node.words.empty() && is_declaration(bare_text(node.words[0])))
-    return assignments_.declare(node, words);
-  if (words.empty()) {
-    if (node.words.empty() && node.assignments.empty()) print(hole(context_.command_output()));
-    // The status is that of a command substitution, if there is one.
-    const auto runs_command = [](const Assignment& assignment) {
-      return std::ranges::any_of(assignment.value,
-                                 [](const Part& part) { return part.body != nullptr; });
-    };
-    for (const Assignment& assignment : node.assignments) assignments_.assign(assignment);
-    if (std::ranges::none_of(node.assignments, runs_command)) state_.status = {};
-    return;
-  }
-  assignments_.with_exported(node.assignments, [&] { dispatch(node, words); });
-}
-
-void Interpreter::dispatch(const SyntaxNode& node, Arguments words) {
-  const Context::Level level(context_, Context::Level::calls);
-  const std::string name = context_.doubt_of(words[0]) == 0 ? letters(words[0]) : "";
-  const Arguments arguments = words.subspan(1);
-  if (const auto found = functions_.find(name); found != functions_.end() && !name.empty()) {
-    const std::shared_ptr<const SyntaxNode> function = found->second;  // which may redefine itself
-    return call(*function, arguments);
-  }
-  if (run_control(name, arguments)) return;
-  state_.status = {name != "false"};
-  if (is_listed(name, "exec command builtin")) {
-    if (arguments.empty()) return;
-    dispatch(node, arguments);
-    if (name == "exec") state_.flow = Flow::exited;
-  } else if (name == "[" || name == "test") {
-    const bool is_closed = name == "[" && letters(words.back()) == "]";
-    state_.status = conditions_.plain_test(arguments.first(arguments.size() - (is_closed ? 1 : 0)));
-  } else if (name == "source" || name == ".") {
-    trainings_.note(fmt::format("line {} sources {}, which is not read", context_.line,
-                                in_quotes(arguments.empty() ? "" : base_name(arguments[0]))));
-  } else if (name != "false" && !builtins_.run_setter(node, name, arguments) &&
-             !run_printer(node, name, arguments) && !run_inner_shell(node, words)) {
-    trainings_.consider(outer_words_, words);
-    if (is_capturing_) print(hole(context_.command_output()));
-    state_.status = {true, is_listed(name, kTakenToSucceed) ? Doubt{0} : context_.command_status()};
-  }
-}
-
-void Interpreter::call(const SyntaxNode& function, Arguments arguments) {
-  const std::size_t first_parked = arms_.parked();
-  const int outer_loops = std::exchange(loop_depth_, 0);
-  assignments_.with_frame(arguments, [&] {
-    run(function);
-    arms_.resume(Flow::returning, first_parked);
-  });
-  loop_depth_ = outer_loops;
-}
-
-bool Interpreter::run_control(const std::string& name, Arguments arguments) {
-  if (name == "eval") {
-    run_text(joined(arguments));
-  } else if (name == "exit" || name == "return") {
-    if (!arguments.empty()) {
-      state_.status = {count_argument(arguments, 0) == 0, context_.doubt_of(arguments[0])};
-    }
-    state_.flow =
-        name == "return" && assignments_.is_in_function() ? Flow::returning : Flow::exited;
-    clues_.exit_line = context_.line;
-  } else if (name == "break" || name == "continue") {
-    state_.status = {};
-    if (loop_depth_ == 0) return true;
-    state_.flow = name == "break" ? Flow::breaking : Flow::continuing;
-    state_.loops_to_leave =
-        std::clamp<std::int64_t>(count_argument(arguments, 1), 1, loop_depth_) - 1;
-  } else {
-    return false;
-  }
-  return true;
-}
-
-bool Interpreter::run_printer(const SyntaxNode& node, const std::string& name,
-                              Arguments arguments) {
-  std::optional<Text> output;
-  if (name == "echo") {
-    output = builtins_.echo(arguments);
-  } else if (is_capturing_) {
-    output = builtins_.output_of(node, name, arguments);
-  }
-  if (output) print(*output);
-  return output.has_value();
-}
-
-void Interpreter::print(const Text& text) {
-  if (is_capturing_) append(state_.output, text);
-}
-
-/// Handles `... bash -c TEXT`, and a here-document that is given to a shell or to sbatch.
-bool Interpreter::run_inner_shell(const SyntaxNode& node, Arguments words) {
-  if (is_listed(letters(words[0]), "printf cat tee logger")) return false;
-  const auto shell = std::ranges::find_if(
-      words, [](const Text& word) { return is_listed(base_name(word), "bash sh zsh sbatch"); });
-  if (shell == words.end()) return false;
-  Arguments rest{shell + 1, words.end()};
-  const bool has_text = is_among('c', take_options(rest)) && base_name(*shell) != "sbatch";
-  if (has_text ? rest.empty() : !node.input || !rest.empty()) return false;
-  const Text text = has_text ? rest[0] : expander_.input_of(node);
-  const std::size_t outer_size = outer_words_.size();
-  outer_words_.insert(outer_words_.end(), words.begin(), shell);
-  in_subshell([&] {
-    state_.variables.set_arguments(rest.subspan(std::min<std::size_t>(2, rest.size())));
-    if (!has_text) apply_directives(context_, state_.variables, text);
-    run_text(text);
-  });
-  outer_words_.resize(outer_size);
-  return true;
-}
-
-}  // namespace
 
 Training follow_script(Context& context, Variables variables, const Text& script,
                        const Marker& marker) {

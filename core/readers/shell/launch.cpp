@@ -1,5 +1,7 @@
 #include "readers/shell/launch.hpp"
 
+#include <filesystem>
+
 #include "readers/shell/interpreter.hpp"
 #include "support/text.hpp"
 
@@ -7,15 +9,8 @@ namespace memest {
 namespace shell {
 namespace {
 
-Text numbered_text(const std::string& script) {
-  Text text = text_of(script);
-  int line = 1;
-  for (Symbol& symbol : text) {
-    symbol.line = line;
-    if (symbol.c == '\n') ++line;
-  }
-  return text;
-}
+constexpr std::string_view kBashVariables =
+    "RANDOM SECONDS LINENO BASH_REMATCH PIPESTATUS FUNCNAME BASH_VERSION EUID OSTYPE";
 
 ScriptWord script_word(Context& context, const Text& text, int line) {
   const Doubt doubt = context.doubt_of(text);
@@ -30,6 +25,7 @@ ScriptWord script_word(Context& context, const Text& text, int line) {
     if (symbol.mark == Mark::letter && (symbol.doubt == 0 || keeps_all)) word.text += symbol.c;
   }
   if (!text.empty() && text[0].line != 0) word.line = text[0].line;
+  word.line = context.script_line(word.line);
   return word;
 }
 
@@ -37,6 +33,7 @@ ScriptWord script_word(Context& context, const Text& text, int line) {
 Variables given_variables(Context& context, const ScriptInputs& inputs,
                           Variables::Overrides& overrides) {
   Variables variables(context, overrides);
+  variables.set("IFS", text_of(kBlanks));
   for (const auto& [name, value] : inputs.variables) {
     overrides[name] = value;
     variables.put(name, {.items = {{Key{}, text_of(value)}}, .is_exported = true});
@@ -47,12 +44,26 @@ Variables given_variables(Context& context, const ScriptInputs& inputs,
   return variables;
 }
 
+void add_bash_variables(Context& context, Variables& variables) {
+  for (const std::string& name : split(kBashVariables)) {
+    variables.forget(
+        name, context.cause(fmt::format("bash sets ${0} as it runs: pass --env {0}=VALUE", name)));
+  }
+  variables.set("0", text_of(context.file_of(0)));
+  variables.set("BASH_SOURCE", text_of(context.file_of(0)));
+  variables.set("OPTIND", text_of("1"));
+  std::error_code ignored;
+  if (!variables.get("PWD"))
+    variables.set("PWD", text_of(std::filesystem::current_path(ignored).string()));
+}
+
 Training read_training(Context& context, const Text& script, const ScriptInputs& inputs,
                        const Marker& marker) {
   Variables::Overrides overrides;
   Variables variables = given_variables(context, inputs, overrides);
   Parser parser(context, script);
   if (!parser.starts_with_flag()) {
+    add_bash_variables(context, variables);
     apply_directives(context, variables, script);
     return follow_script(context, variables, script, marker);
   }
@@ -73,7 +84,9 @@ Launch read_launch(const Source& script, const ScriptInputs& inputs,
       shell::read_training(context, shell::numbered_text(script.text), inputs, marker);
   Launch launch{.program = std::move(training.program),
                 .environment = std::move(training.environment),
-                .notes = std::move(training.notes)};
+                .notes = std::move(training.notes),
+                .warnings = context.warnings(),
+                .sourced = context.sourced_files()};
   for (const shell::Text& argument : training.arguments) {
     launch.arguments.push_back(shell::script_word(context, argument, training.line));
   }

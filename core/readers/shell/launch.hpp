@@ -11,7 +11,8 @@
 #include "readers/document/document.hpp"
 
 // Works out which command a bash script would start training with. The script is only read: no
-// process is started, no file is opened, and the real environment is never consulted.
+// process is started, the only files opened are those that it sources, and no variable comes from
+// the real environment.
 
 namespace memest {
 
@@ -25,7 +26,8 @@ struct ScriptInputs {
 struct ScriptWord {
   /// With unknown parts left out.
   std::string text;
-  /// Where its text was written, if known, else the command's line.
+  /// Where its text was written, if known, else the command's line. For a sourced file, the line
+  /// of the script that sources it.
   int line = 0;
   /// Empty when the word is certain. Else one complete remedy per root cause, such as
   /// "$SEQ_LEN is never set: pass --env SEQ_LEN=VALUE".
@@ -50,6 +52,10 @@ struct Launch {
   std::map<std::string, std::string> environment;
   /// Assumptions made, such as which of several launches was taken.
   std::vector<std::string> notes;
+  /// Each line that may do more than is followed, as "name:line: cause; remedy".
+  std::vector<std::string> warnings;
+  /// The paths of the files that were read because the script sources them.
+  std::vector<std::string> sourced;
 };
 
 /// Finds the command that starts training: the last one that runs with `marker(word_text)` true for

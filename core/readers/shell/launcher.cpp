@@ -128,8 +128,8 @@ class DeviceCounter {
     const auto value = to_integer(letters(after_last(text, ':').value_or(text)));
     if (value && *value > 0) return {*value};
     return {.doubt = context_.cause(
-                fmt::format("the launcher on line {} is given {} as a count: write a number there",
-                            context_.line, in_quotes(letters(text))))};
+                fmt::format("the launcher on {} is given {} as a count: write a number there",
+                            context_.where(), in_quotes(letters(text))))};
   }
 
   std::optional<Number> option(const std::string& launcher, std::string_view names) {

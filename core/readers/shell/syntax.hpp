@@ -39,6 +39,7 @@ struct HereDocument {
   bool strips_tabs = false;
   bool is_quoted = false;
   Text body;
+  std::optional<Word> string;  // in place of a body, after <<<
 };
 
 struct SyntaxNode {
@@ -60,11 +61,13 @@ struct SyntaxNode {
   int line = 0;
   char link = 0;  // & or | in a chain; in a case, & for ;& and ; for ;;&
   bool is_negated = false;
+  bool is_background = false;
   bool redirects_output = false;
   std::string name;
   std::vector<Assignment> assignments;
   std::vector<Word> words;
   std::vector<Word> labels;
+  std::vector<Word> outputs;  // the files that it is redirected to
   std::vector<SyntaxNode> children;
   std::shared_ptr<const SyntaxNode> function;
   std::shared_ptr<HereDocument> input;

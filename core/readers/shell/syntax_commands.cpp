@@ -49,6 +49,7 @@ SyntaxNode Parser::statement() {
     result.children.push_back(pipeline());
     result.children.back().link = link;
   }
+  result.is_background = peek() == '&';
   if (!sees(";;") && !sees(";&") && is_among(peek(), ";&")) ++at_;
   skip_lines();  // which reads the bodies of its here-documents
   return result;
@@ -79,7 +80,12 @@ std::optional<SyntaxNode> Parser::compound() {
   const int opened = line();
   if (take_keyword("if")) return choice();
   if (take_keyword("case")) return selection();
-  if (take_keyword("for") || take_keyword("select")) return for_loop();
+  if (take_keyword("for")) return for_loop();
+  if (take_keyword("select")) {  // the user picks the items
+    SyntaxNode menu = for_loop();
+    menu.words = {{{.kind = Part::unsupported}}};
+    return menu;
+  }
   if (take_keyword("[[")) return test();
   if (take_keyword("function")) {
     skip_blanks();
@@ -267,6 +273,8 @@ bool Parser::redirection(SyntaxNode& command) {
   }
   skip_blanks();
   const Word target = plain_word();
+  if (is_among('>', sign)) command.outputs.push_back(target);
+  if (sign == "<<<") command.input = std::make_shared<HereDocument>(HereDocument{.string = target});
   if (sign != "<<" && sign != "<<-") return true;
   command.input = pending_.emplace_back(std::make_shared<HereDocument>());
   command.input->strips_tabs = sign == "<<-";

@@ -81,6 +81,7 @@ void Parser::single_quotes(Word& word, bool has_escapes) {
   add_literal(word, 0, true);
   while (peek() != '\0' && peek() != '\'') {
     const bool is_escaped = has_escapes && is_among(peek(1), "nt'\"\\") && take("\\");
+    if (has_escapes && !is_escaped && peek() == '\\') word.push_back({.kind = Part::unsupported});
     add_literal(word, 1, true);
     char& c = word.back().text.back().c;
     if (is_escaped && is_among(c, "nt")) c = c == 'n' ? '\n' : '\t';
@@ -158,6 +159,9 @@ Part Parser::braces(Quoting quoting) {
     if (part.operation.empty() && take(operation)) part.operation = operation;
   }
   const std::string& operation = part.operation;
+  // Such as ${X^^[ab]}, which changes only some letters.
+  if (!operation.empty() && is_among(operation[0], "^,") && peek() != '}')
+    part.kind = Part::unsupported;
   if (part.name.empty() || (operation.empty() && peek() != '}')) part.kind = Part::unsupported;
   if (operation == ":" || operation.starts_with('/')) {
     part.operands.push_back(word(operation == ":" ? ":}" : "/}"));

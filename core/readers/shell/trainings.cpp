@@ -22,9 +22,9 @@ void Trainings::consider(const Words& outer, Arguments words) {
       context_.fail(
           "a space after a backslash cuts this line off from its command; remove the space");
     note(
-        fmt::format("line {} starts with {}, so bash leaves its flags out of the training command; "
+        fmt::format("{} starts with {}, so bash leaves its flags out of the training command; "
                     "if they belong to it, end each line before with a backslash",
-                    context_.line, in_quotes(letters(words[0]))));
+                    context_.where(), in_quotes(letters(words[0]))));
   } else if (std::optional<Training> training =
                  as_training(context_, state_.variables, command, marker_)) {
     training_ = std::make_shared<Training>(std::move(*training));
@@ -48,8 +48,8 @@ void Trainings::merge(const Latest& before, const Latest& first, Doubt doubt) {
   if (first == training_) return;
   if (first == before || training_ == before) {
     if (training_ == before) training_ = first;
-    note(fmt::format("line {} is taken to run, though the branch to it cannot be decided",
-                     training_->line));
+    note(fmt::format("{} is taken to run, though the branch to it cannot be decided",
+                     context_.where(training_->line)));
     return;
   }
   --launches_;
@@ -66,8 +66,8 @@ Training Trainings::finish() {
   Training training = *training_;
   if (launches_ > 1) {
     training.notes.push_back(
-        fmt::format("the script starts training {} times; the last, on line {}, is read", launches_,
-                    training.line));
+        fmt::format("the script starts training {} times; the last, on {}, is read", launches_,
+                    context_.where(training.line)));
   }
   training.notes.insert(training.notes.end(), notes_.begin(), notes_.end());
   return training;

@@ -9,6 +9,13 @@
 namespace memest::shell {
 namespace {
 
+constexpr int kLongestChainOfReferences = 8;
+
+/// Whether bash or Slurm gives it, rather than the script.
+bool is_given_to_script(const std::string& name) {
+  return !is_name(name) || name.starts_with("SLURM_") || is_listed(name, "IFS PWD BASH_SOURCE");
+}
+
 /// How many symbols of whole words two texts start with alike. It never stops inside quotes, which
 /// `eval` would then find unpaired.
 template <class Range>
@@ -94,14 +101,43 @@ void Variable::push(Text value) {
   if (last < std::numeric_limits<std::int64_t>::max()) items[{last + 1, ""}] = std::move(value);
 }
 
-const Variable& Variables::find(const std::string& name) const {
+Doubt Variable::doubt_of_length(Context& context) const {
+  context.spend_bytes(items.size());
+  Doubt doubt = absence;
+  for (const auto& [key, value] : items) {
+    if (!value.empty()) doubt = context.unite(doubt, value[0].doubt);
+  }
+  return doubt;
+}
+
+std::int64_t Variable::index_of(std::int64_t written) const {
+  if (written >= 0 || items.empty() || items.rbegin()->first.first < 0) return written;
+  return written + items.rbegin()->first.first + 1;
+}
+
+const Variable& Variables::find_own(const std::string& name) const {
   static const Variable kNeverSet;
   const auto found = table_.find(name);
   return found == table_.end() ? kNeverSet : *found->second;
 }
 
-Variable Variables::copy(const std::string& name) const {
-  const Variable& variable = find(name);
+const std::string& Variables::target_of(const std::string& name) const {
+  const std::string* target = &name;
+  for (int links = 0; !find_own(*target).reference.empty(); ++links) {
+    if (links == kLongestChainOfReferences) {
+      context_->fail(fmt::format("the name reference {} leads in a circle; rename it", name));
+    }
+    target = &find_own(*target).reference;
+  }
+  return *target;
+}
+
+const Variable& Variables::find(const std::string& name) const { return find_own(target_of(name)); }
+
+Variable Variables::copy(const std::string& name) const { return copy_own(target_of(name)); }
+
+Variable Variables::copy_own(const std::string& name) const {
+  const Variable& variable = find_own(name);
   for (const auto& [key, value] : variable.items) {
     context_->spend_bytes(sizeof(Text) + key.second.size() + value.size());
   }
@@ -118,7 +154,9 @@ std::optional<Text> Variables::get(const std::string& name, const Key& key) cons
       if (earlier > key || value.empty() || value[0].doubt == 0) continue;
       const bool may_be_here =
           value[0].mark == Mark::unknown && name != "@" && found == variable.items.end();
-      if (value[0].mark == Mark::letter || may_be_here) return hole(value[0].doubt);
+      const bool gives_way =
+          earlier == key && vanishes(value) && key != variable.items.rbegin()->first;
+      if (value[0].mark == Mark::letter || may_be_here || gives_way) return hole(value[0].doubt);
     }
   }
   if (found == variable.items.end()) return std::nullopt;
@@ -130,13 +168,17 @@ Text Variables::get_or_hole(const std::string& name, const Key& key) const {
   if (std::optional<Text> value = get(name, key)) return std::move(*value);
   const std::string remedy =
       find(name).items.empty()
-          ? fmt::format("${0} is never set: pass --env {0}=VALUE", name)
+          ? fmt::format("${0} is never set: pass --env {0}=VALUE", target_of(name))
           : fmt::format("${} has no item {}: choose one that it has", name,
                         key.second.empty() ? std::to_string(key.first) : in_quotes(key.second));
   return hole(context_->cause(remedy), Mark::unset);
 }
 
 void Variables::put(const std::string& name, Variable variable) {
+  put_own(target_of(name), std::move(variable));
+}
+
+void Variables::put_own(const std::string& name, Variable variable) {
   table_[name] = std::make_shared<const Variable>(std::move(variable));
 }
 
@@ -146,7 +188,10 @@ Text Variables::settled(const std::string& name, Text value) const {
   const auto is_certain_blank = [](const Symbol& symbol) {
     return symbol.doubt == 0 && is_blank(symbol.c);
   };
-  if (context_->doubt_of(value) == 0 || std::ranges::any_of(value, is_certain_blank)) return value;
+  if (!is_name(name) || context_->doubt_of(value) == 0 ||
+      std::ranges::any_of(value, is_certain_blank)) {
+    return value;
+  }
   if (const auto given = overrides_->find(name); given != overrides_->end()) {
     context_->spend_bytes(given->second.size());
     return text_of(given->second);
@@ -163,8 +208,51 @@ void Variables::set(const std::string& name, Text value, const Key& key) {
   if (find(name).is_readonly) return;
   Variable variable = copy(name);
   variable.is_array |= key != Key{};
-  variable.items[key] = variable.is_array ? std::move(value) : settled(name, std::move(value));
+  variable.is_exported |= get(option_variable("allexport")).value_or(Text{}) != Text{};
+  variable.absence = 0;
+  if (variable.is_integer) value = number_text(calculate(*context_, *this, value), context_->line);
+  if (variable.letter_case != 0) value = with_case(std::move(value), variable.letter_case == 'u');
+  variable.items[key] =
+      variable.is_array ? std::move(value) : settled(target_of(name), std::move(value));
   put(name, std::move(variable));
+}
+
+void Variables::forget(const std::string& name, Doubt doubt) {
+  Variable variable = copy(name);
+  if (variable.is_readonly) return;
+  const Text value = settled(target_of(name), hole(doubt));
+  variable.items = {{Key{}, value}};
+  variable.is_associative = false;
+  variable.is_array = has_unknown(value);  // so that each of its items is unknown
+  put(name, std::move(variable));
+}
+
+void Variables::overlook(std::string_view what) {
+  context_->warn(fmt::format(
+      "{} may set any variable, and is not followed; pass what it sets with --env", what));
+  const std::string predicate = fmt::format(
+      "may be changed on {} by {}, which memest does not follow", context_->where(), what);
+  const Doubt doubt =
+      context_->cause(fmt::format("a value {}: write the assignments there", predicate), predicate);
+  context_->spend_steps(size());
+  for (auto& [name, held] : table_) {
+    if (is_given_to_script(name) || held->is_array || held->is_readonly || held->items.empty())
+      continue;
+    Variable variable = copy_own(name);
+    Text& value = variable.items.begin()->second;
+    if (!is_one_value(value)) continue;
+    value = settled(name, hole(doubt));
+    held = std::make_shared<const Variable>(std::move(variable));
+  }
+}
+
+void Variables::keep_exported() {
+  context_->spend_steps(size());
+  std::erase_if(table_, [](const auto& entry) {
+    const auto& [name, variable] = entry;
+    return name.starts_with('-') || !(variable->is_exported || is_given_to_script(name));
+  });
+  put_own("IFS", {.items = {{Key{}, text_of(kBlanks)}}});
 }
 
 void Variables::set_arguments(std::span<const Text> arguments) {
@@ -174,8 +262,13 @@ void Variables::set_arguments(std::span<const Text> arguments) {
 }
 
 Variable Variables::merged(const std::string& name, const Variables& other, Doubt doubt) const {
-  Variable first = copy(name);
-  Variable second = other.copy(name);
+  Variable first = copy_own(name);
+  Variable second = other.copy_own(name);
+  if (first.reference != second.reference)
+    return {.items = {{Key{}, hole(doubt)}}, .is_array = true};
+  first.absence = context_->unite(first.absence, second.absence);
+  if (first.items.empty() != second.items.empty())
+    first.absence = context_->unite(first.absence, doubt);
   first.is_exported |= second.is_exported;
   first.is_array |= second.is_array;
   first.is_associative |= second.is_associative;
@@ -198,13 +291,13 @@ void Variables::merge(const Variables& other, Doubt doubt) {
   context_->spend_bytes((size() + other.size()) * sizeof(Text));
   std::vector<std::string> changed;
   for (const auto& [name, variable] : table_) {
-    if (variable.get() != &other.find(name)) changed.push_back(name);
+    if (variable.get() != &other.find_own(name)) changed.push_back(name);
   }
   for (const auto& [name, variable] : other.table_) {
     if (!table_.contains(name)) changed.push_back(name);
   }
   context_->spend_steps(changed.size());
-  for (const std::string& name : changed) put(name, merged(name, other, doubt));
+  for (const std::string& name : changed) put_own(name, merged(name, other, doubt));
 }
 
 std::map<std::string, std::string> Variables::exported() const {

@@ -16,10 +16,20 @@ struct Variable {
   bool is_exported = false;
   bool is_integer = false;
   bool is_readonly = false;
+  char letter_case = 0;   // u or l, as given to `declare`
+  Doubt absence = 0;      // why it is not known whether it is set at all
+  std::string reference;  // the variable that it stands for, after `declare -n`
 
   Words values() const;
   void push(Text value);
+  /// Why the number of items is not known.
+  Doubt doubt_of_length(Context& context) const;
+  /// A negative index counts from the end.
+  std::int64_t index_of(std::int64_t written) const;
 };
+
+/// Options are kept as variables that no script can name, so branches and subshells cover them.
+inline std::string option_variable(const std::string& option) { return "-" + option; }
 
 /// What a value is when it is `first` or `second` according to `doubt`. Shared words stay certain.
 Text either(Context& context, const Text& first, const Text& second, Doubt doubt);
@@ -35,17 +45,29 @@ class Variables {
   /// An empty variable if it was never set. The reference lasts until the variable is changed.
   const Variable& find(const std::string& name) const;
   Variable copy(const std::string& name) const;
+  /// These two act on a name reference itself. All others act on the variable that it names.
+  Variable copy_own(const std::string& name) const;
+  void put_own(const std::string& name, Variable variable);
   std::optional<Text> get(const std::string& name, const Key& key = {}) const;
   /// The value, or a hole that says how to give one.
   Text get_or_hole(const std::string& name, const Key& key = {}) const;
   void put(const std::string& name, Variable variable);
   void set(const std::string& name, Text value, const Key& key = {});
   void set_arguments(std::span<const Text> arguments);
+  /// Makes the variable and all its items unknown, unless --env gives it.
+  void forget(const std::string& name, Doubt doubt);
+  /// For `what`, which is not followed and may set any variable. It warns, and forgets each single
+  /// value. A list of options stays, since no --env could stand in for it.
+  void overlook(std::string_view what);
+  /// Leaves what a new shell would inherit.
+  void keep_exported();
   void merge(const Variables& other, Doubt doubt);
   std::map<std::string, std::string> exported() const;
   std::size_t size() const { return table_.size(); }
 
  private:
+  const Variable& find_own(const std::string& name) const;
+  const std::string& target_of(const std::string& name) const;
   Text settled(const std::string& name, Text value) const;
   Variable merged(const std::string& name, const Variables& other, Doubt doubt) const;
 
