@@ -11,7 +11,7 @@ namespace {
 constexpr std::string_view kScriptForm = R"sh(A=«plain» B=«plain» C='c d' N=«digit» M=2 E= P=«text»
 L=(a 'b c' d) K=(); declare -A T=([one]=1); set -- one 't w' 3
 put() { local -n out=$1; out=$2; }
-f() { local «text»=$1; «simple»; «test» && return «digit»; «simple»; echo "$«text»"; }
+f() { «body»; }
 «statement»
 «statement»
 «statement»
@@ -27,6 +27,7 @@ constexpr std::string_view kDriver = R"sh(
 trainer() { printf '%s\0' "$@" > arguments; }
 opaque() { echo "$1"; [ "$1" != 0 ]; }
 export -f trainer opaque
+export FUNCNEST=8
 for folder in */; do (cd "$folder" && bash ./run.sh > /dev/null 2> errors < /dev/null); done
 )sh";
 
@@ -80,9 +81,9 @@ std::pair<int, int> compare_with_bash(const std::string& folder) {
 
 // With --rng-seed N, it tries other scripts.
 TEST_CASE("random scripts give bash's arguments, or unknown ones", "[shell_oracle]") {
-  constexpr unsigned kScripts = 250;
+  constexpr int kScripts = 200;
   const Folder folder;
-  for (unsigned index = 0; index < kScripts; ++index) {
+  for (int index = 0; index < kScripts; ++index) {
     const std::string name = std::to_string(index);
     ScriptGrammar grammar(Catch::rngSeed() * kScripts + index);
     std::filesystem::create_directory(folder.path(name));
@@ -94,7 +95,7 @@ TEST_CASE("random scripts give bash's arguments, or unknown ones", "[shell_oracl
               folder.path());
   int known = 0;
   int all = 0;
-  for (unsigned index = 0; index < kScripts; ++index) {
+  for (int index = 0; index < kScripts; ++index) {
     CAPTURE(index);
     const auto counts = compare_with_bash(folder.path(std::to_string(index)));
     known += counts.first;

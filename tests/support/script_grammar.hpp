@@ -15,7 +15,7 @@ class ScriptGrammar {
  public:
   explicit ScriptGrammar(unsigned seed) : random_(seed) {}
 
-  std::string write(std::string_view form, int depth = 0) {
+  std::string write(std::string_view form, int depth = 0, bool is_in_function = false) {
     constexpr std::string_view kOpen = "«";
     constexpr std::string_view kClose = "»";
     std::string text;
@@ -23,10 +23,12 @@ class ScriptGrammar {
       const std::size_t end = form.find(kClose, at);
       std::string name(form.substr(at + kOpen.size(), end - at - kOpen.size()));
       if (name == "statement" && depth > 1) name = "simple";
+      if (name == "call") name = is_in_function ? "printer" : "function";
       const std::vector<std::string>& forms = rules().at(name);
       // The first form of each rule leads to an end.
       const std::string& chosen = forms[depth > 6 ? 0 : random_() % forms.size()];
-      text += std::string(form.substr(0, at)) + write(chosen, depth + 1);
+      text += std::string(form.substr(0, at)) +
+              write(chosen, depth + 1, is_in_function || name == "body");
       form.remove_prefix(end + kClose.size());
     }
     return text += form;
@@ -70,7 +72,7 @@ class ScriptGrammar {
         ${«text»^^} ¦ ${«text»,} ¦ ${«text»:«digit»} ¦ ${«text»:«digit»:«digit»} ¦ ${«text»: -1}
         ${«list»[@]} ¦ ${«list»[*]} ¦ ${«list»[«digit»]} ¦ ${«list»[«digit»]:-none} ¦ ${#«list»[@]}
         ${«list»[@]:«digit»:2} ¦ ${«list»[@]: -1} ¦ ${«list»[@]/a/z} ¦ ${!P} ¦ $@ ¦ $* ¦ $# ¦ ${1:-no}
-        ${@:2} ¦ $((«sum»)) ¦ $(echo «word») ¦ $(«simple»; echo $«any») ¦ `echo $«text»` ¦ $(f «word»)
+        ${@:2} ¦ $((«sum»)) ¦ $(echo «word») ¦ $(«simple»; echo $«any») ¦ `echo $«text»` ¦ $(«call» «word»)
         $(expr «digit» + 2) ¦ $(seq «digit») ¦ ${T[«key»]:-none} ¦ $(basename "$«text»/z")
         $(dirname «plain») ¦ $(echo -e 'a\tb') ¦ $(opaque «plain»))sh"},
       {"key", "one ¦ two"},
@@ -81,7 +83,7 @@ class ScriptGrammar {
         [ "$«text»" = «plain» ] ¦ [ $«text» != «plain» ] ¦ [ "$«count»" -gt «digit» ] ¦ [ $«any» ]
         [[ $«text» == «pattern» ]] ¦ [[ $«text» != «pattern» && $«count» -le 2 ]] ¦ [[ -v «any» ]]
         [[ $«text» =~ ^7b ]] ¦ ((«sum»)) ¦ ! [ $# -eq «digit» ] ¦ false | true ¦ true | false
-        f «word» ¦ (exit «digit») ¦ opaque «digit» ¦ [ -f part.sh ] ¦ { «test» && «test»; }
+        «call» «word» ¦ (exit «digit») ¦ opaque «digit» ¦ [ -f part.sh ] ¦ { «test» && «test»; }
         { «test» || «test»; } ¦ test "$«text»" = ab -o "$«count»" -lt 2)sh"},
       {"declare", "export ¦ declare ¦ local ¦ typeset ¦ command export ¦ builtin declare"},
       {"separators", ", ¦ : ¦ ', ' ¦ '' ¦ $' \\t\\n' ¦ $'\\n'"},
@@ -95,6 +97,10 @@ class ScriptGrammar {
         shopt -«switch» nocasematch ¦ shopt -«switch» lastpipe ¦ eval '«text»=$«any»'
         eval "«text»=«plain»" ¦ «text»=«plain» true ¦ put «text» «word» ¦ «test»; «count»=$?
         echo «plain» | read «text» ¦ printf -v «text» %s «plain» ¦ «text»=$(bash -c 'echo ${A:-no}'))sh"},
+      // A function's body calls no function, or the script might never end.
+      {"body", "local «text»=$1; «simple»; «test» && return «digit»; «simple»; echo \"$«text»\""},
+      {"function", "f"},
+      {"printer", "echo"},
       {"case", "u ¦ l"},
       {"sign", "- ¦ +"},
       {"switch", "s ¦ u"},

@@ -24,6 +24,7 @@ struct Assignments::Declaration {
     const auto updated = [&](bool before, char option) {
       return (before || has(option)) && !is_among(option, removed);
     };
+    variable.is_kept |= command == "export" && !has('n');
     variable.is_associative |= has('A');
     variable.is_array |= has('a') || has('A');
     variable.is_integer = updated(variable.is_integer, 'i');
@@ -178,10 +179,13 @@ void Assignments::with_exported(std::span<const Assignment> assignments, const A
     assign(assignment);
     Variable variable = state_.variables.copy(assignment.name);
     variable.is_exported = true;
+    variable.is_kept = false;
     state_.variables.put(assignment.name, std::move(variable));
   }
   command();
-  for (auto& [name, variable] : hidden) state_.variables.put(name, std::move(variable));
+  for (auto& [name, variable] : hidden) {
+    if (!state_.variables.find(name).is_kept) state_.variables.put(name, std::move(variable));
+  }
 }
 
 void Assignments::with_frame(Arguments arguments, const Action& body) {

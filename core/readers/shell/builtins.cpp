@@ -123,6 +123,7 @@ void Builtins::set_options(Arguments arguments) {
     const std::string word = letters(arguments[i]);
     if (word == "--" || !(word.starts_with('-') || word.starts_with('+'))) {
       state_.shifted = 0;
+      state_.variables.set(kArgumentsWereSet, text_of("yes"));
       return state_.variables.set_arguments(arguments.subspan(word == "--" ? i + 1 : i));
     }
     for (const char letter : word.substr(1)) {

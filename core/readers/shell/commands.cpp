@@ -145,10 +145,21 @@ void Interpreter::source(Arguments arguments) {
                     kDeepestSources));
   }
   const Variable outer = state_.variables.copy("@");
-  if (arguments.size() > 1) state_.variables.set_arguments(arguments.subspan(1));
+  if (arguments.size() > 1) {
+    state_.variables.set_arguments(arguments.subspan(1));
+    state_.variables.put(kArgumentsWereSet, {});
+  }
   if (text->empty()) state_.status = {};
   run_until_return(text->empty() ? line : text->front().line, [&] { run_text(*text); });
-  if (arguments.size() > 1) state_.variables.put("@", outer);
+  if (arguments.size() > 1) {
+    const std::size_t count = std::max(outer.items.size(), state_.variables.find("@").items.size());
+    state_.variables.put("@", outer);
+    // Whether they outlast the file depends on where `set` stood.
+    if (state_.variables.get(kArgumentsWereSet)) {
+      state_.variables.set_arguments(
+          Words(count, hole(context_.unsupported("`set` in a sourced file"))));
+    }
+  }
   --source_depth_;
   context_.line = line;
 }

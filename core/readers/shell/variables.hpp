@@ -16,6 +16,7 @@ struct Variable {
   bool is_exported = false;
   bool is_integer = false;
   bool is_readonly = false;
+  bool is_kept = false;   // `export` makes the A of `A=1 function` outlast the call
   char letter_case = 0;   // u or l, as given to `declare`
   Doubt absence = 0;      // why it is not known whether it is set at all
   std::string reference;  // the variable that it stands for, after `declare -n`
@@ -27,6 +28,9 @@ struct Variable {
   /// A negative index counts from the end.
   std::int64_t index_of(std::int64_t written) const;
 };
+
+/// Marks that `set` has replaced the arguments.
+constexpr const char* kArgumentsWereSet = "-arguments";
 
 /// Options are kept as variables that no script can name, so branches and subshells cover them.
 inline std::string option_variable(const std::string& option) { return "-" + option; }
