@@ -340,6 +340,8 @@ TEST_CASE("options, statuses and background jobs are bash's", "[shell]") {
   CHECK(words("S=1; f() { S=2; }; f & wait; unset -f f; f; go $S") == "<1>");
   CHECK(words("[ -n $U ] && R=a; [ -n \"$U\" ] && R+=b; go $R") == "<a>");
   CHECK(words("if ls; then f() { S=1; }; else f() { S=2; }; fi; f; go $S") == "{}");
+  CHECK(words("E=; [[ $E == * ]] && go yes") == "<yes>");
+  CHECK(words("f() { export A=2; }; A=0; A=1 f; go $A") == "<2>");
   CHECK(words("F=(data/*); go ${#F[@]} a{1,2} {01..03}") == "{}<a1><a2>{{01..03}}");
   CHECK_THAT(launch_with_go("shopt -s xpg_echo; go").warnings.at(0), Contains("'xpg_echo'"));
 }

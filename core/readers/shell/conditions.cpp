@@ -96,7 +96,8 @@ Status Conditions::compare(const Text& left, const std::string& sign, const Text
     const auto is_settled = [](const Symbol& symbol) {
       return symbol.doubt == 0 || symbol.mark == Mark::unset;
     };
-    if (right.empty() || left.empty()) return negated(inspect("-n", left.empty() ? right : left));
+    if (right.empty()) return negated(inspect("-n", left));
+    if (left.empty() && (!is_extended || is_missing(right))) return negated(inspect("-n", right));
     if (first == second && std::ranges::all_of(left, is_settled) && context_.doubt_of(right) == 0 &&
         second.find_first_of("[\\") == std::string::npos) {
       return {};
