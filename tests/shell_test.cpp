@@ -342,6 +342,7 @@ TEST_CASE("options, statuses and background jobs are bash's", "[shell]") {
   CHECK(words("if ls; then f() { S=1; }; else f() { S=2; }; fi; f; go $S") == "{}");
   CHECK(words("E=; [[ $E == * ]] && go yes") == "<yes>");
   CHECK(words("f() { export A=2; }; A=0; A=1 f; go $A") == "<2>");
+  CHECK(words("ls || declare -u A; A=b; M=1; go $A \"${M:+$'x'}\"") == "{}{}");
   CHECK(words("F=(data/*); go ${#F[@]} a{1,2} {01..03}") == "{}<a1><a2>{{01..03}}");
   CHECK_THAT(launch_with_go("shopt -s xpg_echo; go").warnings.at(0), Contains("'xpg_echo'"));
 }

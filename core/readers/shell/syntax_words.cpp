@@ -171,6 +171,10 @@ Part Parser::braces(Quoting quoting) {
     const bool is_default = !operation.empty() && is_among(operation.back(), "-=+?");
     const bool is_quoted = is_default && quoting != Quoting::none;
     part.operands.push_back(word("}", is_quoted ? Quoting::double_quotes : Quoting::none));
+    const auto has_escapes = [](const Part& each) {
+      return letters(each.text).find("$'") != std::string::npos;
+    };
+    if (std::ranges::any_of(part.operands[0], has_escapes)) part.kind = Part::unsupported;
   }
   expect("}", opened);
   return part;

@@ -211,6 +211,7 @@ void Variables::set(const std::string& name, Text value, const Key& key) {
   variable.is_exported |= get(option_variable("allexport")).value_or(Text{}) != Text{};
   variable.absence = 0;
   if (variable.is_integer) value = number_text(calculate(*context_, *this, value), context_->line);
+  if (variable.treatment != 0) value = hole(variable.treatment);
   if (variable.letter_case != 0) value = with_case(std::move(value), variable.letter_case == 'u');
   variable.items[key] =
       variable.is_array ? std::move(value) : settled(target_of(name), std::move(value));
@@ -269,6 +270,9 @@ Variable Variables::merged(const std::string& name, const Variables& other, Doub
   first.absence = context_->unite(first.absence, second.absence);
   if (first.items.empty() != second.items.empty())
     first.absence = context_->unite(first.absence, doubt);
+  first.treatment = context_->unite(first.treatment, second.treatment);
+  if (first.letter_case != second.letter_case || first.is_integer != second.is_integer)
+    first.treatment = doubt;
   first.is_exported |= second.is_exported;
   first.is_array |= second.is_array;
   first.is_associative |= second.is_associative;

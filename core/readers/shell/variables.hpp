@@ -19,6 +19,7 @@ struct Variable {
   bool is_kept = false;   // `export` makes the A of `A=1 function` outlast the call
   char letter_case = 0;   // u or l, as given to `declare`
   Doubt absence = 0;      // why it is not known whether it is set at all
+  Doubt treatment = 0;    // why it is not known what an assignment does to it
   std::string reference;  // the variable that it stands for, after `declare -n`
 
   Words values() const;
