@@ -12,6 +12,15 @@ adamw_foreach:
   step:
     square roots of the second moments: {bytes: moment_bytes}
 
+amsgrad:
+  base: adamw_foreach
+  aliases: []
+  state:
+    the largest second moments so far: {bytes: moment_bytes}
+
+sgd_no_momentum:
+  state: {}
+
 sgd:
   state:
     momentum: {bytes: moment_bytes}

@@ -7,36 +7,46 @@ sections:
   fsdp:
     if: {key: distributed_type, is: fsdp}
     at: fsdp_config
-    # Older files give FSDP1's strategies as numbers, and some under the key of FSDP2's flag.
     read:
       sharding: fsdp
-      reshard_after_forward:
-        key: &strategy [fsdp_sharding_strategy, fsdp_reshard_after_forward]
-        cases:
-          full_shard hybrid_shard 1 4 true: true
-          shard_grad_op hybrid_shard_zero2 2 5 false: false
-          no_shard 3: null
-      dp_shard:  # The hybrid strategies shard within a machine.
-        if: {key: *strategy, is: hybrid_shard hybrid_shard_zero2 4 5}
-        then: top.num_processes / max(1, top.num_machines)
+      fsdp_version: {key: fsdp_version, default: 1}
+      sync_each_batch: false  # The Trainer, like accelerate's own loop, accumulates under no_sync.
       offload_params: fsdp_offload_params
       offload_optimizer: fsdp_offload_params  # The update runs where the weights are.
       recompute: {if: fsdp_activation_checkpointing, then: full}
     sections:
-      unsharded:
-        if: {key: *strategy, is: no_shard 3}
-        read: {sharding: none}
-      sharded:
-        if: {key: *strategy, default: full_shard, is_not: no_shard 3}
-        assumptions: [{if: {key: fsdp_version, default: 1, is_not: 2}, note: FSDP1 is priced as FSDP2}]
+      first:
+        if: {key: fsdp_version, default: 1, is_not: 2}
+        # Older files give the strategies as numbers, and some under the key of FSDP2's flag.
+        read:
+          reshard_after_forward:
+            key: &strategy [fsdp_sharding_strategy, fsdp_reshard_after_forward]
+            cases:
+              full_shard hybrid_shard 1 4 true: true
+              shard_grad_op hybrid_shard_zero2 2 5 false: false
+              no_shard 3: null
+          dp_shard:  # The hybrid strategies shard within a machine.
+            if: {key: *strategy, is: hybrid_shard hybrid_shard_zero2 4 5}
+            then: top.num_processes / max(1, top.num_machines)
+          sharding: {if: {key: *strategy, is: no_shard 3}, then: {word: none}}
+        unmodelled:
+          - key: &prefetch [fsdp_backward_prefetch, fsdp_backward_prefetch_policy]
+            if: {key: *prefetch, is_not: backward_pre}
+            note: backward is priced with one layer fetched ahead (saves memory)
+          - fsdp_forward_prefetch: one more gathered layer in forward (adds memory)
+      second:
+        if: {key: fsdp_version, is: 2}
+        read:
+          reshard_after_forward: fsdp_reshard_after_forward
+          fsdp_wraps_ends: true
+          recompute_parts: fsdp_activation_checkpointing
+        refused: {fsdp_forward_prefetch: FSDP2 has no forward prefetch; remove the key}
+        harmless: fsdp_sharding_strategy fsdp_backward_prefetch fsdp_backward_prefetch_policy
     unmodelled:
       - key: fsdp_auto_wrap_policy
-        if: {key: fsdp_auto_wrap_policy, is_not: transformer_based_wrap}
+        if: {key: fsdp_auto_wrap_policy, is: size_based_wrap}
         note: each layer is priced as one unit
-      - key: &prefetch [fsdp_backward_prefetch, fsdp_backward_prefetch_policy]
-        if: {key: *prefetch, is_not: backward_pre}
-        note: backward is priced with one layer fetched ahead
-      - fsdp_forward_prefetch: one more gathered layer in forward
+      - fsdp_ignored_modules: these are priced as sharded
     harmless: >-
       fsdp_cpu_ram_efficient_loading fsdp_state_dict_type fsdp_sync_module_states
       fsdp_use_orig_params fsdp_transformer_layer_cls_to_wrap fsdp_min_num_params
@@ -45,15 +55,15 @@ sections:
     at: deepspeed_config
     read:
       offload_optimizer: {key: offload_optimizer_device, cases: &devices {none: false, cpu nvme: true}}
+      offload_params: {key: offload_param_device, cases: *devices}
       micro_batches: gradient_accumulation_steps
     assumptions:
       - {if: {key: offload_optimizer_device, is: nvme}, note: &nvme host_bytes includes what goes to NVMe}
-    sections:
-      stage3:
-        if: {key: field.sharding, is: zero3}
-        read: {offload_params: {key: offload_param_device, cases: *devices}}
-        assumptions: [{if: {key: offload_param_device, is: nvme}, note: *nvme}]
-    harmless: deepspeed_* gradient_clipping zero3_init_flag zero3_save_16bit_model *_nvme_path
+      - {if: {key: offload_param_device, is: nvme}, note: *nvme}
+    harmless: >-
+      deepspeed_hostfile deepspeed_exclusion_filter deepspeed_inclusion_filter
+      deepspeed_multinode_launcher deepspeed_moe_layer_cls_names gradient_clipping zero3_init_flag
+      zero3_save_16bit_model offload_optimizer_nvme_path offload_param_nvme_path
   degrees:
     at: parallelism_config
     read:
@@ -68,7 +78,9 @@ sections:
       shard_replicas: {if: parallelism_config_dp_shard_size.stated, else: parallelism_config_dp_replicate_size}
     refused:
       min(parallelism_config_sp_size, parallelism_config_cp_size) > 1: cp_size is above 1 too; use one of them
-    harmless: "*_backend parallelism_config_sp_*"
+    harmless: >-
+      parallelism_config_cp_backend parallelism_config_sp_backend parallelism_config_sp_seq_length*
+      parallelism_config_sp_attn_implementation
 unmodelled:
   - {key: [dynamo_config.dynamo_backend, dynamo_backend], note: "the model is priced as eager, not compiled"}
 harmless: >-

@@ -1,15 +1,16 @@
-# Hugging Face transformers in eager PyTorch, with DDP, FSDP2 or DeepSpeed.
+# Hugging Face transformers in eager PyTorch, with DDP, FSDP or DeepSpeed.
 rules: torch
-validation: live tensors match PyTorch on a CPU; the GPU's pool and DeepSpeed are not measured
+validation: live tensors match PyTorch, FSDP and DeepSpeed on a CPU; the GPU's pool is not measured
 gradient_preallocation: never
 even_rounds: true
-degrees: []
+degrees: []  # A job may state tp or cp, but a search adds neither.
 recompute_modes: [none, full]
 sharding_groups: [[none, fsdp], [zero1, zero2, zero3]]
 remedies: {loss: chunked}
 
 # The pool over the peak, less one. No measurement covers this runtime on a GPU. The likely figure
-# lies between Megatron's with an unfused loss and torchtitan's, and the high one is torchtitan's.
+# lies between Megatron's with an unfused loss and torchtitan's, and the high one is the most that
+# torchtitan's runs show.
 pool_slack:
   plain: [0.03, 0.10, 0.22]
   dropless_exchange: [0.10, 0.18, 0.27]  # as Megatron's

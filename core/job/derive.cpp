@@ -153,6 +153,11 @@ Widths widths_of(Precision precision) {
 Widths usual_widths(const Job& job, InWeightType in_weight_type) {
   Widths widths = widths_of(job.precision());
   if (in_weight_type.gradients) widths.gradient = widths.weight;
+  if (job.autocast()) {
+    widths.compute = 2;
+  } else if (in_weight_type.stream) {
+    widths.compute = widths.weight;
+  }
   const bool has_own_adapters =
       job.is_stated(Field::adapter_bytes) ||
       (job.level_of(Field::adapter_bytes) == level::fallback && !in_weight_type.adapters);
@@ -161,6 +166,12 @@ Widths usual_widths(const Job& job, InWeightType in_weight_type) {
     widths.gradient = widths.moment = job.adapter_bytes();
   }
   return widths;
+}
+
+/// Autocast outlasts a later choice of the weights' type, but not a later fp32.
+void derive_autocast(Job& job) {
+  if (job.precision() == Precision::fp32) return follow(job, Field::autocast, Field::precision, 0);
+  fill(job, Field::autocast, job.precision() == Precision::amp_bf16 ? 1 : 0);
 }
 
 /// A width that was set before the precision yields to it if it is narrower than the compute type.
@@ -216,6 +227,7 @@ Check derive(Job& job) {
 }
 
 void derive_widths(Job& job, InWeightType in_weight_type) {
+  derive_autocast(job);
   const Widths usual = usual_widths(job, in_weight_type);
   follow(job, Field::weight_bytes, Field::precision, usual.weight);
   follow(job, Field::gradient_bytes, Field::precision, usual.gradient);
@@ -227,6 +239,7 @@ void derive_widths(Job& job, InWeightType in_weight_type) {
   const bool copies = job.master_bytes() == 4 && job.gradient_bytes() < 4;
   follow(job, Field::gradient_copy_bytes, latest(job, {Field::precision, Field::gradient_bytes}),
          copies ? 4 : 0);
+  follow(job, Field::reduce_bytes, Field::precision, job.gradient_bytes());
   if (!job.is_set(Field::adapter_bytes) || job.level_of(Field::adapter_bytes) == level::derived ||
       (in_weight_type.adapters && !job.is_stated(Field::adapter_bytes))) {
     job.store(Field::adapter_bytes, job.weight_bytes(), level::derived);

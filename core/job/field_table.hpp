@@ -177,6 +177,11 @@
     "Gradients are kept sharded; follows sharding")                                                \
   X(reshard_after_forward, bool, parallel, flag(true), "",                                         \
     "Gathered weights are freed after forward and gathered again in backward")                     \
+  X(fsdp_version, Count, parallel, count(1, 2).or_else(2).since(1), "", "FSDP1 or FSDP2")          \
+  X(fsdp_wraps_ends, bool, parallel, flag(false).since(1), "",                                     \
+    "FSDP2: an untied embedding and the output layer are two units, not one root")                 \
+  X(sync_each_batch, bool, parallel, flag(true).since(1), "",                                      \
+    "FSDP reduces the gradients of each micro-batch; else they add up whole until the last")       \
   X(replicate_vocab, bool, parallel, flag(false), "vocab_emb_dp",                                  \
     "The embedding and the output layer are whole on every tensor-parallel rank")                  \
                                                                                                    \
@@ -204,12 +209,16 @@
     "What selective layers recompute: a list, or a map where 0 recomputes and 1 keeps")            \
   X(recompute_group, Count, recompute, count(1, kMostLayers).or_else(1), "",                       \
     "Fully recomputed layers that share one kept input and are rebuilt together")                  \
+  X(recompute_parts, bool, recompute, flag(false).since(1), "",                                    \
+    "In PyTorch models, a fully recomputed layer keeps the input of each of its parts")            \
   X(split_checkpoints, bool, recompute, flag(false), "",                                           \
     "A recomputed layer's kept input is split over tp")                                            \
                                                                                                    \
   X(precision, Precision, training, choice(kPrecisions).assumed(), "",                             \
     "bf16: all state in 16 bits; amp_bf16: fp32 weights, 16-bit compute; mixed: 16-bit weights "   \
     "with an fp32 master copy")                                                                    \
+  X(autocast, bool, training, flag().since(1), "",                                                 \
+    "Compute runs under autocast, whatever the weights' type; follows precision")                  \
   X(attention, Attention, training, choice(kAttentions).assumed(), "",                             \
     "The attention kernel; eager keeps the score matrix")                                          \
   X(dense_mask, bool, training, flag(false), "", "The attention mask is held as a seq x seq tensor")\
@@ -249,7 +258,8 @@
   X(zero_reduce_bucket, Count, zero, count(1, kLargestSize).or_else(5e8).assumed(), "",            \
     "DeepSpeed: gradient elements reduced at once")                                                \
   X(zero_overlap, bool, zero, flag(), "", "Reduction overlaps backward; else only in stage 3")     \
-  X(zero_contiguous, bool, zero, flag(true), "", "Gradients are copied into a contiguous bucket")  \
+  X(zero_contiguous, bool, zero, flag(true), "",                                                   \
+    "Gradients are copied into a contiguous bucket. Without it, no sharding is stage 0, not DDP")  \
   X(zero_prefetch, Count, zero, count(0, kLargestSize).or_else(5e7), "",                           \
     "Stage 3: weight elements fetched ahead")                                                      \
   X(zero_max_live, Count, zero, count(0, kLargestSize).or_else(1e9).assumed(), "",                 \
@@ -258,10 +268,12 @@
     "Stage 3: a weight stays gathered if it is used again within this many elements")              \
   X(zero_persistence, Count, zero, count(0, kLargestSize).or_else(1e5), "",                        \
     "Stage 3: tensors of at most this many elements stay whole")                                   \
-  X(zero_sub_group, Count, zero, count(1, kLargestSize).or_else(1e9), "",                          \
-    "Stage 3: elements updated at once")                                                           \
+  X(zero_sub_group, Count, zero, count(0, kLargestSize).or_else(1e9), "",                          \
+    "Stage 3: elements updated at once, but at least one tensor")                                  \
   X(weight_bytes, double, bytes, real(0, 16), "bytes_p", "Per weight; follows precision")          \
   X(gradient_bytes, double, bytes, real(0, 16), "bytes_grad", "Per gradient; follows precision")   \
+  X(reduce_bytes, double, bytes, real(0, 16).since(1), "",                                         \
+    "Per gradient as FSDP2 reduces it; else gradient_bytes")                                       \
   X(master_bytes, double, bytes, real(0, 16), "", "Per master weight; follows precision")          \
   X(gradient_copy_bytes, double, bytes, real(0, 16), "",                                           \
     "Per gradient copied for the update: 4 where the master is fp32 and the gradient is not")      \

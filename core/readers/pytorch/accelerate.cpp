@@ -20,19 +20,49 @@ void read_inline_deepspeed(const Section& settings, Spec& spec) {
     settings.unmodelled(file, "memest does not follow it; pass it as a further file");
 }
 
-void read_mixed_precision(const Section& root, bool is_deepspeed, Spec& spec) {
+/// Without a policy, accelerate wraps no layer.
+void note_missing_wrap(const Section& settings, Spec& spec) {
+  const std::string policy =
+      settings["fsdp_auto_wrap_policy"].one_of("no_wrap transformer_based_wrap size_based_wrap");
+  if (policy != "no_wrap" || spec.job().sharding() != Sharding::fsdp) return;
+  add_once(spec.notes.unmodelled,
+           fmt::format("fsdp_auto_wrap_policy = NO_WRAP, which is also its default: all layers are "
+                       "gathered at once, but each is priced as one unit {}",
+                       kAdds));
+}
+
+bool trains_few_weights(const Job& job) { return job.lora_rank() > 0 || job.freeze(); }
+
+/// accelerate leaves the weights in the type that they were loaded in, which an earlier file may
+/// have stated. The exception is FSDP with mixed precision, which widens those that it trains.
+void follow_loaded_type(const Entry& entry, bool is_mixed, Spec& spec) {
+  const bool is_known = spec.job().level_of(Field::precision) >= level::first_file;
+  if (!is_mixed) spec.imply(Field::precision, "fp32", entry.place());
+  const auto rule = [=](const Job& job) {
+    if (trains_few_weights(job))
+      return is_known ? Value() : Value(static_cast<double>(Precision::bf16));
+    const bool widens = is_mixed && job.sharding() == Sharding::fsdp;
+    return widens ? Value(static_cast<double>(Precision::amp_bf16)) : Value();
+  };
+  spec.follow(Field::precision, rule, is_known ? spec.origin(Field::precision) : entry.place());
+}
+
+void read_mixed_precision(const Section& root, std::string_view type, Spec& spec) {
   const Entry entry = root["mixed_precision"];
   if (!entry) return;
-  // A script may still load the model in 16 bits, so an earlier file's word stands.
-  if (is_switched_off(entry)) return spec.imply(Field::precision, "fp32", entry.place());
+  if (is_switched_off(entry)) return follow_loaded_type(entry, false, spec);
   const std::string name = fold_key(entry.text());
   if (!matches_any("bf16 fp16 fp8", name)) {
     refuse("{}: cannot be {}{}", entry.place(), in_quotes(name),
            suggestion_and_list(name, {"no", "bf16", "fp16", "fp8"}));
   }
   if (name == "fp8") root.unmodelled(entry, "priced as bf16");
-  const char* mixed = name == "fp16" ? "mixed_fp16" : "mixed_bf16";
-  const Value precision = is_deepspeed ? mixed : "amp_bf16";
+  if (type != "deepspeed") {
+    root.set(Field::autocast, true, entry);
+    if (type == "fsdp" && spec.job().fsdp_version() == 2) root.set(Field::reduce_bytes, 2, entry);
+    return follow_loaded_type(entry, true, spec);
+  }
+  const Value precision = name == "fp16" ? "mixed_fp16" : "mixed_bf16";
   // To state it again would void the byte widths that DeepSpeed's own file gave.
   if (spec.job().value(Field::precision) != precision) root.set(Field::precision, precision, entry);
 }
@@ -55,8 +85,11 @@ void read_accelerate(const Value& table, const Input& input, Spec& spec) {
     refuse("{}: memest cannot price {}; it prices NO, MULTI_GPU, FSDP and DEEPSPEED", type.place(),
            in_quotes(type.text()));
   }
+  const Job before = spec.job();
   apply_table(table, root, input.path);
-  read_mixed_precision(root, name == "deepspeed", spec);
+  if (name == "deepspeed") follow_zero_stage(before, type.place(), spec);
+  if (name == "fsdp") note_missing_wrap(root.section("fsdp_config"), spec);
+  read_mixed_precision(root, name, spec);
   root.warn_of_unknown_keys();
 }
 

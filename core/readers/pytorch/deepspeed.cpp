@@ -19,22 +19,43 @@ Entry unless_auto(Entry entry) {
 
 /// The Hugging Face Trainer fills in three sizes from the model's width.
 void read_auto_sizes(const Section& zero, Spec& spec) {
-  const auto size = [&](Field field, Keys keys, double trainers) {
+  const auto size = [&](Field field, Keys keys, const char* formula, double (*of_width)(double)) {
     const Entry entry = zero.find(keys);
     if (!is_auto(entry)) return;
-    const bool is_known = spec.job().is_set(Field::hidden);
-    if (is_known) zero.set(field, std::floor(trainers), entry);
-    spec.notes.assumptions.push_back(fmt::format(
-        "{} is auto: {}, {}", entry.key, to_text(spec.job().value(field)),
-        is_known ? "as the Hugging Face Trainer sets it"
-                 : "DeepSpeed's default; name the model's file first for the Trainer's value"));
+    const auto rule = [of_width](const Job& job) {
+      if (!job.is_set(Field::hidden)) return Value();
+      return Value(std::floor(std::min(of_width(job.number(Field::hidden)), kLargestSize)));
+    };
+    spec.follow(field, rule, entry.place());
+    spec.notes.assumptions.push_back(
+        fmt::format("{} is auto: {}, as the Hugging Face Trainer sets it", entry.key, formula));
   };
-  const double hidden = spec.job().number(Field::hidden);
-  size(Field::zero_reduce_bucket, {"reduce_bucket_size"}, hidden * hidden);
+  size(Field::zero_reduce_bucket, {"reduce_bucket_size"}, "hidden x hidden",
+       [](double hidden) { return hidden * hidden; });
   size(Field::zero_prefetch, {"stage3_prefetch_bucket_size", "prefetch_bucket_size"},
-       0.9 * hidden * hidden);
+       "0.9 x hidden x hidden", [](double hidden) { return 0.9 * hidden * hidden; });
   size(Field::zero_persistence,
-       {"stage3_param_persistence_threshold", "param_persistence_threshold"}, 10 * hidden);
+       {"stage3_param_persistence_threshold", "param_persistence_threshold"}, "10 x hidden",
+       [](double hidden) { return 10 * hidden; });
+}
+
+/// A scalar in the place of one of these would read as a mapping without keys.
+void check_mappings(const Section& root) {
+  for (const std::string& path :
+       split("activation_checkpointing bf16 bfloat16 fp16 torch_autocast data_types "
+             "tensor_parallel optimizer optimizer.params zero_optimization.offload_optimizer "
+             "zero_optimization.offload_param")) {
+    root.section(path);
+  }
+}
+
+/// Without ZeRO, DeepSpeed's own Adam widens each gradient before it flattens them all.
+void note_stage0_update(const Section& root, const Job& job) {
+  const Entry type = root["optimizer.type"];
+  if (job.sharding() == Sharding::none && matches_any("adam adamw", fold_key(type.text())) &&
+      !root["optimizer.params.torch_adam"].flag(false) && job.precision() != Precision::fp32) {
+    root.unmodelled(type, fmt::format("in stage 0, a second fp32 copy of the gradients {}", kAdds));
+  }
 }
 
 void read_deepspeed_precision(const Section& root, Spec& spec) {
@@ -50,8 +71,6 @@ void read_deepspeed_precision(const Section& root, Spec& spec) {
     const Entry& off = bf16 ? bf16 : fp16;
     const Entry& cause = autocast.flag(false) ? autocast : off;
     root.set(Field::precision, autocast.flag(false) ? "amp_bf16" : "fp32", cause);
-    // ZeRO updates a copy of its partition even where the weights are fp32 themselves.
-    if (spec.job().sharding() != Sharding::none) root.set(Field::master_bytes, 4, cause);
   } else if (!bf16 && !fp16 && !spec.job().is_stated(Field::precision)) {
     spec.notes.assumptions.emplace_back(
         "the trainer turns bf16 on; the DeepSpeed file does not, and alone it would train in fp32, "
@@ -84,7 +103,29 @@ void read_zero_stage(const Entry& stage, Spec& spec) {
     refuse("{}: must be 0, 1, 2 or 3, not {}", stage.place(), in_quotes(stage.text()));
   spec.set(Field::sharding, number == 0 ? "none" : fmt::format("zero{}", static_cast<int>(number)),
            stage.place());
-  if (number == 0) add_once(spec.notes.assumptions, "ZeRO stage 0 is priced as PyTorch's DDP");
+}
+
+void follow_zero_stage(const Job& before, const std::string& place, Spec& spec) {
+  using Stages = bool (*)(Sharding);
+  const auto only_in = [&](Stages stages, Field field, const Follower::Rule& otherwise) {
+    if (spec.job().level_of(field) == before.level_of(field)) return;
+    const auto rule = [=](const Job& job) {
+      return stages(job.sharding()) ? Value() : otherwise(job);
+    };
+    spec.follow(field, rule, std::string(spec.origin(field)));
+  };
+  const Stages sharded = [](Sharding stage) { return stage != Sharding::none; };
+  only_in(sharded, Field::offload_optimizer, [](const Job&) { return Value(0); });
+  only_in(shards_weights, Field::offload_params, [](const Job&) { return Value(0); });
+  only_in(shards_weights, Field::offload_fraction, [](const Job&) { return Value(1); });
+  only_in(shards_weights, Field::dp_shard,
+          [](const Job& job) { return Value(job.number(Field::dp)); });
+  // Stage 0 has no buckets, which is what tells it from DDP.
+  const std::string stated = spec.origin(Field::zero_contiguous);
+  spec.follow(
+      Field::zero_contiguous,
+      [](const Job& job) { return job.sharding() == Sharding::none ? Value(0) : Value(); },
+      stated.empty() ? place : stated);
 }
 
 void read_deepspeed(const Value& table, const Input& input, Spec& spec) {
@@ -97,10 +138,13 @@ void read_deepspeed(const Value& table, const Input& input, Spec& spec) {
   } else {
     zero.set(Field::sharding, "none", stage);
   }
-  root.section("activation_checkpointing");  // Refuses anything but a mapping.
+  check_mappings(root);
   read_auto_sizes(zero, spec);
   read_deepspeed_precision(root, spec);
+  const Job before = spec.job();
   apply_table(table, root, input.path);
+  follow_zero_stage(before, input.path, spec);
+  note_stage0_update(root, spec.job());
   read_deepspeed_batch(root, spec);
   root.warn_of_unknown_keys();
 }

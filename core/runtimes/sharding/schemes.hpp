@@ -7,13 +7,23 @@
 namespace memest {
 
 const Scheme& ddp_scheme();
+const Scheme& fsdp1_scheme();
 const Scheme& fsdp2_scheme();
-const Scheme& zero_scheme();
+const Scheme& zero0_scheme();
+const Scheme& zero_scheme();  ///< Stages 1 and 2.
+const Scheme& zero3_scheme();
 
 /// The one that shares out what the job's `sharding` says.
 inline const Scheme& torch_scheme(const Job& job) {
-  if (job.sharding() == Sharding::none) return ddp_scheme();
-  return job.sharding() == Sharding::fsdp ? fsdp2_scheme() : zero_scheme();
+  switch (job.sharding()) {
+    case Sharding::none: return job.zero_contiguous() ? ddp_scheme() : zero0_scheme();
+    case Sharding::fsdp: return job.fsdp_version() == 1 ? fsdp1_scheme() : fsdp2_scheme();
+    case Sharding::zero3: return zero3_scheme();
+    default: return zero_scheme();
+  }
 }
+
+/// Adjusts the derived fields that DeepSpeed's stages decide. Call it once the widths are known.
+void derive_for_zero(Job& job);
 
 }  // namespace memest

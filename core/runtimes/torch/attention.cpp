@@ -1,6 +1,7 @@
 // The attention kernels of eager PyTorch.
 
 #include "runtimes/torch/operations.hpp"
+#include "support/text.hpp"
 
 namespace memest::torch {
 namespace {
@@ -28,11 +29,25 @@ void queries_and_keys(Call& c, const Operation& core, const AttentionSizes& size
   if (!are_views) attention_input(c, core, "queries and keys", size.query + size.key);
 }
 
+/// Bytes of a probability. Autocast runs the softmax in fp32, as wide as the stream.
+double probability_bytes(Call& c) {
+  if (c.softmax_bytes() >= c.stream_bytes()) return c.softmax_bytes();
+  // A family states its own width along with its type, which needs no warning.
+  const Level stated = c.job().level_of(Field::softmax_bytes);
+  if (c.record() != nullptr && stated >= level::first_file &&
+      stated != c.job().level_of(Field::model_type)) {
+    add_once(
+        c.record()->notes.warnings,
+        "softmax_bytes changes nothing: PyTorch's softmax is at least as wide as stream_bytes");
+  }
+  return c.stream_bytes();
+}
+
 void eager_attention(Call& c, const Operation& core) {
   const Heads& heads = core.heads;
   const AttentionSizes size = attention_sizes(c, heads, true);
   const double narrow = size.scores * c.compute_bytes();
-  const double wide = size.scores * std::max(c.softmax_bytes(), c.stream_bytes());
+  const double wide = size.scores * probability_bytes(c);
   // Folding batch and heads into one dimension copies, but for a single sequence.
   const bool is_copied = c.micro_batch() > 1 || heads.key_value_count != heads.count;
   // Backward frees the values before it reaches the softmax, unless that is run again.

@@ -21,14 +21,18 @@ bool writes_stream(Call& c, const Operation& matrix) {
   return parts.empty() || parts.back().part->slots != Part::Slots::norm;
 }
 
-/// peft runs an adapter in its own type, unless autocast or FSDP narrows it.
+/// peft casts an adapter's input to the adapter's type, which autocast or FSDP may narrow again.
 void adapter(Call& c, const Operation& matrix, const Shape& shape, Surroundings around) {
-  const bool is_narrowed = autocasts(c) || c.scheme().traits.casts_whole_model;
+  const bool is_gathered = c.scheme().traits.casts_whole_model;
+  const bool is_narrowed = c.autocast() || autocasts(c) || is_gathered;
   const double bytes = is_narrowed ? c.compute_bytes() : c.adapter_bytes();
   const double input_bytes = reads_norm(matrix) ? c.stream_bytes() : c.compute_bytes();
   const double inputs = shape.rows * shape.inputs;
   const double outputs = shape.rows * shape.outputs;
-  const bool casts = bytes != input_bytes;
+  const bool is_recast = !is_gathered && bytes < c.adapter_bytes();
+  const bool casts = bytes != input_bytes || is_recast;
+  const double weights = c.lora_rank() * (shape.inputs + shape.outputs);
+  if (is_recast) c.saved("adapter weights, cast", weights * bytes);
   const Temp waiting{"gradients that wait", around.waiting + outputs * c.compute_bytes()};
   if (casts || !around.input_is_kept) c.saved("adapter input", inputs * bytes);
   c.backward(
@@ -36,8 +40,14 @@ void adapter(Call& c, const Operation& matrix, const Shape& shape, Surroundings 
   c.saved("adapter's low-rank activations", shape.rows * c.lora_rank() * bytes);
   c.forward({{"outputs of the matrix and its adapter, and their sum",
               outputs * (2 * bytes + c.compute_bytes())}});
-  backward_with_gradient(c, c.lora_rank() * (shape.inputs + shape.outputs),
+  backward_with_gradient(c, weights,
                          {{"gradients of the adapter's output", 2 * outputs * bytes}, waiting});
+}
+
+/// Bytes of the input that a norm keeps. A stated width stands for another kernel.
+double kept_norm_input(Call& c, const NormInput& input, double own_bytes) {
+  return input.rows * input.width *
+         (c.job().is_stated(Field::norm_bytes) ? c.norm_bytes() : own_bytes);
 }
 
 /// A norm written out in single operations, in fp32.
@@ -45,7 +55,8 @@ void rms_norm_steps(Call& c, const NormInput& input) {
   const double wide = input.rows * input.width * kFp32;
   const double narrow = input.rows * input.width * input.bytes;
   const bool upcasts = input.bytes != kFp32;
-  if (upcasts || !input.is_kept) c.saved("norm input, fp32", wide, op::norm_input);
+  if (upcasts || !input.is_kept)
+    c.saved("norm input, fp32", kept_norm_input(c, input, kFp32), op::norm_input);
   // The gradient through the mean of squares takes four steps, while the direct one waits.
   c.backward({{"steps of the norm's gradient",
                (upcasts || input.is_kept || !input.is_stream ? 5 : 4) * wide}});
@@ -204,7 +215,7 @@ void norm(Call& c, const NormInput& input) {
   const double size = input.rows * input.width * input.bytes;
   // The CPU's kernel keeps its statistics in the input's type.
   const double statistic = input.rows * (c.device().is_accelerator ? kFp32 : input.bytes);
-  if (!input.is_kept) c.saved("norm input", size, op::norm_input);
+  if (!input.is_kept) c.saved("norm input", kept_norm_input(c, input, input.bytes), op::norm_input);
   c.saved("norm statistics", (c.norm() == Norm::layer ? 2 : 1) * statistic, op::norm_input);
   c.backward({{"gradients of the norm's output and input", 2 * size}});
 }

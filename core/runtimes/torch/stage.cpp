@@ -131,6 +131,13 @@ void torch_output(Call& c) {
 
 /// Autocast keeps each trained weight's cast until it is left, even where a checkpoint drops it.
 void torch_layer_activations(Call& c) {
+  if (c.key().recompute == Recompute::full && c.recompute_parts()) {
+    const auto later_parts = static_cast<double>(std::ssize(c.kind().parts) - 1);
+    c.offloaded_if(c.offload_activations(), [&] {
+      c.emit("inputs of the layer's later parts", Life::saved, later_parts * stream(c),
+             Category::checkpoints);
+    });
+  }
   layer_activations(c);
   if (!autocasts(c) || c.key().recompute != Recompute::full) return;
   double cached = 0;

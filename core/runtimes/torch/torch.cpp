@@ -13,6 +13,33 @@ Precision usual_precision(const Job& job, const Scheme::Traits& scheme) {
   return job.lora_rank() > 0 && !scheme.casts_whole_model ? Precision::bf16 : Precision::amp_bf16;
 }
 
+/// transformers leaves tp and cp to accelerate's FSDP2 or to DeepSpeed.
+const char* borrowed_degree_refusal(const Job& job) {
+  if (job.sharding() == Sharding::fsdp && job.fsdp_version() == 1) return "FSDP1 has no tp or cp";
+  const bool is_ddp = &torch_scheme(job) == &ddp_scheme();
+  if (is_ddp && job.cp() > 1) return "cp needs FSDP2 or DeepSpeed";
+  if (is_ddp && job.dp() > 1) return "tp cannot be combined with DDP";
+  if (job.cp_algorithm() != CpAlgorithm::all_to_all && job.cp() > 1 &&
+      job.seq() % (2 * job.cp()) != 0) {
+    return "2 x cp does not divide the sequence";
+  }
+  return job.tp() > 1 && job.sequence_parallel() ? "transformers' tp is not sequence-parallel"
+                                                 : nullptr;
+}
+
+/// The experts' ranks are all of cp, all of tp unless that splits the experts too, and a part of
+/// the sharding group.
+const char* expert_mesh_refusal(const Job& job) {
+  if (job.ep() == 1) return nullptr;
+  if (job.etp() != 1 && job.etp() != job.tp()) return "torchtitan's etp must be 1 or tp";
+  const Count borrowed = job.cp() * job.tp() / job.etp();
+  if (job.ep() % borrowed != 0)
+    return "torchtitan before December 2025 needs an ep that is a multiple of cp x tp / etp";
+  return job.dp_shard() * borrowed % job.ep() != 0
+             ? "torchtitan's ep must divide dp_shard x cp x tp / etp"
+             : nullptr;
+}
+
 }  // namespace
 
 const Scheme& Torch::scheme(const Job& job) const { return torch_scheme(job); }
@@ -25,15 +52,26 @@ void Torch::derive_types(Job& job) const {
   derive_widths(job, {.gradients = traits.keeps_one_type,
                       .adapters = traits.keeps_one_type,
                       .stream = !traits.casts_whole_model});
+  derive_for_zero(job);
 }
 
 const char* Torch::refusal(const Job& job) const {
+  if (job.tp() * job.cp() > 1 && !has_degree(Field::tp) && !has_degree(Field::cp)) {
+    if (const char* own = borrowed_degree_refusal(job)) return own;
+    Job rest = job;
+    rest.store(Field::tp, 1, level::derived);
+    rest.store(Field::cp, 1, level::derived);
+    return Runtime::refusal(rest);
+  }
   if (const char* common = Runtime::refusal(job)) return common;
+  if (job.pp() > 1 && (job.sharding() == Sharding::zero2 || job.sharding() == Sharding::zero3))
+    return "ZeRO 2 and 3 have no pipeline";
   return job.micro_batches() < job.pp() ? "fewer micro-batches than stages" : nullptr;
 }
 
 const char* Torchtitan::refusal(const Job& job) const {
   if (const char* common = Torch::refusal(job)) return common;
+  if (const char* experts = expert_mesh_refusal(job)) return experts;
   return job.tp() > 1 && !job.sequence_parallel() ? "torchtitan's tp is always sequence-parallel"
                                                   : nullptr;
 }
