@@ -167,11 +167,11 @@ TEST_CASE("the three losses, and deferred weight gradients", "[megatron]") {
         Approx(8).epsilon(0.02));
 }
 
-TEST_CASE("overlapping the experts' exchange takes one more in flight", "[megatron]") {
+TEST_CASE("overlapping the experts' exchange takes no more in flight", "[megatron]") {
   const std::string interleaved =
       "--pipeline-model-parallel-size 2 --num-layers-per-virtual-pipeline-stage 2 "
       "--global-batch-size 64 --num-experts 4 ";
-  CHECK(with_flags(interleaved + "--overlap-moe-expert-parallel-comm").stages[0].in_flight == 6);
+  CHECK(with_flags(interleaved + "--overlap-moe-expert-parallel-comm").stages[0].in_flight == 5);
 }
 
 TEST_CASE("a MODEL_ARGS file", "[megatron]") {

@@ -65,6 +65,12 @@ Check Engine::price() {
   runs_.clear();
   first_run_.resize(cells().size() + 1);
   prepare_schedules();
+  if (stages_.front().schedule->in_flight == kTooManyInFlight) {
+    return Problem{Field::seq_split, "too large",
+                   "a stage would hold over 2^31 pieces at once; lower seq_split or "
+                   "micro_batch_group"};
+  }
+  legs_.forget_blocks();
   for (std::size_t index = 0; index < cells().size(); ++index) price_cell(index);
   previous_blocks_.clear();
   overhead_ = overhead_of(model_, job_);
@@ -81,6 +87,7 @@ const StageCost& Engine::price_stage_with(std::span<const Cell> cells) {
   stages_[stage] = {.schedule = stages_[stage].schedule};
   runs_.clear();
   previous_blocks_.clear();
+  legs_.forget_blocks();
   decoder_.pricer().release_unshared();
   for (Module& module : earlier_) module.pricer().release_unshared();
   for (const Cell& cell : cells) {
@@ -107,9 +114,18 @@ double Engine::step_seconds() const {
   return slowest + bubble_ * through;
 }
 
-Actions Engine::actions(int stage) const {
-  if (job_.schedule().actions) return custom_.stages[stage];
-  return actions_of(shape_of(job_, model_.runtime().data().even_rounds), stage);
+Outline Engine::outline(int stage, Count window) const {
+  if (job_.schedule().actions) return outline_of(custom_.stages[stage]);
+  return outline_of(shape_of(job_, model_.runtime().data().even_rounds), stage, window);
+}
+
+bool Engine::overlaps_passes(int stage) const {
+  if (!job_.overlap_ep() || job_.schedule().actions) return false;
+  // A stage whose warm-up takes every forward has none left to overlap.
+  const double passes =
+      job_.number(Field::micro_batches) * seq_chunks(job_) * job_.number(Field::vpp);
+  return job_.schedule().order == Schedule::Order::one_f_one_b &&
+         stages_[stage].schedule->in_flight < passes;
 }
 
 void Engine::prepare_schedules() {
@@ -133,7 +149,7 @@ void Engine::prepare_schedules() {
   for (int stage = 0; stage < stages; ++stage) {
     StageSchedule& own = own_schedules_[stage];
     bool is_fixed = closed && !is_custom;
-    if (!is_fixed) own = is_custom ? reduce(actions(stage), chunks) : (*shared)[stage];
+    if (!is_fixed) own = is_custom ? reduce(outline(stage, kWholeStep), chunks) : (*shared)[stage];
     std::vector<int> counts(chunks);
     bool overridden = false;
     for (int chunk = 0; chunk < chunks; ++chunk) {
@@ -161,6 +177,7 @@ void Engine::price_stage(int stage) {
     update_temp += count * block.update_temp;
     cost.on_host += count * block.on_host;
   };
+  const bool overlaps = overlaps_passes(stage);
   stage_blocks_.clear();
   for (int chunk = 0; chunk < job_.vpp(); ++chunk) {
     const std::span<const PlacedRun> placed = runs(stage, chunk);
@@ -169,6 +186,7 @@ void Engine::price_stage(int stage) {
     Profile backward;
     double saved = 0;
     double chunk_gradients = 0;
+    double offloaded = 0;
     for (const auto& [block, count, position, module] : placed) {
       add_standing(*block, count);
       forward.append(block->forward, count);
@@ -176,15 +194,18 @@ void Engine::price_stage(int stage) {
       cost.pass_seconds += count * (block->time.forward + block->time.backward);
       cost.once_seconds += count * block->time.once;
       chunk_gradients += count * block->gradients;
-      cost.on_host += count * block->offloaded * cost.schedule->chunk_in_flight[chunk];
+      offloaded += count * block->offloaded;
       stage_blocks_.push_back({block, count});
     }
     for (auto run = placed.rbegin(); run != placed.rend(); ++run) {
       first_backward.append(run->block->first_backward, run->count);
       backward.append(run->block->backward, run->count);
     }
-    chunk_bytes_[stage * job_.vpp() + chunk] = {saved, chunk_gradients, forward.peak,
-                                                first_backward.peak, backward.peak};
+    ChunkBytes& bytes = chunk_bytes_[stage * job_.vpp() + chunk];
+    bytes = {saved, chunk_gradients, forward.peak, first_backward.peak, backward.peak};
+    // Only then does a block's peak depend on another block.
+    if (overlaps || offloaded > 0) legs_.find_peaks(placed, overlaps, bytes);
+    cost.on_host += offloaded * cost.schedule->chunk_in_flight[chunk];
     gradients += chunk_gradients;
   }
   const Position position{stage, 0, 0, cost.schedule->in_flight};

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "estimate/module.hpp"
+#include "estimate/legs.hpp"
 #include "estimate/overhead.hpp"
 #include "schedule/cache.hpp"
 #include "schedule/custom.hpp"
@@ -65,8 +65,10 @@ class Engine {
   double step_seconds() const;
   double bubble() const { return bubble_; }
   double finishing_seconds(const StageCost& stage) const;
-  /// Every action of a stage, in order.
-  Actions actions(int stage) const;
+  /// A stage's actions; `window` is as for `outline_of`.
+  Outline outline(int stage, Count window) const;
+  /// Whether the stage's backwards run beside the next forward.
+  bool overlaps_passes(int stage) const;
 
  private:
   void prepare_schedules();
@@ -87,6 +89,7 @@ class Engine {
   std::vector<BlockRun> previous_blocks_;
   std::shared_ptr<ScheduleCache> cache_;
   std::map<ScheduleShape, const std::vector<StageSchedule>*> schedules_;  // found without a lock
+  LegPlanner legs_;
   CustomPipeline custom_;
   std::vector<StageSchedule> own_schedules_;  // those that depend on more than a shape
 };

@@ -50,26 +50,34 @@ void add_standing(const Block& block, int count, int chunk, const Moment* moment
   }
 }
 
+std::string block_name(const PlacedRun& run, int layer) {
+  std::string name(run.block->key.role == Role::inputs ? "inputs" : kind_name(run.block->key));
+  if (run.block->key.role == Role::layer) name = fmt::format("layer {}", layer);
+  if (!run.module->is_decoder()) name += " of " + run.module->model().spec().module_name;
+  return name;
+}
+
 /// Runs a moment's action until the ledger reaches its target, and says where that is.
-PeakMoment run_to_peak(std::span<const PlacedRun> runs, const Moment& moment, Ledger& ledger) {
-  const bool is_forward = moment.action.pass == Pass::forward;
-  PeakMoment peak{is_forward ? "forward" : "backward", moment.action.chunk, moment.micro_batch};
-  for (std::size_t step = 0; step < runs.size() && !ledger.reached(); ++step) {
-    const PlacedRun& run = runs[is_forward ? step : runs.size() - 1 - step];
-    const Role role = run.block->key.role;
-    for (int done = 0; done < run.count && !ledger.reached(); ++done) {
-      if (is_forward) {
-        walk_forward(run.block->terms, ledger);
-      } else {
-        walk_backward(run.block->terms, moment.has_gradients[peak.chunk] == 0, ledger);
-      }
-      const int layer =
-          run.position[index_of(Where::layer)] + (is_forward ? done : run.count - 1 - done);
-      peak.block = role == Role::layer ? fmt::format("layer {}", layer) : "embedding";
+PeakMoment run_to_peak(const Engine& engine, int stage, const Moment& moment, Ledger& ledger) {
+  const auto [pass, chunk] = moment.action;
+  PeakMoment peak{pass == Pass::forward ? "forward" : "backward", chunk, moment.micro_batch};
+  LegPlanner planner;
+  const std::span<const PlacedRun> runs = engine.runs(stage, chunk);
+  for (const Leg& leg : pass == Pass::forward
+                            ? planner.forward(runs)
+                            : planner.backward(runs, engine.overlaps_passes(stage))) {
+    if (ledger.reached()) break;
+    int done = 0;
+    for (; done < leg.count && !ledger.reached(); ++done)
+      walk_step(leg, moment.has_gradients[chunk] == 0, ledger);
+    if (!ledger.reached()) continue;
+    const bool is_forward = leg.backward.run == nullptr;
+    peak.block = is_forward ? block_name(*leg.forward.run, leg.forward.layer + done - 1)
+                            : block_name(*leg.backward.run, leg.backward.layer - done + 1);
+    if (is_forward && pass != Pass::forward) {
+      peak.phase = "forward";
+      peak.micro_batch += moment.live[chunk];
     }
-    if (role == Role::inputs) peak.block = "inputs";
-    if (role == Role::output) peak.block = "output";
-    if (!run.module->is_decoder()) peak.block += " of " + run.module->model().spec().module_name;
   }
   if (peak.block == "output") peak.phase = "loss";
   return peak;
@@ -95,9 +103,8 @@ void describe_peak(const Engine& engine, int stage, StageEstimate& result) {
       add_standing(*run.block, run.count, chunk, when, ledger);
     }
   }
-  result.peak = when != nullptr
-                    ? run_to_peak(engine.runs(stage, moment.action.chunk), moment, ledger)
-                    : PeakMoment{"optimizer"};
+  result.peak =
+      when != nullptr ? run_to_peak(engine, stage, moment, ledger) : PeakMoment{"optimizer"};
 
   result.breakdown = empty_breakdown();
   std::map<std::tuple<std::string_view, Category, std::string_view>, Tensor> by_name;

@@ -63,14 +63,17 @@ struct Prefix {
 
 class Balancer {
  public:
-  Balancer(const Engine& base, RecomputeRule rule, double budget, Count most_work)
+  Balancer(const Engine& base, RecomputeRule rule, double budget, Count most_work,
+           const ProgressCallback& progress)
       : base_(base),
         job_(base.job()),
         budget_(budget),
         most_work_(most_work),
+        pulse_(progress),
         cells_(evenly_spread(job_)),
         engine_(base.model()),
-        chooser_(evaluated(engine_, placement_fields(base, cells_)), rule, budget),
+        chooser_(evaluated(engine_, placement_fields(base, cells_)), rule, budget,
+                 [this](Count work) { report(work); }),
         bubble_(base.bubble()) {}
 
   Balance run() {
@@ -97,6 +100,10 @@ class Balancer {
   }
 
  private:
+  void report(Count work) {
+    pulse_.beat(std::min(1.0, static_cast<double>(work) / static_cast<double>(most_work_)));
+  }
+
   /// The embedding and the output may have a chunk to themselves, where the framework lets them.
   int fewest_layers(std::size_t cell) const {
     const bool is_end = cell + 1 == cells_.size() || (cell == 0 && base_.earlier_modules().empty());
@@ -228,6 +235,7 @@ class Balancer {
   const Job& job_;
   double budget_;
   Count most_work_;
+  Pulse pulse_;
   std::vector<Cell> cells_;
   std::vector<Cell> stage_cells_;
   Engine engine_;
@@ -240,13 +248,19 @@ bool is_better(const Balance& one, const Balance& other) {
   return one.fits ? one.plan.seconds < other.plan.seconds : one.plan.required < other.plan.required;
 }
 
-}  // namespace
-
-Balance balance(const Engine& base, double budget) {
-  return Balancer(base, {}, budget, kMostWork).run();
+/// Reports a piece of work as the part of the whole that starts at `start` and is `share` long.
+ProgressCallback part_of(const ProgressCallback& whole, double start, double share) {
+  if (!whole) return {};
+  return [&whole, start, share](double done) { whole(std::min(1.0, start + share * done)); };
 }
 
-Balance balance_expressibly(const Engine& base, double budget) {
+}  // namespace
+
+Balance balance(const Engine& base, double budget, const ProgressCallback& progress) {
+  return Balancer(base, {}, budget, kMostWork, progress).run();
+}
+
+Balance balance_expressibly(const Engine& base, double budget, const ProgressCallback& progress) {
   using Form = RecomputeRule::Form;
   const Job& job = base.job();
   std::vector<RecomputeRule> rules = {{Form::same_count, 0}};
@@ -261,7 +275,11 @@ Balance balance_expressibly(const Engine& base, double budget) {
   Balance best;
   bool is_optimal = true;
   for (const RecomputeRule& rule : rules) {
-    Balance next = Balancer(base, rule, budget, kMostWork / std::ssize(rules)).run();
+    const double share = 1 / static_cast<double>(rules.size());
+    const double start = share * static_cast<double>(&rule - rules.data());
+    Balance next =
+        Balancer(base, rule, budget, kMostWork / std::ssize(rules), part_of(progress, start, share))
+            .run();
     is_optimal = is_optimal && next.is_optimal;
     if (&rule == rules.data() || is_better(next, best)) best = std::move(next);
   }
@@ -269,10 +287,11 @@ Balance balance_expressibly(const Engine& base, double budget) {
   return best;
 }
 
-BalancedPlans balance_both_ways(const Engine& base, double budget) {
-  BalancedPlans plans{balance(base, budget)};
+BalancedPlans balance_both_ways(const Engine& base, double budget,
+                                const ProgressCallback& progress) {
+  BalancedPlans plans{balance(base, budget, part_of(progress, 0, 0.5))};
   if (plans.best.fits && !base.job().runtime().can_express(plans.best.cells))
-    plans.expressible = balance_expressibly(base, budget);
+    plans.expressible = balance_expressibly(base, budget, part_of(progress, 0.5, 0.5));
   return plans;
 }
 

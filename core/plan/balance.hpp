@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plan/plan.hpp"
+#include "plan/pulse.hpp"
 
 namespace memest {
 
@@ -12,15 +13,18 @@ struct Balance {
 };
 
 /// Spreads the layers and their recompute of the job that `base` holds, for the least step time.
-Balance balance(const Engine& base, double budget);
+/// `progress` is told the part of the allowed work that is spent; most jobs end long before 1.
+Balance balance(const Engine& base, double budget, const ProgressCallback& progress = {});
 
 /// The best plan of those that the job's framework has settings for.
-Balance balance_expressibly(const Engine& base, double budget);
+Balance balance_expressibly(const Engine& base, double budget,
+                            const ProgressCallback& progress = {});
 
 struct BalancedPlans {
   Balance best;
   std::optional<Balance> expressible;  ///< Where `best` fits and the framework cannot express it.
 };
-BalancedPlans balance_both_ways(const Engine& base, double budget);
+BalancedPlans balance_both_ways(const Engine& base, double budget,
+                                const ProgressCallback& progress = {});
 
 }  // namespace memest

@@ -9,9 +9,10 @@ namespace {
 
 /// Doubles and then bisects the multiples of `step`. It ends on two neighbours, one on each side.
 Largest largest_multiple(const Engine& base, Field field, Count step, const Value::Map& held,
-                         double budget) {
+                         double budget, Pulse& pulse) {
   Engine engine(base.model());
   const auto price = [&](Count steps) {
+    pulse.beat(0);
     Value::Map set = held;
     set.emplace(set.begin(), info(field).name, steps * step);
     return try_plan(engine, std::move(set));
@@ -37,12 +38,13 @@ Largest largest_multiple(const Engine& base, Field field, Count step, const Valu
 }
 
 /// Memory need not rise with these, since a larger micro-batch leaves fewer in flight.
-Largest largest_divisor(const Engine& base, Count per_rank, double budget) {
+Largest largest_divisor(const Engine& base, Count per_rank, double budget, Pulse& pulse) {
   Engine engine(base.model());
   const std::vector<Count> sizes =
       divisors(per_rank, static_cast<Count>(info(Field::micro_batch).type.most));
   Count too_large = 0;
   for (auto size = sizes.rbegin(); size != sizes.rend(); ++size) {
+    pulse.beat(0);
     std::optional<Plan> plan =
         try_plan(engine, {{"micro_batch", *size}, {"micro_batches", per_rank / *size}});
     if (!plan || new_refusal(base, engine) != nullptr) continue;
@@ -59,20 +61,22 @@ Largest largest_divisor(const Engine& base, Count per_rank, double budget) {
 
 }  // namespace
 
-Largest find_largest(const Engine& base, Field field, double budget) {
+Largest find_largest(const Engine& base, Field field, double budget,
+                     const ProgressCallback& progress) {
+  Pulse pulse(progress);
   const Job& job = base.job();
   if (field == Field::seq) {
     constexpr Count kRoundTokens = 128;
     const Count parts = job.tp() * 2 * job.cp() * static_cast<Count>(seq_chunks(job));
-    return largest_multiple(base, field, std::lcm(kRoundTokens, parts), {}, budget);
+    return largest_multiple(base, field, std::lcm(kRoundTokens, parts), {}, budget, pulse);
   }
   if (job.is_stated(Field::global_batch) && !job.is_stated(Field::micro_batches))
-    return largest_divisor(base, job.global_batch() / job.dp(), budget);
+    return largest_divisor(base, job.global_batch() / job.dp(), budget, pulse);
   Value::Map held;
   if (is_set_by_option(base.model(), Field::global_batch))
     held.emplace_back("global_batch", Value());
   if (job.is_stated(Field::global_batch)) held.emplace_back("micro_batches", job.micro_batches());
-  return largest_multiple(base, field, 1, held, budget);
+  return largest_multiple(base, field, 1, held, budget, pulse);
 }
 
 }  // namespace memest

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plan/plan.hpp"
+#include "plan/pulse.hpp"
 
 namespace memest {
 
@@ -10,7 +11,9 @@ struct Largest {
   std::string limit;         ///< What the limit is then.
 };
 
-/// The largest `seq` or `micro_batch` whose required bytes are within `budget`.
-Largest find_largest(const Engine& base, Field field, double budget);
+/// The largest `seq` or `micro_batch` whose required bytes are within `budget`. How much is left to
+/// try is not known, so `progress` is always told 0.
+Largest find_largest(const Engine& base, Field field, double budget,
+                     const ProgressCallback& progress = {});
 
 }  // namespace memest

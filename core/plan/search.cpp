@@ -27,6 +27,16 @@ struct Tally {
   double least_required = kLargestSize;
 };
 
+/// Tells the other threads to stop when an exception leaves its scope.
+struct AbandonOnError {
+  std::atomic<bool>& is_abandoned;
+  int earlier_errors = std::uncaught_exceptions();
+
+  ~AbandonOnError() {
+    if (std::uncaught_exceptions() > earlier_errors) is_abandoned = true;
+  }
+};
+
 /// Why a candidate is rejected; null if it fits.
 const char* judge_candidate(Engine& engine, const Job& job, const Strategy& strategy, double budget,
                             Tally& tally) {
@@ -45,7 +55,42 @@ const char* judge_candidate(Engine& engine, const Job& job, const Strategy& stra
   return nullptr;
 }
 
+Value::Map as_set(const FieldChanges& changes) {
+  Value::Map set;
+  set.reserve(changes.size());
+  for (const auto& [field, value] : changes)
+    set.emplace_back(info(field).name, display_value(field, value));
+  return set;
+}
+
 }  // namespace
+
+void FoundPlans::add(const Plan& plan, const FieldChanges& changes) {
+  for (const auto& [field, value] : changes) {
+    fields_.push_back(field);
+    values_.push_back(value);
+  }
+  Plan figures = plan;
+  figures.set = Value::Map();
+  entries_.push_back({std::move(figures), fields_.size()});
+}
+
+Plan FoundPlans::operator[](std::size_t index) const {
+  FieldChanges changes;
+  const std::size_t first = index == 0 ? 0 : entries_[index - 1].end_of_changes;
+  for (std::size_t change = first; change < entries_[index].end_of_changes; ++change)
+    changes.emplace_back(fields_[change], values_[change]);
+  Plan plan = entries_[index].figures;
+  plan.set = as_set(changes);
+  return plan;
+}
+
+FoundPlans::operator std::vector<Plan>() const {
+  std::vector<Plan> plans;
+  plans.reserve(size());
+  for (Plan& plan : *this) plans.push_back(std::move(plan));
+  return plans;
+}
 
 std::vector<Field> varied_fields(const Model& model, const std::vector<std::string>& names) {
   std::vector<Field> fields;
@@ -72,61 +117,72 @@ SearchResult search(const Engine& base, const SearchOptions& options) {
 
   const auto schedules = std::make_shared<ScheduleCache>();
   std::atomic<std::size_t> next = 0;
+  std::atomic<std::size_t> finished = 0;
+  std::atomic<bool> is_abandoned = false;
+  Pulse pulse(options.progress);
+  const auto done = [&] {
+    return static_cast<double>(finished) / static_cast<double>(layouts.size());
+  };
   const auto work = [&](bool reports) {
-    // A thread that throws leaves no layouts for the others.
-    const struct Finish {
-      std::atomic<std::size_t>& next;
-      std::size_t end;
-      ~Finish() { next = end; }
-    } finish{next, layouts.size()};
+    const AbandonOnError guard{is_abandoned};
     Engine engine(model, schedules);
     Job job;
     FieldChanges changes;
     Tally tally;
-    for (std::size_t index = next++; index < layouts.size(); index = next++) {
+    for (std::size_t index = next++; index < layouts.size() && !is_abandoned; index = next++) {
       space.each_within(layouts[index], [&](const Strategy& strategy) {
+        if (is_abandoned) return;
+        if (reports) pulse.beat(done());
         job = model.stated();
         space.list_changes(strategy, changes);
         for (const auto& [field, value] : changes) job.store(field, value, level::first_option);
         if (const char* reason = judge_candidate(engine, job, strategy, options.budget, tally))
           ++tally.rejected[reason];
       });
-      if (reports && options.progress)
-        options.progress(static_cast<double>(index + 1) / static_cast<double>(layouts.size()));
+      ++finished;
     }
     return tally;
   };
   std::vector<std::future<Tally>> others;
+  const AbandonOnError guard{is_abandoned};
   const Count threads = options.threads > 0
                             ? options.threads
                             : static_cast<Count>(std::thread::hardware_concurrency());
   for (Count thread = 1; thread < std::min({threads, kMostThreads, Count{std::ssize(layouts)}});
        ++thread)
     others.push_back(std::async(std::launch::async, work, false));
-  std::vector<Tally> tallies = {work(true)};
-  for (std::future<Tally>& other : others) tallies.push_back(other.get());
+  std::vector<Tally> tallies;
+  tallies.push_back(work(true));
+  for (std::future<Tally>& other : others) {
+    while (other.wait_for(Pulse::kInterval) == std::future_status::timeout) pulse.beat(done());
+    tallies.push_back(other.get());
+  }
+  if (options.progress) options.progress(1);
 
   SearchResult result{.least_required = kLargestSize};
   std::vector<Found> fitting;
-  for (const Tally& tally : tallies) {
+  for (Tally& tally : tallies) {
     result.evaluated += tally.evaluated;
     result.least_required = std::min(result.least_required, tally.least_required);
     for (const auto& [reason, count] : tally.rejected)
       result.rejected[std::string(reason)] += count;
     fitting.insert(fitting.end(), tally.fitting.begin(), tally.fitting.end());
+    tally = {};
   }
   result.fitting = std::ssize(fitting);
+  if (options.top > 0 && fitting.size() > options.top) {
+    const auto last = fitting.begin() + static_cast<std::ptrdiff_t>(options.top);
+    std::ranges::nth_element(fitting, last, std::less<>());
+    fitting.resize(options.top);
+  }
   std::ranges::sort(fitting, std::less<>());
-  if (options.top > 0 && fitting.size() > options.top) fitting.resize(options.top);
   Engine engine(model, schedules);
+  FieldChanges changes;
   for (const Found& found : fitting) {
-    Value::Map set;
-    FieldChanges changes;
+    pulse.beat(1);
     space.list_changes(found.strategy, changes);
-    for (const auto& [field, value] : changes)
-      set.emplace_back(info(field).name, display_value(field, value));
-    if (std::optional<Plan> plan = try_plan(engine, std::move(set)))
-      result.plans.push_back(std::move(*plan));
+    if (const std::optional<Plan> plan = try_plan(engine, as_set(changes)))
+      result.plans.add(*plan, changes);
   }
   return result;
 }

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <functional>
+#include <deque>
 
 #include "plan/plan.hpp"
+#include "plan/pulse.hpp"
 
 namespace memest {
 
@@ -11,15 +12,54 @@ struct SearchOptions {
   double budget = 0;
   std::size_t top = 0;  ///< 0 for all.
   int threads = 1;      ///< 0 for one on each core.
-  /// Called on the calling thread with the part that is done.
-  std::function<void(double)> progress;
+  ProgressCallback progress;
+};
+
+/// Plans, packed, since a search may find millions. Each is unpacked as it
+/// is read.
+class FoundPlans {
+ public:
+  class Iterator {
+   public:
+    Iterator(const FoundPlans& plans, std::size_t index) : plans_(&plans), index_(index) {}
+    Plan& operator*() { return current_ = (*plans_)[index_]; }
+    void operator++() { ++index_; }
+    bool operator==(const Iterator& other) const { return index_ == other.index_; }
+
+   private:
+    const FoundPlans* plans_;
+    std::size_t index_;
+    Plan current_;
+  };
+
+  /// `changes` are what the plan's `set` states.
+  void add(const Plan& plan, const FieldChanges& changes);
+
+  Plan operator[](std::size_t index) const;
+  Plan front() const { return (*this)[0]; }
+  std::size_t size() const { return entries_.size(); }
+  bool empty() const { return entries_.empty(); }
+  Iterator begin() const { return {*this, 0}; }
+  Iterator end() const { return {*this, size()}; }
+  /// All of them unpacked at once.
+  operator std::vector<Plan>() const;  // NOLINT(google-explicit-constructor)
+
+ private:
+  struct Entry {
+    Plan figures;  // with an empty `set`
+    std::size_t end_of_changes;
+  };
+
+  std::deque<Entry> entries_;
+  std::deque<Field> fields_;
+  std::deque<double> values_;
 };
 
 struct SearchResult {
   Count evaluated = 0;  ///< Priced in full, on every stage.
   Count fitting = 0;
   std::map<std::string, Count> rejected;
-  std::vector<Plan> plans;    ///< Fastest first.
+  FoundPlans plans;           ///< Fastest first.
   double least_required = 0;  ///< Of all that were priced.
 };
 

@@ -2,8 +2,9 @@
 
 namespace memest {
 
-StageChooser::StageChooser(Engine& engine, RecomputeRule rule, double budget)
-    : engine_(engine), rule_(rule), budget_(budget) {
+StageChooser::StageChooser(Engine& engine, RecomputeRule rule, double budget,
+                           std::function<void(Count)> on_work)
+    : engine_(engine), rule_(rule), budget_(budget), on_work_(std::move(on_work)) {
   const Job& job = engine.job();
   const std::span<const LayerKind* const> kinds = engine.decoder().pattern().kinds();
   for (int layer = 0; layer < job.layers() + job.mtp_layers(); ++layer) {
@@ -16,6 +17,7 @@ StageChooser::StageChooser(Engine& engine, RecomputeRule rule, double budget)
   for (const Cell& cell : engine.cells()) {
     for (const PlacedRun& run : engine.runs(cell.stage, cell.chunk)) {
       if (run.block->key.role != Role::layer) continue;
+      on_work_(0);
       for (const Recompute mode : {Recompute::none, Recompute::selective, Recompute::full})
         reads_layer_ |= (run.module->price_as(run, mode).depends_on & bit(Where::layer)) != 0;
     }
@@ -37,7 +39,7 @@ void StageChooser::apply(const StageChoice& choice, std::span<Cell> cells) const
 }
 
 StageChoice StageChooser::price(std::span<const Cell> cells, int full, int selective) {
-  ++work_;
+  on_work_(++work_);
   StageChoice choice{full, selective};
   scratch_.assign(cells.begin(), cells.end());
   apply(choice, scratch_);
@@ -72,7 +74,9 @@ StageChoice StageChooser::best_counts(std::span<const Cell> cells) {
 }
 
 const StageChoice& StageChooser::choose(std::span<const Cell> cells) {
-  ++work_;
+  // A look-up takes little longer than a reading of the clock.
+  constexpr Count kLookUpsPerReport = 64;
+  if (++work_ % kLookUpsPerReport == 0) on_work_(work_);
   key_.assign(1, static_cast<char32_t>(cells.front().stage));
   for (const Cell& cell : cells) {
     key_ += static_cast<char32_t>(cell.layers);

@@ -31,7 +31,9 @@ struct StageChoice {
 class StageChooser {
  public:
   /// `engine` holds an evaluation of the job, and is left in no useful state.
-  StageChooser(Engine& engine, RecomputeRule rule, double budget);
+  /// `on_work` is called now and then with `work()`.
+  StageChooser(Engine& engine, RecomputeRule rule, double budget,
+               std::function<void(Count)> on_work);
 
   /// The fastest recompute that fits these cells, one per chunk; else the one that needs least.
   const StageChoice& choose(std::span<const Cell> cells);
@@ -48,6 +50,7 @@ class StageChooser {
   Engine& engine_;
   RecomputeRule rule_;
   double budget_;
+  std::function<void(Count)> on_work_;
   bool reads_layer_ = false;  // a formula tells equal layers apart
   std::u32string kinds_;      // by layer
   std::u32string key_;

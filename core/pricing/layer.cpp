@@ -49,27 +49,12 @@ void matmul_outputs(Call& c) {
            Category::ffn);
 }
 
-/// A copy to or from the host overlaps the neighbouring layer's pass.
-void offload_in_transit(Call& c, double moved) {
-  c.emit("activations on their way to or from the host", Life::buffer, moved,
-         Category::checkpoints);
-  // The last layer's backward comes at once, so its tensors stay through the loss.
-  if (moved > 0 && c.is(Where::is_last_layer)) {
-    c.emit("the last layer's activations, not offloaded", Life::during_passes, moved,
-           Category::checkpoints);
-  }
-}
-
 template <class Parts>
 void priced_as_layer(Call& c, Parts parts) {
-  const double moved = c.total_of([](const Term& term) { return term.offloaded; },
-                                  [&] {
-                                    c.offloaded_if(c.offload_activations(), [&] {
-                                      if (c.recomputes(op::all_but_matmuls)) matmul_outputs(c);
-                                      input_is_checkpoint(c) ? fully_recomputed(c, parts) : parts();
-                                    });
-                                  });
-  offload_in_transit(c, moved);
+  c.offloaded_if(c.offload_activations(), [&] {
+    if (c.recomputes(op::all_but_matmuls)) matmul_outputs(c);
+    input_is_checkpoint(c) ? fully_recomputed(c, parts) : parts();
+  });
 }
 
 /// A piece of a sequence attends to the pieces before it.

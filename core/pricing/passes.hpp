@@ -29,6 +29,8 @@ struct Profile {
   }
 };
 
+inline bool is_rebuilt(const Term& term) { return term.dropped && !term.offloaded; }
+
 template <class Meter>
 void take_all(std::span<const Term> terms, Life life, Meter& meter) {
   for (const Term& term : terms) {
@@ -50,7 +52,7 @@ void run_forward(std::span<const Term> terms, bool rebuilding, Meter& meter) {
     const Term& term = terms[index];
     if (term.life == Life::saved) {
       meter.take(term);
-      if (term.dropped && !term.offloaded && !rebuilding) meter.give(term);
+      if (is_rebuilt(term) && !rebuilding) meter.give(term);
     } else if (term.life == Life::until_forward_end) {
       if (!rebuilding) meter.take(term);
     } else if (term.life == Life::forward_temp) {
@@ -79,7 +81,7 @@ inline std::size_t dropped_run_start(std::span<const Term> terms, std::size_t en
   for (std::size_t index = end; index > 0; --index) {
     const Term& term = terms[index - 1];
     if (term.life != Life::saved) continue;
-    if (!term.dropped) break;
+    if (!is_rebuilt(term)) break;
     start = index - 1;
   }
   return start;
@@ -128,7 +130,8 @@ void walk_backward(std::span<const Term> terms, bool is_first, Meter& meter) {
   bool rebuilds = false;
   for (const Term& term : terms) {
     lives |= 1U << index_of(term.life);
-    rebuilds |= term.dropped;
+    rebuilds |= is_rebuilt(term);
+    if (term.offloaded) meter.take(term);
   }
   const auto has = [&](Life life) { return (lives >> index_of(life) & 1U) != 0; };
   const bool places_gradients = has(Life::new_gradient) || has(Life::until_block_end);
@@ -146,7 +149,7 @@ void walk_backward(std::span<const Term> terms, bool is_first, Meter& meter) {
     end = start;
     if (operation.front().life == Life::saved) {
       meter.give(operation.front());
-      at_run_end = !operation.front().dropped;
+      at_run_end = !is_rebuilt(operation.front());
       continue;
     }
     run_backward_operation(operation, is_first, meter);
@@ -154,6 +157,63 @@ void walk_backward(std::span<const Term> terms, bool is_first, Meter& meter) {
   if (places_gradients || has(Life::backward_buffer)) give_at_end(terms, is_first, meter);
   if (has(Life::until_chunk_end)) take_last(terms, meter);
   if (is_first && places_gradients) take_gradients(terms, meter);
+}
+
+/// Builds a new layer's kept tensors while an old layer's backward reports to it: those of
+/// attention at once, and the MLP's when that backward has freed its own and reaches attention.
+template <class Meter>
+class OverlappedForward {
+ public:
+  OverlappedForward(std::span<const Term> terms, Meter& meter) : terms_(terms), meter_(meter) {
+    for_kept([&](const Term& term) {
+      if (term.category != Category::ffn) meter_.take(term);
+    });
+  }
+
+  void take(const Term& term) {
+    // What comes back from the host arrives before the backward starts.
+    if (!term.offloaded) follow(term);
+    meter_.take(term);
+  }
+  void give(const Term& term) {
+    follow(term);
+    meter_.give(term);
+  }
+  /// Gives back all that it built.
+  void undo() {
+    for_kept([&](const Term& term) {
+      if (has_mlp_ || term.category != Category::ffn) meter_.give(term);
+    });
+  }
+
+ private:
+  template <class Visit>
+  void for_kept(Visit visit) const {
+    for (const Term& term : terms_) {
+      if (term.life == Life::saved && !is_rebuilt(term)) visit(term);
+    }
+  }
+  void follow(const Term& old) {
+    if (old.category != Category::attention || std::exchange(has_mlp_, true)) return;
+    for_kept([&](const Term& term) {
+      if (term.category == Category::ffn) meter_.take(term);
+    });
+  }
+
+  std::span<const Term> terms_;
+  Meter& meter_;
+  bool has_mlp_ = false;
+};
+
+/// One block's forward, overlapped with another's backward for an earlier micro-batch.
+template <class Meter>
+void walk_overlapped(std::span<const Term> forward, std::span<const Term> backward, bool is_first,
+                     Meter& meter) {
+  OverlappedForward<Meter> beside(forward, meter);
+  walk_backward(backward, is_first, beside);
+  // The plain forward leaves the same tensors, and shows its temporaries too.
+  beside.undo();
+  walk_forward(forward, meter);
 }
 
 }  // namespace memest

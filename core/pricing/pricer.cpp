@@ -1,7 +1,5 @@
 #include "pricing/pricer.hpp"
 
-#include <bit>
-
 namespace memest {
 namespace {
 
@@ -59,21 +57,13 @@ Expression parse_comm_expr(std::string_view text) {
           }};
 }
 
-bool holds_at(const Block& block, const Position& position) {
-  for (Bits left = block.depends_on; left != 0; left &= left - 1) {
-    const auto where = static_cast<std::size_t>(std::countr_zero(left));
-    if (block.position[where] != position[where]) return false;
-  }
-  return true;
-}
-
 /// Only a rising value is carried over, so that the blocks for other chunks do not pile up.
 void Pricer::keep_what_holds(const Job& job, bool may_carry_over) {
   if (may_carry_over && priced_for_ &&
       job.number(kCarriedField) > priced_for_->number(kCarriedField) &&
       job.equals_but_for(kCarriedField, *priced_for_)) {
     priced_for_->copy(kCarriedField, job, job.level_of(kCarriedField));
-    std::erase_if(reusable_, [](const PricedBlock* block) { return block->read_carried_field; });
+    reusable_.drop_readers_of_carried_field();
     return release_unshared();
   }
   used_ = 0;
@@ -102,7 +92,7 @@ void Pricer::start(const Environment& environment) {
 }
 
 void Pricer::release_unshared() {
-  while (used_ > 0 && (reusable_.empty() || &blocks_[used_ - 1] != reusable_.back())) --used_;
+  while (used_ > 0 && &blocks_[used_ - 1] != reusable_.latest()) --used_;
 }
 
 PricedBlock& Pricer::fresh(const BlockKey& key, const Position& position) {
@@ -117,9 +107,8 @@ PricedBlock& Pricer::fresh(const BlockKey& key, const Position& position) {
 }
 
 const PricedBlock& Pricer::price(const BlockKey& key, const Position& position) {
-  for (auto known = reusable_.rbegin(); known != reusable_.rend(); ++known) {
-    if ((*known)->key == key && holds_at(**known, position)) return **known;
-  }
+  if (const Block* known = reusable_.find(key, position))
+    return *static_cast<const PricedBlock*>(known);
   PricedBlock& block = fresh(key, position);
   Call call(environment_, block);
   if (key.role == Role::inputs) {
@@ -133,7 +122,7 @@ const PricedBlock& Pricer::price(const BlockKey& key, const Position& position) 
   block.read_carried_field =
       call.read_carried_field() ||
       std::ranges::any_of(call.kind().parts, &DescribedPart::read_carried_field);
-  if ((block.depends_on & bit(Where::layer)) == 0) reusable_.push_back(&block);
+  if ((block.depends_on & bit(Where::layer)) == 0) reusable_.add(block);
   return block;
 }
 

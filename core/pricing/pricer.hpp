@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "pricing/call.hpp"
+#include "pricing/known_blocks.hpp"
 #include "pricing/passes.hpp"
 #include "pricing/timing.hpp"
 #include "support/expression.hpp"
@@ -60,13 +61,10 @@ class Pricer {
   std::optional<Expression> comm_expr_;
   std::deque<PricedBlock> blocks_;  // kept between jobs for their capacity
   std::size_t used_ = 0;
-  std::vector<const PricedBlock*> reusable_;
+  KnownBlocks reusable_;
 };
 
 constexpr std::string_view kDefaultCommExpr = "max(dp, tp, cp) + ep";
 Expression parse_comm_expr(std::string_view text);
-
-/// Whether a block priced at its own position also holds at this one.
-bool holds_at(const Block& block, const Position& position);
 
 }  // namespace memest

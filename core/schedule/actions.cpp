@@ -1,8 +1,6 @@
 #include "schedule/actions.hpp"
 
 #include <algorithm>
-#include <array>
-#include <deque>
 
 #include "job/quantities.hpp"
 
@@ -11,139 +9,141 @@ namespace {
 
 using Order = Schedule::Order;
 
-/// Writes one stage's actions, and leaves out any that has no micro-batch to work on.
-class Script {
+/// 1F1B and its kin. In each turn a stage runs one action of each lane. Every lane takes the
+/// micro-batches through the chunks in the same order, group by group, but starts at its own turn.
+class Lanes {
  public:
-  Script(int chunks, int passes_per_chunk)
-      : limit_(passes_per_chunk), forwards_(chunks), backwards_(chunks) {}
+  Lanes(const ScheduleShape& shape, int stage, Script& script) : shape_(shape), script_(script) {
+    const bool is_gpipe = shape.order == Order::gpipe;
+    const Count group = is_gpipe || shape.chunks == 1 ? shape.micro_batches : shape.group;
+    const Count per_batch = Count{shape.pieces} * shape.chunks;
+    turns_ = shape.micro_batches * per_batch;
+    period_ = group * per_batch;
+    in_whole_groups_ = turns_ - turns_ % period_;
+    Count warmup = Count{shape.stages - 1 - stage} * shape.warmup_slope +
+                   (shape.chunks - 1) * group * shape.pieces + shape.pieces - 1;
+    if (is_gpipe || warmup > turns_) warmup = turns_;
+    lanes_ = {{Pass::forward, 0}, {Pass::backward, warmup}};
+    if (shape.order != Order::zero_bubble) return;
+    // Each weight pass waits for as many turns as there are stages before this one.
+    lanes_.back().pass = Pass::backward_input;
+    lanes_.push_back({Pass::backward_weight, warmup + stage});
+  }
 
-  void forward(int chunk) {
-    if (forwards_[chunk]++ < limit_) actions_.push_back({Pass::forward, chunk});
-  }
-  void backward(int chunk) {
-    if (backwards_[chunk]++ < limit_) actions_.push_back({Pass::backward, chunk});
-  }
-  void backward_input(int chunk) {
-    if (backwards_[chunk]++ >= limit_) return;
-    actions_.push_back({Pass::backward_input, chunk});
-    waiting_.push_back(chunk);
-  }
-  /// Runs the oldest weight pass that waits.
-  void backward_weight() {
-    if (waiting_.empty()) return;
-    actions_.push_back({Pass::backward_weight, waiting_.front()});
-    waiting_.pop_front();
-  }
-  std::size_t waiting() const { return waiting_.size(); }
-
-  Actions finish() {
-    while (!waiting_.empty()) backward_weight();
-    return std::move(actions_);
+  void write() {
+    std::vector<Count> changes;
+    for (const Lane& lane : lanes_)
+      changes.insert(changes.end(),
+                     {lane.start, lane.start + in_whole_groups_, lane.start + turns_});
+    std::ranges::sort(changes);
+    for (std::size_t next = 1; next < changes.size(); ++next) {
+      const Count from = changes[next - 1];
+      const Count periods = (changes[next] - from) / period_;
+      script_.repeat(periods, [&] { write_turns(from, from + period_); });
+      write_turns(from + periods * period_, changes[next]);
+    }
   }
 
  private:
-  int limit_;
-  std::vector<int> forwards_;
-  std::vector<int> backwards_;
-  std::deque<int> waiting_;
-  Actions actions_;
+  struct Lane {
+    Pass pass;
+    Count start;
+  };
+
+  /// No lane starts or ends between these turns.
+  void write_turns(Count from, Count to) {
+    while (from < to) {
+      Count alike = to - from;
+      turn_.clear();
+      for (const Lane& lane : lanes_) {
+        const Count done = from - lane.start;
+        if (done < 0 || done >= turns_) continue;
+        const Count in_chunk =
+            (done < in_whole_groups_ ? period_ : turns_ % period_) / shape_.chunks;
+        const auto chunk = static_cast<int>(done % period_ / in_chunk);
+        alike = std::min(alike, in_chunk - done % period_ % in_chunk);
+        turn_.push_back(
+            {lane.pass, lane.pass == Pass::forward ? chunk : shape_.chunks - 1 - chunk});
+      }
+      script_.repeat(alike, [&] {
+        for (const Action action : turn_) script_.run(action);
+      });
+      from += alike;
+    }
+  }
+
+  const ScheduleShape& shape_;
+  Script& script_;
+  Count turns_;
+  Count period_;           // the turns of one group
+  Count in_whole_groups_;  // the turns before a last, smaller group
+  std::vector<Lane> lanes_;
+  Actions turn_;
 };
-
-template <class Step>
-void repeat(int times, Step step) {
-  for (int turn = 0; turn < times; ++turn) step();
-}
-
-void gpipe(const ScheduleShape& shape, Script& script) {
-  for (int chunk = 0; chunk < shape.chunks; ++chunk) {
-    repeat(shape.micro_batches, [&] { script.forward(chunk); });
-  }
-  for (int chunk = shape.chunks - 1; chunk >= 0; --chunk) {
-    repeat(shape.micro_batches, [&] { script.backward(chunk); });
-  }
-}
-
-/// 1F1B, its interleaved and sequence-split forms, and zero bubble, which delays each weight pass
-/// by as many turns as there are stages before this one.
-void one_f_one_b(const ScheduleShape& shape, int stage, Script& script) {
-  std::vector<int> chunk_of_turn;
-  for (int first = 0; first < shape.micro_batches; first += shape.group) {
-    const int size = std::min(shape.group, shape.micro_batches - first) * shape.pieces;
-    for (int chunk = 0; chunk < shape.chunks; ++chunk) {
-      chunk_of_turn.insert(chunk_of_turn.end(), size, chunk);
-    }
-  }
-  const auto turns = static_cast<Count>(chunk_of_turn.size());
-  const Count warmup = std::min(turns, Count{shape.stages - 1 - stage} * shape.warmup_slope +
-                                           Count{shape.chunks - 1} * shape.group * shape.pieces +
-                                           shape.pieces - 1 + shape.extra_warmup);
-  for (Count turn = 0; turn < turns + warmup; ++turn) {
-    if (turn < turns) script.forward(chunk_of_turn[turn]);
-    if (turn < warmup) continue;
-    const int chunk = shape.chunks - 1 - chunk_of_turn[turn - warmup];
-    if (shape.order != Order::zero_bubble) {
-      script.backward(chunk);
-      continue;
-    }
-    script.backward_input(chunk);
-    if (std::cmp_greater(script.waiting(), stage)) script.backward_weight();
-  }
-}
 
 /// Qi et al., "Pipeline Parallelism with Controllable Memory" (2024), in PyTorch's order.
 void zero_bubble_v(const ScheduleShape& shape, int stage, Script& script) {
   const int later = shape.stages - stage;
   const int rounds = std::max(shape.micro_batches, 2 * shape.stages - 1);
-  repeat(2 * later - 1, [&] { script.forward(0); });
-  repeat(stage, [&] {
+  script.repeat(2 * later - 1, [&] { script.forward(0); });
+  script.repeat(stage, [&] {
     script.forward(1);
     script.forward(0);
   });
-  repeat(later, [&] {
+  script.repeat(later, [&] {
     script.forward(1);
     script.backward(1);
   });
-  repeat(rounds - shape.stages, [&] {
+  script.repeat(rounds - shape.stages, [&] {
     script.forward(0);
     script.backward(0);
     script.forward(1);
     script.backward(1);
   });
-  repeat(stage, [&] {
+  script.repeat(stage, [&] {
     script.backward_input(0);
     script.backward_input(1);
   });
-  repeat(later, [&] {
+  script.repeat(later, [&] {
     script.backward_input(0);
-    script.backward_weight();
+    script.oldest_weight_pass();
   });
 }
 
 /// DeepSeek's DualPipeV. Where it overlaps a forward with a backward, the forward comes first.
 void dualpipe_v(const ScheduleShape& shape, int stage, Script& script) {
   const int later = shape.stages - 1 - stage;
-  repeat(2 * later, [&] { script.forward(0); });
-  repeat(stage + 1, [&] {
+  script.repeat(2 * later, [&] { script.forward(0); });
+  script.repeat(stage + 1, [&] {
     script.forward(0);
     script.forward(1);
   });
-  repeat(later, [&] {
+  script.repeat(later, [&] {
     script.backward(1);
     script.forward(1);
   });
   // Once the first chunk has run out of forwards, its part of this cycle drops away.
-  repeat(shape.micro_batches - shape.stages, [&] {
+  script.repeat(shape.micro_batches - shape.stages, [&] {
     script.forward(0);
     script.backward(1);
     script.forward(1);
     script.backward(0);
   });
-  for (int turn = 0; turn < 2 * (stage + 1); ++turn) {
-    const int chunk = 1 - turn % 2;
-    turn <= stage ? script.backward(chunk) : script.backward_input(chunk);
+  // The chunks alternate, and the second half of these backwards is split.
+  script.repeat((stage + 1) / 2, [&] {
+    script.backward(1);
+    script.backward(0);
+  });
+  if (stage % 2 == 0) {
+    script.backward(1);
+    script.backward_input(0);
   }
-  repeat(later, [&] {
-    script.backward_weight();
+  script.repeat((stage + 1) / 2, [&] {
+    script.backward_input(1);
+    script.backward_input(0);
+  });
+  script.repeat(later, [&] {
+    script.oldest_weight_pass();
     script.backward_input(0);
   });
 }
@@ -174,7 +174,6 @@ ScheduleShape shape_of(const Job& job, bool even_rounds) {
                       .chunks = static_cast<int>(job.vpp()),
                       .micro_batches = static_cast<int>(job.micro_batches()),
                       .pieces = static_cast<int>(seq_chunks(job))};
-  shape.extra_warmup = job.overlap_ep() ? 1 : 0;
   if (shape.chunks == 1 || job.is_v_shaped()) return shape;
   const int rounds = std::max(1, shape.micro_batches / shape.stages);
   shape.group = even_rounds ? shape.micro_batches / rounds : shape.stages;
@@ -193,12 +192,12 @@ ScheduleShape shortened(ScheduleShape shape) {
   return shape;
 }
 
-Actions actions_of(const ScheduleShape& shape, int stage) {
-  Script script(shape.chunks, shape.micro_batches * shape.pieces);
+Outline outline_of(const ScheduleShape& shape, int stage, Count window) {
+  Script script(shape.chunks, shape.micro_batches * shape.pieces, window);
   switch (shape.order) {
-    case Order::gpipe: gpipe(shape, script); break;
+    case Order::gpipe:
     case Order::one_f_one_b:
-    case Order::zero_bubble: one_f_one_b(shape, stage, script); break;
+    case Order::zero_bubble: Lanes(shape, stage, script).write(); break;
     case Order::zero_bubble_v: zero_bubble_v(shape, stage, script); break;
     case Order::dualpipe_v: dualpipe_v(shape, stage, script); break;
   }

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "job/job.hpp"
+#include "schedule/script.hpp"
 
 namespace memest {
 
@@ -19,7 +19,6 @@ struct ScheduleShape {
   int group = 1;         ///< Micro-batches that pass one chunk before the next.
   int pieces = 1;        ///< Per sequence.
   int warmup_slope = 1;  ///< Warm-up forwards for each later stage.
-  int extra_warmup = 0;
 
   auto operator<=>(const ScheduleShape&) const = default;
 };
@@ -33,7 +32,9 @@ ScheduleShape shape_of(const Job& job, bool even_rounds);
 /// The same schedule with whole periods of its steady state left out.
 ScheduleShape shortened(ScheduleShape shape);
 
-Actions actions_of(const ScheduleShape& shape, int stage);
+/// Keeps the highest of each `window` actions in a row. Its size does not grow with the
+/// micro-batches, nor for `kWholeStep` with the stages.
+Outline outline_of(const ScheduleShape& shape, int stage, Count window = kWholeStep);
 
 /// How many of the other stages' passes a stage waits for as the pipeline fills and drains: 1 under
 /// 1F1B, and less where chunks are smaller or the weights' gradients fill the gaps.

@@ -8,7 +8,7 @@ const std::vector<StageSchedule>& ScheduleCache::stages_of(const ScheduleShape& 
   finding.unlock();
   const std::lock_guard filling(entry.mutex);
   for (auto stage = static_cast<int>(entry.stages.size()); stage < shape.stages; ++stage)
-    entry.stages.push_back(reduce(actions_of(shape, stage), shape.chunks));
+    entry.stages.push_back(reduce(outline_of(shape, stage), shape.chunks));
   return entry.stages;
 }
 

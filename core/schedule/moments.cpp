@@ -8,27 +8,26 @@
 namespace memest {
 namespace {
 
-/// Moments cost the square of the chunks; past this the plain walk is quicker.
+/// Moments cost the square of the chunks; past this a walk of the outline is quicker.
 constexpr int kMostChunksForMoments = 16;
 
-bool releases(Pass pass) { return pass == Pass::backward || pass == Pass::backward_weight; }
-
-/// Calls `visit` as each action starts.
+/// Calls `visit` as each step starts.
 template <class Visit>
-void replay(const Actions& actions, std::size_t chunks, Visit visit) {
+void replay(const Outline& outline, std::size_t chunks, Visit visit) {
   Moment now{.live = std::vector<int>(chunks), .has_gradients = std::vector<char>(chunks)};
   std::vector<int> released(chunks);
-  for (const Action action : actions) {
-    const bool is_forward = action.pass == Pass::forward;
-    now.action = action;
-    now.micro_batch = released[action.chunk] + (is_forward ? now.live[action.chunk] : 0);
-    visit(now);
-    if (is_forward) ++now.live[action.chunk];
-    if (releases(action.pass)) {
-      --now.live[action.chunk];
-      ++released[action.chunk];
-      now.has_gradients[action.chunk] = 1;
+  for (const Step& step : outline) {
+    const auto [pass, chunk] = step.action;
+    now.action = step.action;
+    now.micro_batch = released[chunk] + (pass == Pass::forward ? now.live[chunk] : 0);
+    visit(step, now);
+    if (pass == Pass::forward) now.live[chunk] += step.times();
+    if (releases(pass)) {
+      now.live[chunk] -= step.times();
+      released[chunk] += step.times();
+      now.has_gradients[chunk] = 1;
     }
+    now.index += step.times();
   }
 }
 
@@ -38,12 +37,11 @@ double action_peak(const Moment& moment, const ChunkBytes& chunk) {
                                                         : chunk.first_backward_peak;
 }
 
-/// Whether `a` holds at least what `b` does, whatever the sizes.
+/// Of two forwards or two backwards of one chunk: whether `a` holds at least what `b` does,
+/// whatever the sizes.
 bool covers(const Moment& a, const Moment& b) {
-  const int chunk = b.action.chunk;
-  const bool is_forward = b.action.pass == Pass::forward;
-  if (a.action.chunk != chunk || (a.action.pass == Pass::forward) != is_forward) return false;
-  if (!is_forward && a.has_gradients[chunk] != b.has_gradients[chunk]) return false;
+  const auto [pass, chunk] = b.action;
+  if (pass != Pass::forward && a.has_gradients[chunk] != b.has_gradients[chunk]) return false;
   return std::ranges::equal(a.live, b.live, std::greater_equal()) &&
          std::ranges::equal(a.has_gradients, b.has_gradients, std::greater_equal());
 }
@@ -74,6 +72,18 @@ struct Line {
     }
     ends.push_back(next);
   }
+
+  /// Moves out the ends that no other covers.
+  void add_highest_to(std::vector<Moment>& moments) {
+    std::vector<Moment*> highest;
+    for (Moment& end : ends) {
+      if (std::ranges::any_of(highest, [&](const Moment* kept) { return covers(*kept, end); }))
+        continue;
+      std::erase_if(highest, [&](const Moment* kept) { return covers(end, *kept); });
+      highest.push_back(&end);
+    }
+    for (Moment* end : highest) moments.push_back(std::move(*end));
+  }
 };
 
 }  // namespace
@@ -87,32 +97,28 @@ double bytes_at(const Moment& moment, std::span<const ChunkBytes> chunks) {
   return bytes;
 }
 
-StageSchedule reduce(Actions actions, int chunks) {
+StageSchedule reduce(Outline outline, int chunks) {
   StageSchedule schedule;
   schedule.chunk_in_flight.resize(chunks);
   const bool keeps_moments = chunks <= kMostChunksForMoments;
   std::vector<std::array<Line, 2>> lines(keeps_moments ? chunks : 0);
-  int live = 0;
-  replay(actions, chunks, [&](const Moment& now) {
+  Count live = 0;
+  replay(outline, chunks, [&](const Step& step, const Moment& now) {
     const auto [pass, chunk] = now.action;
+    if (pass == Pass::forward) live += step.times();
+    if (releases(pass)) live -= step.times();
+    if (step.skipped > 0) return;
     if (keeps_moments) lines[chunk][pass == Pass::forward ? 0 : 1].extend(now);
-    if (releases(pass)) --live;
     if (pass != Pass::forward) return;
-    schedule.in_flight = std::max(schedule.in_flight, ++live);
+    schedule.in_flight =
+        static_cast<int>(std::clamp<Count>(live, schedule.in_flight, kTooManyInFlight));
     schedule.chunk_in_flight[chunk] =
         std::max(schedule.chunk_in_flight[chunk], now.live[chunk] + 1);
   });
   for (auto& passes : lines) {
-    for (Line& line : passes) {
-      for (Moment& moment : line.ends) {
-        const auto covers_it = [&](const Moment& kept) { return covers(kept, moment); };
-        if (std::ranges::any_of(schedule.moments, covers_it)) continue;
-        std::erase_if(schedule.moments, [&](const Moment& kept) { return covers(moment, kept); });
-        schedule.moments.push_back(std::move(moment));
-      }
-    }
+    for (Line& line : passes) line.add_highest_to(schedule.moments);
   }
-  if (!keeps_moments) schedule.actions = std::move(actions);
+  if (!keeps_moments) schedule.outline = std::move(outline);
   return schedule;
 }
 
@@ -133,27 +139,38 @@ StageSchedule fixed_in_flight(std::vector<int> counts, bool accumulates) {
   return schedule;
 }
 
-void walk(const Actions& actions, std::span<const ChunkBytes> chunks,
+void walk(const Outline& outline, std::span<const ChunkBytes> chunks,
           const std::function<void(const Moment&, double)>& visit) {
   double live = 0;
-  replay(actions, chunks.size(), [&](const Moment& now) {
+  replay(outline, chunks.size(), [&](const Step& step, const Moment& now) {
     const auto [pass, index] = now.action;
     const ChunkBytes& chunk = chunks[index];
-    visit(now, live + action_peak(now, chunk));
-    if (pass == Pass::forward) live += chunk.saved;
-    if (releases(pass)) live += (now.has_gradients[index] != 0 ? 0 : chunk.gradients) - chunk.saved;
+    if (step.skipped == 0) visit(now, live + action_peak(now, chunk));
+    const double saved = step.times() * chunk.saved;
+    if (pass == Pass::forward) live += saved;
+    if (releases(pass)) live += (now.has_gradients[index] != 0 ? 0 : chunk.gradients) - saved;
   });
 }
 
 double highest(const StageSchedule& schedule, std::span<const ChunkBytes> chunks, Moment* when) {
   double most = -1;
-  const auto consider = [&](const Moment& moment, double bytes) {
-    if (bytes <= most) return;
+  for (const Moment& moment : schedule.moments) {
+    const double bytes = bytes_at(moment, chunks);
+    if (bytes <= most) continue;
     most = bytes;
     if (when != nullptr) *when = moment;
-  };
-  for (const Moment& moment : schedule.moments) consider(moment, bytes_at(moment, chunks));
-  if (!schedule.actions.empty()) walk(schedule.actions, chunks, consider);
+  }
+  if (schedule.outline.empty()) return most;
+  // A moment is as long as the chunks are many, so it is copied once, in a second walk.
+  Count index = 0;
+  walk(schedule.outline, chunks, [&](const Moment& now, double bytes) {
+    if (bytes > most) index = now.index;
+    most = std::max(most, bytes);
+  });
+  if (when == nullptr) return most;
+  walk(schedule.outline, chunks, [&](const Moment& now, double) {
+    if (now.index == index) *when = now;
+  });
   return most;
 }
 

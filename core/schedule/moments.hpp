@@ -11,6 +11,7 @@ namespace memest {
 /// What a stage holds as one action starts.
 struct Moment {
   Action action{};
+  Count index = 0;  ///< The actions before it.
   int micro_batch = 0;
   std::vector<int> live;            ///< Micro-batches kept, per chunk.
   std::vector<char> has_gradients;  ///< Per chunk: a backward has finished.
@@ -28,6 +29,9 @@ struct ChunkBytes {
 /// The most bytes alive during a moment's action.
 double bytes_at(const Moment& moment, std::span<const ChunkBytes> chunks);
 
+/// Where `in_flight` stops counting.
+constexpr int kTooManyInFlight = std::numeric_limits<int>::max();
+
 /// One stage's schedule, reduced to what memory depends on.
 struct StageSchedule {
   int in_flight = 0;
@@ -35,15 +39,16 @@ struct StageSchedule {
   /// The moments that can be the highest for some sizes.
   std::vector<Moment> moments;
   /// Kept in place of the moments where there are too many chunks for those to be cheaper.
-  Actions actions;
+  Outline outline;
 };
 
-StageSchedule reduce(Actions actions, int chunks);
+StageSchedule reduce(Outline outline, int chunks);
 /// A stage that always holds these counts, as a closed form says.
 StageSchedule fixed_in_flight(std::vector<int> counts, bool accumulates);
 
-/// The plain walk: calls `visit` at each action with its moment and the most bytes alive in it.
-void walk(const Actions& actions, std::span<const ChunkBytes> chunks,
+/// Calls `visit` at each action that is not skipped, with its moment and the most bytes alive in
+/// it.
+void walk(const Outline& outline, std::span<const ChunkBytes> chunks,
           const std::function<void(const Moment&, double)>& visit);
 
 /// The most bytes alive in any action. Fills `when` if it is not null.

@@ -71,18 +71,20 @@ std::optional<Timeline> timeline_of(const Engine& engine, int stage, std::size_t
   const bool is_custom = static_cast<bool>(engine.job().schedule().actions);
   if (engine.job().in_flight_rule() == InFlightRule::closed_form && !is_custom) return {};
   const StageCost& cost = engine.stages()[stage];
-  const Actions actions = engine.actions(stage);
-  if (actions.empty()) return {};
+  std::size_t actions = 0;
+  // A window short of the whole step keeps the outline from stopping early.
+  for (const Step& step : engine.outline(stage, kWholeStep - 1)) actions += step.times();
+  if (actions == 0) return {};
   // Runs of one even length, or a steady state of forwards and backwards would show false ripples.
-  std::size_t per_point = (actions.size() + most_points - 1) / most_points;
+  std::size_t per_point = (actions + most_points - 1) / most_points;
   if (per_point > 1) per_point += per_point % 2;
-  Timeline timeline{std::vector<double>((actions.size() + per_point - 1) / per_point),
-                    cost.in_update};
-  std::size_t done = 0;
-  walk(actions, engine.chunk_bytes(stage), [&](const Moment&, double bytes) {
-    double& point = timeline.passes[done++ / per_point];
-    point = std::max(point, cost.standing + bytes);
-  });
+  Timeline timeline{std::vector<double>((actions + per_point - 1) / per_point), cost.in_update};
+  const auto window = static_cast<Count>(per_point);
+  walk(engine.outline(stage, window), engine.chunk_bytes(stage),
+       [&](const Moment& now, double bytes) {
+         double& point = timeline.passes[now.index / window];
+         point = std::max(point, cost.standing + bytes);
+       });
   // A micro_factor formula has replaced the schedule's counts.
   if (std::abs(std::ranges::max(timeline.passes) - cost.in_passes) >= 1) return {};
   return timeline;
