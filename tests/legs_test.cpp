@@ -25,15 +25,11 @@ void require_named_peak(const StageEstimate& stage) {
 }  // namespace
 
 TEST_CASE("offload keeps the running layer and the one before it", "[legs]") {
-  const auto added = [](int layers) {
-    const std::string job = fmt::format("layers: {}, seq: 8192, vocab: 128, ", layers);
-    const Estimate kept = estimate_toy(job + "offload_activations: false");
-    return static_cast<double>(peak(job + "offload_activations: true") - kept.peak_bytes) /
-           static_cast<double>(kept.stages[0].layer_log[1].saved_bytes);
-  };
-  CHECK(added(1) == 0);
-  CHECK(added(2) == 0);
-  CHECK(added(5) == -3);
+  CHECK(layers_alive("layers: 1, offload_activations: true") == 1);
+  CHECK(layers_alive("layers: 5, offload_activations: true") == 2);
+  CHECK(layers_alive("layers: 2, pp: 2, micro_batches: 4, offload_activations: true") == 1);
+  const std::string job = "layers: 1, seq: 8192, vocab: 128, ";
+  CHECK(peak(job + "offload_activations: true") == peak(job + "offload_activations: false"));
 }
 
 TEST_CASE("offload keeps the last layer through the loss", "[legs]") {
@@ -49,12 +45,11 @@ TEST_CASE("offloading activations never raises a peak", "[legs]") {
   std::mt19937 random(9);
   for (int trial = 0; trial < 60; ++trial) {
     const Value job = toy_job(random_fields(random));
+    const int chunks = std::stoi(to_text(job["pp"])) * std::stoi(to_text(job["vpp"]));
     for (const std::string& runtime : registry->runtimes.names()) {
       // Few layers and long sequences are where a tensor counted twice shows.
-      const std::string sizes =
-          fmt::format("runtime: {}, seq: 2048, layers: {}, overlap_ep: {}, ", runtime,
-                      job["pp"].number() * job["vpp"].number() * static_cast<double>(1 + trial % 3),
-                      trial % 4 == 0);
+      const std::string sizes = fmt::format("runtime: {}, seq: 2048, layers: {}, overlap_ep: {}, ",
+                                            runtime, chunks * (1 + trial % 3), trial % 4 == 0);
       const auto stages = [&](const std::string& offload) {
         const Value changed = merged(job, parse("{" + sizes + offload + "}"));
         return Evaluator({.log_level = 0}, changed).estimate().stages;
@@ -92,7 +87,9 @@ TEST_CASE("the overlap adds less than a layer, and no second loss", "[legs]") {
   CHECK(added < plain.layer_log[1].saved_bytes);
   const StageEstimate at_loss = estimate_toy(job + "vocab: 32768, overlap_ep: true").stages[0];
   CHECK(at_loss.peak.phase == "loss");
-  CHECK(at_loss.peak_bytes == peak(job + "vocab: 32768"));
+  // Only the next micro-batch's tokens and labels are there too: less than one hidden-size tensor.
+  const Bytes added_at_loss = at_loss.peak_bytes - peak(job + "vocab: 32768");
+  CHECK((added_at_loss >= 0 && added_at_loss < 4096 * 64 * 2));
 }
 
 TEST_CASE("under the overlap, the embedding's gradient meets the next micro-batch", "[legs]") {

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <numeric>
+#include <utility>
 
 namespace memest {
 namespace {
@@ -97,28 +98,37 @@ double bytes_at(const Moment& moment, std::span<const ChunkBytes> chunks) {
   return bytes;
 }
 
-StageSchedule reduce(Outline outline, int chunks) {
+StageSchedule keep_outline(Outline outline, int chunks) {
   StageSchedule schedule;
   schedule.chunk_in_flight.resize(chunks);
-  const bool keeps_moments = chunks <= kMostChunksForMoments;
-  std::vector<std::array<Line, 2>> lines(keeps_moments ? chunks : 0);
-  Count live = 0;
-  replay(outline, chunks, [&](const Step& step, const Moment& now) {
-    const auto [pass, chunk] = now.action;
-    if (pass == Pass::forward) live += step.times();
-    if (releases(pass)) live -= step.times();
-    if (step.skipped > 0) return;
-    if (keeps_moments) lines[chunk][pass == Pass::forward ? 0 : 1].extend(now);
-    if (pass != Pass::forward) return;
+  std::vector<int> live(chunks);
+  Count in_all = 0;
+  for (const Step& step : outline) {
+    const auto [pass, chunk] = step.action;
+    if (pass == Pass::backward_input) continue;
+    const int change = pass == Pass::forward ? step.times() : -step.times();
+    live[chunk] += change;
+    in_all += change;
+    if (pass != Pass::forward || step.skipped > 0) continue;
     schedule.in_flight =
-        static_cast<int>(std::clamp<Count>(live, schedule.in_flight, kTooManyInFlight));
-    schedule.chunk_in_flight[chunk] =
-        std::max(schedule.chunk_in_flight[chunk], now.live[chunk] + 1);
+        static_cast<int>(std::clamp<Count>(in_all, schedule.in_flight, kTooManyInFlight));
+    schedule.chunk_in_flight[chunk] = std::max(schedule.chunk_in_flight[chunk], live[chunk]);
+  }
+  schedule.outline = std::move(outline);
+  return schedule;
+}
+
+StageSchedule reduce(Outline outline, int chunks) {
+  StageSchedule schedule = keep_outline(std::move(outline), chunks);
+  if (chunks > kMostChunksForMoments) return schedule;
+  std::vector<std::array<Line, 2>> lines(chunks);
+  replay(std::exchange(schedule.outline, {}), chunks, [&](const Step& step, const Moment& now) {
+    const auto [pass, chunk] = now.action;
+    if (step.skipped == 0) lines[chunk][pass == Pass::forward ? 0 : 1].extend(now);
   });
   for (auto& passes : lines) {
     for (Line& line : passes) line.add_highest_to(schedule.moments);
   }
-  if (!keeps_moments) schedule.outline = std::move(outline);
   return schedule;
 }
 

@@ -38,11 +38,13 @@ struct StageSchedule {
   std::vector<int> chunk_in_flight;
   /// The moments that can be the highest for some sizes.
   std::vector<Moment> moments;
-  /// Kept in place of the moments where there are too many chunks for those to be cheaper.
+  /// Kept in place of the moments where those would not be cheaper.
   Outline outline;
 };
 
 StageSchedule reduce(Outline outline, int chunks);
+/// Quicker to make than `reduce`, and slower to price.
+StageSchedule keep_outline(Outline outline, int chunks);
 /// A stage that always holds these counts, as a closed form says.
 StageSchedule fixed_in_flight(std::vector<int> counts, bool accumulates);
 
