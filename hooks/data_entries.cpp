@@ -9,7 +9,7 @@
 namespace memest {
 namespace {
 
-/// A file's data if its first key marks it as one of `data_kinds`; else null.
+/// A file's data if its text has the mark of one of `data_kinds`; else null.
 Value marked_data(const std::filesystem::path& path) {
   std::error_code error;
   if (!matches_any(".yaml .yml .json", fold_key(path.extension().string())) ||
@@ -69,8 +69,8 @@ void add_data_files(Registry& registry, const std::string& folder) {
     const Value data = marked_data(file);
     for (const DataKind& kind : data_kinds()) {
       const std::string mark = fmt::format("memest_{}", kind.name);
-      if (data.map().empty() || fold_key(data.map().front().first) != mark) continue;
-      const Value& version = data.map().front().second;
+      const Value& version = look_up(data, mark);
+      if (version.is_null()) continue;
       if (to_number(version) != 1) {
         refuse("{}: this file says `{}: {}`, but this memest reads version 1; upgrade memest",
                version.place(), mark, to_text(version));

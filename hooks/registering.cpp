@@ -98,6 +98,12 @@ void register_part(memest_registry* registry, const std::string& name, memest_ca
   refuse_builtin_name(parts, name, "part");
   if (matches_any(kReservedKinds, name) || name == "ffn")
     refuse("memest uses the name {} already", name);
+  const auto folder_of = [](const std::string& path) { return path.substr(0, path.rfind('/')); };
+  if (const NamedPart* twin = parts.entry(name);
+      twin != nullptr && folder_of(twin->plugin_path) == folder_of(registry->hook.path)) {
+    refuse("{} adds the part {} too; remove one, or rename its part", twin->plugin_path,
+           in_quotes(name));
+  }
   parts
       .add(name, registry->hook.id,
            [=, instance = registry->instance] {
@@ -106,7 +112,8 @@ void register_part(memest_registry* registry, const std::string& name, memest_ca
                    .instance = *instance, .job = description.job(), .part = &description};
                invoke_outside_formula(callback, data, call, doing.c_str());
              };
-             return std::make_shared<Part>(Part{.describe = describe});
+             return std::make_shared<Part>(
+                 Part{.describe = describe, .version = instance->plugin.version});
            })
       .plugin_path = registry->hook.path;
 }

@@ -224,8 +224,8 @@ py::object search_plans(PythonEvaluator& self, const std::vector<std::string>& v
 
 py::object balance_plans(PythonEvaluator& self, double margin) {
   const Planned job = planned_for(self.idle(), margin);
-  return to_python(
-      balance_document(job, balance_both_ways(session_of(self.idle()).engine(), job.budget)));
+  return to_python(balance_document(
+      job, balance_both_ways(session_of(self.idle()).engine(), job.budget, stop_on_interrupt)));
 }
 
 using Binder = py::class_<PythonEvaluator>;

@@ -90,7 +90,8 @@ TEST_CASE("a chip's device, kernel and slack apply to every model, and compose",
              Contains("takes no adapters"));
 
   const Estimate with_images = estimate_toy(
-      "device: acme-x1, seq: 64, image_tokens: 4, modules: {vision: {role: encoder, layers: 1, hidden: 32, "
+      "device: acme-x1, seq: 64, image_tokens: 4, modules: {vision: {role: encoder, layers: 1, "
+      "hidden: 32, "
       "heads: 2, ffn: 64}}",
       {.hooks_dirs = {chip.path()}, .no_hooks = true});
   CHECK(with_images.hooks.size() == 2);
@@ -131,7 +132,7 @@ TEST_CASE("a framework brings its format, runtime and optimizer", "[vendors]") {
     CHECK(plan["set"]["tp"].number() <= 2);
     CHECK(plan["set"]["cp"] == 1);
   }
-  CHECK(parse(found["paste"]["text"].text())["batch"]["total"].number() == 16);
+  CHECK(to_number(parse(found["paste"]["text"].text())["batch"]["total"]) == 16);
   CHECK_THAT(run_memest({"--hooks-dir", built("loom"), "list", "formats"}).out,
              Contains("Loom's training YAML"));
 

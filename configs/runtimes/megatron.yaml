@@ -1,6 +1,16 @@
 # Megatron-LM with Transformer Engine.
 rules: megatron
 validation: peaks within a median of 0.01% on large measured runs; 0.4% on Megatron-LM's test runs
+# Features that no measured run had. A condition is an expression, or fields with their words.
+unmeasured:
+  fp32 training: {precision: fp32}
+  FP8 recipe: {fp8: delayed blockwise mxfp8}
+  optimizer: {optimizer: sgd sgd_no_momentum amsgrad adamw_foreach adamw_8bit adafactor}
+  offloaded state: offload_optimizer + offload_params
+  sharded gradients or weights: {sharding: zero2 zero3 fsdp}
+  schedule: {schedule: gpipe zero_bubble zero_bubble_v dualpipe_v seqpipe seqvpp seqsmartvpp}
+  deferred output gradient: deferred_output_grads
+  adapters or frozen weights: lora_rank + freeze + quantize
 gradient_preallocation: always
 even_rounds: false
 recompute_counts: same_in_each_chunk
@@ -25,7 +35,7 @@ defaults:
   fused_gate: true
   recompute_ops: [core_attn]
 
-# Fields that this runtime's formulas do not price.
+# What is missing where a field is priced in part, or where words help. The engine lists the rest.
 unpriced:
   loss=chunked: priced as in_place, which keeps all the logits (saves memory)
   lora_rank: the activations of LoRA adapters; frozen layers are priced as if trained

@@ -20,7 +20,7 @@ defaults:
   cp_algorithm: all_gather
   recompute_ops: [ffn_act]
 
-# Fields that this runtime's formulas do not price.
+# What is missing where a field is priced in part, or where words help. The engine lists the rest.
 unpriced:
   lora_rank: the activations of LoRA adapters; frozen layers are priced as if trained
   loss: only MindFormers' own cross-entropy is priced

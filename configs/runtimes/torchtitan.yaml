@@ -4,6 +4,7 @@ rules: torchtitan
 degrees: [tp, pp, cp, ep]
 recompute_modes: [none, selective, full]
 sharding_groups: [[zero1, zero2, zero3]]
+unmeasured: null
 remedies: null
 validation: indicative only; the pool is fitted to two published Llama 3 8B runs
 

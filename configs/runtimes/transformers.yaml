@@ -1,6 +1,13 @@
 # Hugging Face transformers in eager PyTorch, with DDP, FSDP or DeepSpeed.
 rules: torch
 validation: live tensors match PyTorch, FSDP and DeepSpeed on a CPU; the GPU's pool is not measured
+unmeasured:
+  optimizer: {optimizer: sgd sgd_no_momentum amsgrad muon adamw_8bit adafactor}
+  offload: offload_optimizer + offload_params + offload_activations
+  quantised weights: quantize
+  loss kernel: loss
+  tp, pp, cp or ep: tp * pp * cp * ep > 1
+  selective recompute: {recompute: selective}
 gradient_preallocation: never
 even_rounds: true
 degrees: []  # A job may state tp or cp, but a search adds neither.
@@ -26,14 +33,14 @@ defaults:
   fused_expert_gate: true
   recompute_ops: [mlp, moe]
 
-# Fields that this runtime's formulas do not price.
+# What is missing where a field is priced in part, or where words help. The engine lists the rest.
 unpriced:
   fp8: activations are priced in the compute type
-  offload_ops: these tensors are priced as kept
-  deferred_output_grads: the deferred tensors are not counted
+  offload_ops: these tensors are priced as kept (saves memory)
+  deferred_output_grads: the deferred tensors are not counted (adds memory)
   moe_dispatcher: only the all-to-all dispatcher is priced
-  attention_sinks: the sinks' extra column of scores, and the steps of the clamped activation
-  dense_mask: a padding mask; sequences are priced as unpadded
+  attention_sinks: the sinks' extra column of scores, and the steps of the clamped activation (adds memory)
+  dense_mask: a padding mask; sequences are priced as unpadded (adds memory)
 
 slots:
   embedding.activations: torch_embedding

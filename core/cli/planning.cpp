@@ -80,7 +80,9 @@ Response search_command(const Request& request) {
 Response balance_command(const Request& request) {
   Evaluator evaluator = request.evaluator();
   const Planned job = planned(request, evaluator);
-  const BalancedPlans plans = balance_both_ways(session_of(evaluator).engine(), job.budget);
+  const BalancedPlans plans =
+      balance_both_ways(session_of(evaluator).engine(), job.budget,
+                        [&](double done) { request.progress->set_share_done(done); });
   return {request.print([&] { return balance_document(job, plans); },
                         [&] { return balance_text(job, plans); }),
           exit_for(plans.best.fits)};

@@ -26,7 +26,7 @@ Value modules_document(const Spec& spec) {
         fields.emplace_back(info(field).name, module.job().value(field));
     }
     for (const Setting& setting : module.plugin_settings)
-      replace(fields, setting.name, setting.value);
+      if (setting.level != level::unset) replace(fields, setting.name, setting.value);
     fields.emplace_back("formulas", formulas_document(module));
     modules.emplace_back(module.module_name, fields);
   }

@@ -90,7 +90,11 @@ void Model::apply_defaults() {
                  stated_.level_of(Field::schedule));
   for (const auto& [name, value] : runtime().data().defaults.map()) {
     const auto field = static_cast<Field>(variable_named(name, {}));
-    if (!stated_.is_stated(field)) stated_.assign(field, value, level::fallback);
+    try {
+      if (!stated_.is_stated(field)) stated_.assign(field, value, level::fallback);
+    } catch (const InputError& error) {
+      refuse("{}: {}", value.place(), error.what());
+    }
   }
   if (device_.capacity > 0 && stated_.level_of(Field::capacity) < stated_.level_of(Field::device)) {
     stated_.store(Field::capacity, device_.capacity, level::derived);

@@ -81,6 +81,23 @@ void note_label(const Module& module, Notes& notes) {
   }
 }
 
+/// A formula for attention is bound to the built-in part's slots, which a plugin's part lacks.
+void note_unreached_attention(const Module& module, Notes& notes) {
+  for (const Binding& binding : module.model().bindings()[Slot::attn_score]) {
+    if (binding.is_builtin || binding.scope.names_layers()) continue;
+    for (const LayerKind* kind : module.pattern().kinds()) {
+      for (const DescribedPart& described : kind->parts) {
+        if (described.part->slots != Part::Slots::part ||
+            described.find(Operation::Type::attention) == nullptr)
+          continue;
+        add_once(notes.unmodelled,
+                 fmt::format("attn.score from {}: it does not reach the attention of the part {}",
+                             binding.origin, in_quotes(described.entry->name)));
+      }
+    }
+  }
+}
+
 void note_module(const Module& module, Notes& notes) {
   check_defaults_agree(module);
   for (const auto list : {&Notes::assumptions, &Notes::unmodelled, &Notes::warnings}) {
@@ -88,6 +105,7 @@ void note_module(const Module& module, Notes& notes) {
   }
   note_fields_without_plugin(module, notes);
   note_label(module, notes);
+  note_unreached_attention(module, notes);
 }
 
 }  // namespace

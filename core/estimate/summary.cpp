@@ -107,6 +107,25 @@ void add_applied_hooks(const Module& module, std::vector<AppliedHook>& applied) 
   }
 }
 
+/// A plugin whose part the job uses is listed too, with the slots that the part fills.
+void add_part_plugins(const Module& module, std::vector<AppliedHook>& applied) {
+  const std::string& name = module.model().spec().module_name;
+  for (const LayerKind* kind : module.pattern().kinds()) {
+    for (const DescribedPart& described : kind->parts) {
+      const NamedPart& part = *described.entry;
+      if (part.plugin_path.empty()) continue;
+      auto entry = std::ranges::find_if(applied, [&](const AppliedHook& hook) {
+        return hook.path == part.plugin_path && hook.module == name;
+      });
+      if (entry == applied.end())
+        entry =
+            applied.insert(entry, {part.origin, described.part->version, part.plugin_path, name});
+      for (const char* slot : {"part.params@", "part.activations@"})
+        add_once(entry->slots, slot + part.name);
+    }
+  }
+}
+
 void judge(const Job& job, Estimate& estimate) {
   for (const StageEstimate& stage : estimate.stages) {
     if (stage.peak_bytes > estimate.peak_bytes) estimate.peak_stage = stage.stage;
@@ -173,6 +192,8 @@ Estimate summarize(const Engine& engine) {
   if (engine.job().is_set(Field::device)) estimate.step_seconds = engine.step_seconds();
   for (const Module& module : engine.earlier_modules()) add_applied_hooks(module, estimate.hooks);
   add_applied_hooks(engine.decoder(), estimate.hooks);
+  for (const Module& module : engine.earlier_modules()) add_part_plugins(module, estimate.hooks);
+  add_part_plugins(engine.decoder(), estimate.hooks);
   estimate.validation = validation_of(engine);
   estimate.assumptions = std::move(notes.assumptions);
   estimate.unmodelled = std::move(notes.unmodelled);

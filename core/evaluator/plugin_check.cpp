@@ -6,8 +6,11 @@
 
 #include "evaluator/session.hpp"
 #include "hooks/elf.hpp"
+#include "pricing/variables.hpp"
 #include "readers/catalog.hpp"
 #include "readers/document/document.hpp"
+#include "readers/family.hpp"
+#include "readers/formats.hpp"
 
 namespace memest {
 namespace {
@@ -141,6 +144,27 @@ int check_expected(const Plugin& plugin, const std::string& job, const Value& re
   return static_cast<int>(expected.map().size());
 }
 
+/// A name in a table is otherwise looked up only when a file is read through it.
+void check_table_names(const Plugin& plugin, const Value& table, const Extensions& extensions) {
+  for (const char* list : {"fields", "read", "choices", "needs"}) {
+    for (const auto& [name, value] : table[list].map()) {
+      const std::string field = name.substr(name.find('.') + 1);
+      if (find_variable(field, extensions)) continue;
+      broken(plugin.path, fmt::format("{}: unknown field {}{}", value.place(), in_quotes(name),
+                                      suggestion(field, variable_names(extensions))));
+    }
+  }
+  for (const auto& [name, section] : table["sections"].map())
+    check_table_names(plugin, section, extensions);
+}
+
+void check_tables(const Plugin& plugin, const Registry& registry, const Extensions& extensions) {
+  for (const std::string& name : added_by(plugin, registry.families))
+    check_table_names(plugin, registry.families.find(name)->data, extensions);
+  for (const std::string& name : added_by(plugin, registry.formats))
+    check_table_names(plugin, registry.formats.find(name)->data, extensions);
+}
+
 CheckedJob check_job(const Plugin& plugin, const std::string& file, Session& session) {
   const Estimate& estimate = session.estimate();
   const StageEstimate& highest = estimate.stages[estimate.peak_stage];
@@ -185,6 +209,7 @@ PluginCheck check_plugin(const std::string& path, const std::vector<std::string>
   const Value data = load_config("sample_jobs.yaml");
   const std::shared_ptr<const Registry> registry =
       sessions.emplace_back(forced, Value()).plugins().registry();
+  check_tables(plugin, *registry, sessions.back().plugins().extensions_with({}));
   const std::vector<std::string> devices = added_by(plugin, registry->devices);
   for (const std::string& runtime : registry->runtimes.names()) {
     Value::Map own = {{"runtime", runtime},

@@ -19,6 +19,7 @@ struct Part {
   Check (*check)(const Job&) = nullptr;
   /// Unrelated matrices read its input, so no kernel can fuse the norm before it into one.
   bool has_several_readers = false;
+  std::string version = {};  ///< Of its plugin.
 };
 using NamedPart = Shelf<Part>::Entry;
 

@@ -111,10 +111,11 @@ Check Pattern::set_own_sizes(Stored& kind, const Value& definition) const {
     if (is_known) continue;
     const std::optional<Field> field = find_field(name);
     if (!field) {
-      return Problem{
-          Field::layer_kinds, "unknown field",
-          fmt::format("layer_kinds: {} has no field {} that can be {}{}", in_quotes(kind.name),
-                      in_quotes(name), in_quotes(to_text(value)), suggestion(name, field_names()))};
+      return Problem{Field::layer_kinds, "unknown field",
+                     fmt::format("layer_kinds: {} has no field {} that can be {}{} (a plugin's "
+                                 "field needs its --hooks-dir)",
+                                 in_quotes(kind.name), in_quotes(name), in_quotes(to_text(value)),
+                                 suggestion(name, field_names()))};
     }
     kind.own_job->assign(*field, value, std::numeric_limits<Level>::max());
   }

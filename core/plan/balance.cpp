@@ -248,6 +248,11 @@ bool is_better(const Balance& one, const Balance& other) {
   return one.fits ? one.plan.seconds < other.plan.seconds : one.plan.required < other.plan.required;
 }
 
+bool is_refused(const Engine& base, const Balance& balance) {
+  Engine engine(base.model(), base.schedule_cache());
+  return try_plan(engine, balance.plan.set) && new_refusal(base, engine) != nullptr;
+}
+
 /// Reports a piece of work as the part of the whole that starts at `start` and is `share` long.
 ProgressCallback part_of(const ProgressCallback& whole, double start, double share) {
   if (!whole) return {};
@@ -281,7 +286,8 @@ Balance balance_expressibly(const Engine& base, double budget, const ProgressCal
         Balancer(base, rule, budget, kMostWork / std::ssize(rules), part_of(progress, start, share))
             .run();
     is_optimal = is_optimal && next.is_optimal;
-    if (&rule == rules.data() || is_better(next, best)) best = std::move(next);
+    if (&rule == rules.data() || (is_better(next, best) && !is_refused(base, next)))
+      best = std::move(next);
   }
   best.is_optimal = is_optimal;
   return best;
@@ -290,6 +296,8 @@ Balance balance_expressibly(const Engine& base, double budget, const ProgressCal
 BalancedPlans balance_both_ways(const Engine& base, double budget,
                                 const ProgressCallback& progress) {
   BalancedPlans plans{balance(base, budget, part_of(progress, 0, 0.5))};
+  if (is_refused(base, plans.best))
+    return {balance_expressibly(base, budget, part_of(progress, 0.5, 0.5))};
   if (plans.best.fits && !base.job().runtime().can_express(plans.best.cells))
     plans.expressible = balance_expressibly(base, budget, part_of(progress, 0.5, 0.5));
   return plans;

@@ -22,7 +22,10 @@ Space::Space(const Engine& base, const std::vector<Field>& vary)
   for (std::size_t axis = 0; axis < kSearchFields.size(); ++axis) {
     const Field field = kSearchFields[axis];
     own_.set(field, job_.get<Count>(field));
-    if (std::ranges::count(vary, field) == 0) continue;
+    // A framework that shards by its degrees leaves nothing to choose.
+    const bool follows = field == Field::sharding && job_.runtime().shardings(job_).size() == 1 &&
+                         std::ranges::count(model_.spec().followers, field, &Follower::field) > 0;
+    if (std::ranges::count(vary, field) == 0 || follows) continue;
     own_.vary(field);
     (axis < kDegrees ? degrees_ : inner_axes_).push_back(field);
   }
@@ -71,6 +74,8 @@ std::vector<Count> Space::values(Field axis, const Strategy& chosen) const {
   const Count pp = chosen.get(Field::pp);
   const Count devices = job_.devices();
   const auto degrees = [&](Count whole, Count most) {
+    if (!runtime.has_degree(axis) && own_.get(axis) > 1)
+      return std::vector<Count>{1, own_.get(axis)};
     return divisors(std::max<Count>(whole, 1), runtime.has_degree(axis) ? most : 1);
   };
   switch (axis) {

@@ -29,8 +29,16 @@ void fully_recomputed(Call& c, Parts parts) {
          earlier * rebuilt + (earlier - 1) * stream(c), Category::checkpoints);
 }
 
+double output_of(Call& c, const Operation& matrix) {
+  const bool is_cut = matrix.cut == Cut::outputs;
+  if (matrix.is_routed())
+    return c.expert_rows() * matrix.outputs / (is_cut ? c.etp() : 1) * c.compute_bytes();
+  return is_cut ? split_output(c, matrix.outputs)
+                : c.stream_tokens() * matrix.outputs * c.compute_bytes();
+}
+
 /// PyTorch's per-operator checkpoint, with torchtitan's policy: it keeps the attention output and
-/// every other matmul's, and rebuilds the rest.
+/// every other matmul's, and rebuilds the rest. A plugin's part keeps every matmul's.
 void matmul_outputs(Call& c) {
   c.kind().for_each(Operation::Type::attention, [&](const Operation& core) {
     const AttentionSizes size = attention_sizes(c, core.heads);
@@ -39,11 +47,17 @@ void matmul_outputs(Call& c) {
   });
   double inner = 0;
   double exchanged = 0;
-  c.kind().for_each(Operation::Type::activation, [&](const Operation& activation) {
-    if (!activation.is_routed()) inner += split_output(c, activation.outputs);
-    if (activation.is_routed() && c.ep() > 1)
-      exchanged += 2 * c.expert_rows() * c.hidden() * c.compute_bytes();
-  });
+  for (const DescribedPart& described : c.kind().parts) {
+    const bool is_plugins = described.part->slots == Part::Slots::part;
+    for (const Operation& operation : described.operations) {
+      if (is_plugins && operation.type == Operation::Type::linear)
+        c.emit("a matmul's output", Life::saved, output_of(c, operation));
+      if (operation.type != Operation::Type::activation) continue;
+      if (!operation.is_routed() && !is_plugins) inner += split_output(c, operation.outputs);
+      if (operation.is_routed() && c.ep() > 1)
+        exchanged += 2 * c.expert_rows() * c.hidden() * c.compute_bytes();
+    }
+  }
   if (inner > 0 || c.key().has_experts())
     c.emit("the MLP's first and last output", Life::saved, inner + normed(c) + exchanged,
            Category::ffn);

@@ -128,6 +128,7 @@ class BlockTimer {
       flops = stated.value_or(attention_flops(operation.heads));
       is_rerun = is_rerun || (ops & (op::core_attn | op::all_but_matmuls)) != 0;
     }
+    if (operation.flops > 0 && (ops & op::all_but_matmuls) != 0) is_rerun = true;
     load.kernel_flops += flops;
     if (!is_rerun) return;
     load.rerun_kernel_flops += flops;

@@ -59,6 +59,7 @@ std::shared_ptr<Format> make_format(const Registry& registry, const std::string&
   if (!own["base"].is_null())
     table = merged(entry_named(registry.formats, own["base"], "base").get().data, own);
   const Value& runtime = table["runtime"].is_null() ? table["fields"]["runtime"] : table["runtime"];
+  if (!runtime.is_null()) entry_named(registry.runtimes, runtime, "runtime");
   return std::make_shared<Format>(
       Format{.name = name,
              .description = own["description"].text(),
@@ -92,6 +93,7 @@ bool is_script(const Source& source) {
     return !has_line(text, {"memest:", "MODEL_ARGS:"});
   }
   if (trim(text).starts_with('{')) return false;
+  if (text.size() > 2 && text.starts_with("--") && text[2] != '-') return true;
   bool has_flags = false;
   for (const std::string& line : split(text, "\n")) {
     if (trim(line).starts_with('#')) continue;

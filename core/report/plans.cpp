@@ -23,7 +23,7 @@ std::string paste_text(const Planned& job, const Plan& plan) {
           ? ""
           : wrapped("", "The plan also rests on these options, so make the same changes there: " +
                             set_options(paste.assumes));
-  if (paste.format == "mindformers") return "\nIn your YAML, set these keys:\n" + paste.text + rest;
+  if (paste.remove.empty()) return "\nIn your YAML, set these keys:\n" + paste.text + rest;
   return "\n" + wrapped("", "Take out of your flags any of: " + join(paste.remove, " ")) +
          "Then add:\n" + paste.text + rest;
 }

@@ -19,6 +19,9 @@ std::string plugins_text(const std::vector<Match>& matches, bool with_job) {
     text += wrapped("", plugin.id + " " + plugin.version) + wrapped("  file    ", plugin.path) +
             wrapped("  models  ", models_of(plugin));
     if (with_job) text += wrapped("  applies ", (applies ? "yes: " : "no: ") + reason);
+    if (with_job && !applies && plugin.precedence > 0 && plugin.may_add_entries())
+      text +=
+          wrapped("          ", "Any part, format or other entry that it adds serves every job");
   }
   return text;
 }

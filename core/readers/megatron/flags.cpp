@@ -237,6 +237,7 @@ void read_megatron(const Launch& launch, const std::string& path, Spec& spec) {
   spec.dialect = Dialect::megatron;
   const Section flags(spec, priced, "--");
   for (const std::string& note : launch.notes) spec.notes.assumptions.push_back(note);
+  for (const std::string& warning : launch.warnings) add_once(spec.notes.warnings, warning);
   for (const auto& [name, value] : launch.environment) {
     if (!name.ends_with("ALLOC_CONF")) continue;
     spec.notes.assumptions.push_back(

@@ -91,7 +91,8 @@ void Rules::state(Field field, const Value& rule, Spec& spec) {
 
 void Rules::state_for_plugin(const std::string& name, const Value& rule, Spec& spec) {
   const Found found = evaluate(rule);
-  if (!found.entry) return;
+  // Even without a value, a name that no plugin has is an error.
+  if (!found.entry) return spec.plugin_settings.push_back({name, {}, rule.place(), level::unset});
   const Value& renamed = setting("choices", name)[found.entry.text()];
   const Value& value = renamed.is_null() ? found.entry.value : renamed;
   // The name may be a slip of the table's, so a message about it gives the rule's place too.

@@ -85,8 +85,7 @@ Launch read_launch(const Source& script, const ScriptInputs& inputs,
   Launch launch{.program = std::move(training.program),
                 .environment = std::move(training.environment),
                 .notes = std::move(training.notes),
-                .warnings = context.warnings(),
-                .sourced = context.sourced_files()};
+                .warnings = context.warnings()};
   for (const shell::Text& argument : training.arguments) {
     launch.arguments.push_back(shell::script_word(context, argument, training.line));
   }

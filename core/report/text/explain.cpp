@@ -39,7 +39,12 @@ std::string remedy_rows(const Planned& job, const std::vector<Plan>& remedies) {
                     before ? fmt::format("{:+.0f}%", 100 * (plan.seconds / *before - 1)) : "-",
                     set_options(plan.set)});
   }
-  return "\nEach of these changes makes it fit:\n" + columns(rows, "lrrrl");
+  std::string text = "\nEach of these changes makes it fit:\n" + columns(rows, "lrrrl");
+  for (const Plan& plan : remedies) {
+    if (plan.caveat != nullptr)
+      text += wrapped("", fmt::format("{}: {}", set_options(plan.set), plan.caveat));
+  }
+  return text;
 }
 
 }  // namespace
