@@ -10,7 +10,7 @@ constexpr const char* kExperts = "experts: 4, top_k: 2, ep: 2, dp: 2, ";
 Bytes peak(const std::string& fields) { return estimate_toy(fields).peak_bytes; }
 
 /// Layers that keep 1 GB each and need nothing else, so that all the rest is under half of that.
-constexpr const char* kPlainLayers = "formulas: {layer.activations: 1000000000}, ";
+constexpr const char* kPlainLayers = "formulas: {attn.score: 1000000000}, ";
 Bytes layers_alive(const std::string& fields) {
   return peak(kPlainLayers + fields) / 1'000'000'000;
 }

@@ -55,6 +55,20 @@ const char* judge_candidate(Engine& engine, const Job& job, const Strategy& stra
   return nullptr;
 }
 
+void keep_fastest(std::vector<Found>& fitting, std::size_t top) {
+  if (top > 0 && fitting.size() > top) {
+    std::ranges::nth_element(fitting, fitting.begin() + static_cast<std::ptrdiff_t>(top),
+                             std::less<>());
+    fitting.resize(top);
+  }
+  std::ranges::sort(fitting, std::less<>());
+}
+
+std::size_t thread_count(int asked, std::size_t layouts) {
+  const Count threads = asked > 0 ? asked : static_cast<Count>(std::thread::hardware_concurrency());
+  return std::min<std::size_t>(std::min(threads, kMostThreads), layouts);
+}
+
 Value::Map as_set(const FieldChanges& changes) {
   Value::Map set;
   set.reserve(changes.size());
@@ -145,11 +159,7 @@ SearchResult search(const Engine& base, const SearchOptions& options) {
   };
   std::vector<std::future<Tally>> others;
   const AbandonOnError guard{is_abandoned};
-  const Count threads = options.threads > 0
-                            ? options.threads
-                            : static_cast<Count>(std::thread::hardware_concurrency());
-  for (Count thread = 1; thread < std::min({threads, kMostThreads, Count{std::ssize(layouts)}});
-       ++thread)
+  for (std::size_t thread = 1; thread < thread_count(options.threads, layouts.size()); ++thread)
     others.push_back(std::async(std::launch::async, work, false));
   std::vector<Tally> tallies;
   tallies.push_back(work(true));
@@ -170,12 +180,7 @@ SearchResult search(const Engine& base, const SearchOptions& options) {
     tally = {};
   }
   result.fitting = std::ssize(fitting);
-  if (options.top > 0 && fitting.size() > options.top) {
-    const auto last = fitting.begin() + static_cast<std::ptrdiff_t>(options.top);
-    std::ranges::nth_element(fitting, last, std::less<>());
-    fitting.resize(options.top);
-  }
-  std::ranges::sort(fitting, std::less<>());
+  keep_fastest(fitting, options.top);
   Engine engine(model, schedules);
   FieldChanges changes;
   for (const Found& found : fitting) {
