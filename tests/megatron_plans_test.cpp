@@ -255,7 +255,10 @@ TEST_CASE("an option gives what the same edit gives, in random flags", "[megatro
     REQUIRE(by_option.parameters == by_edit.parameters);
     REQUIRE(by_stage(by_option, &StageEstimate::breakdown) ==
             by_stage(by_edit, &StageEstimate::breakdown));
-    REQUIRE(by_option.warnings == by_edit.warnings);
+    // Only an option is told that it changes nothing.
+    Words warnings = by_option.warnings;
+    std::erase_if(warnings, [](const std::string& text) { return text.ends_with("in this job"); });
+    REQUIRE(warnings == by_edit.warnings);
   }
 }
 

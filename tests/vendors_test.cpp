@@ -72,6 +72,27 @@ TEST_CASE("the mixer's scan is recomputed and offloaded, and has its own time", 
   CHECK(nth_layer(mixer_model("seq: 131072"), 0).flops == 131072 * per_token);
 }
 
+TEST_CASE("per-operator recompute keeps the mixer's matmul outputs", "[vendors]") {
+  const Estimate estimate =
+      mixer_model("runtime: megatron, recompute: selective, recompute_ops: [all_but_matmuls]");
+  // The layer's input, and the outputs of the two projections.
+  CHECK(nth_layer(estimate, 0).saved_bytes == Bytes{128} * (64 + 256 + 64) * 2);
+}
+
+TEST_CASE("a slip in a data file is an error even where its rule gives nothing", "[vendors]") {
+  const Folder folder;
+  const auto run = [&](const std::string& format) {
+    folder.write("acme.yaml", "marks: [acme]\nmemest_format: 1\n" + format);
+    return run_memest({"--hooks-dir", folder.path(), "run",
+                       folder.write("model.yaml", to_text(toy_job())),
+                       folder.write("train.yaml", "acme: 1")});
+  };
+  CHECK(run("read: {recompute: {if: ckpt, then: full}}").status == 0);
+  CHECK_THAT(run("read: {recompte: {if: ckpt, then: full}}").err,
+             Contains("acme.yaml:3") && Contains("did you mean 'recompute'"));
+  CHECK_THAT(run("runtime: nope").err, Contains("acme.yaml:3") && Contains("'nope'"));
+}
+
 TEST_CASE("a chip's device, kernel and slack apply to every model, and compose", "[vendors]") {
   const Folder chip;
   fs::copy(built("x1/x1.so"), chip.path());
@@ -79,7 +100,8 @@ TEST_CASE("a chip's device, kernel and slack apply to every model, and compose",
   chip.write("notes.yaml", "not: [valid");
   const Estimate elsewhere = mixer_model("runtime: megatron", {chip.path()});
   const Estimate on_chip = mixer_model("runtime: megatron, device: ACME_X1", {chip.path()});
-  CHECK(elsewhere.hooks.empty());
+  REQUIRE(elsewhere.hooks.size() == 1);
+  CHECK(elsewhere.hooks[0].id == "mixer");
   CHECK(on_chip.capacity == Bytes{96} << 30);
   CHECK(on_chip.stages[0].reserved_bytes ==
         std::ceil(1.02 * static_cast<double>(on_chip.peak_bytes)));

@@ -35,6 +35,9 @@ defaults:
   fused_gate: true
   recompute_ops: [core_attn]
 
+# A fused kernel draws its dropout mask again. Each activation and rotation is one kernel.
+costless: [attention_dropout, activation, rotary_fraction, rotary_joined]
+
 # What is missing where a field is priced in part, or where words help. The engine lists the rest.
 unpriced:
   loss=chunked: priced as in_place, which keeps all the logits (saves memory)

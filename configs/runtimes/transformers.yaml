@@ -33,6 +33,9 @@ defaults:
   fused_expert_gate: true
   recompute_ops: [mlp, moe]
 
+# A fused kernel draws its dropout mask again.
+costless: [attention_dropout]
+
 # What is missing where a field is priced in part, or where words help. The engine lists the rest.
 unpriced:
   fp8: activations are priced in the compute type

@@ -53,7 +53,8 @@ Response max_command(const Request& request) {
   Evaluator evaluator = rest.evaluator();
   const Planned job = planned(request, evaluator);
   const Engine& engine = session_of(evaluator).engine();
-  const Largest largest = find_largest(engine, field, job.budget);
+  const Largest largest = find_largest(
+      engine, field, job.budget, [&](double done) { request.progress->set_share_done(done); });
   return {request.print([&] { return largest_document(job, largest); },
                         [&] { return largest_text(job, field, largest); }),
           exit_for(largest.plan.has_value())};

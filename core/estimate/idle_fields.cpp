@@ -54,7 +54,7 @@ bool is_priced_elsewhere(const Engine& engine, Field field) {
   for (const std::string& name : engine.job().registry().runtimes.names()) {
     if (name == engine.job().text(Field::runtime)) continue;
     try {
-      const Model model = engine.model().under(name);
+      const Model model = engine.model().under(name, engine.job());
       Engine other(model, engine.schedule_cache());
       if (!other.evaluate(model.stated(), true) &&
           other.decoder().record().fields_read[index_of(field)] && !is_idle(other, field))
@@ -82,10 +82,11 @@ bool is_portable(Field field) {
 }
 
 bool is_listed(const Notes& notes, const std::string& name) {
+  const auto is_about = [&](const std::string& note) { return note.starts_with(name + " "); };
   const auto mentions = [&](const std::string& note) {
-    return note.starts_with(name + " ") || note.starts_with(name + ":");
+    return contains(split(note, " :;,"), name);
   };
-  return std::ranges::any_of(notes.unmodelled, mentions) ||
+  return std::ranges::any_of(notes.unmodelled, is_about) ||
          std::ranges::any_of(notes.warnings, mentions);
 }
 
@@ -107,6 +108,7 @@ void note_idle_in(const Engine& engine, std::optional<std::size_t> index, Notes&
     }
     const bool was_read = module.record().fields_read[index_of(field)];
     const bool may_be_unpriced = !index && !was_read && is_portable(field) &&
+                                 std::ranges::count(job.runtime().data().costless, field) == 0 &&
                                  (info(field).group != Group::experts || job.has_experts());
     const bool is_cheap = !was_read || engine.cells().size() <= kMostChunksToRetry;
     if (!(may_be_unpriced || (is_typed && is_cheap)) || is_exempt(field) ||

@@ -77,11 +77,16 @@ Model Model::without(Field field, std::optional<std::size_t> module) const {
   return bare;
 }
 
-Model Model::under(const std::string& runtime) const {
+Model Model::under(const std::string& runtime, const Job& resolved) const {
   Spec spec = spec_;
   spec.begin_options();
   spec.set(Field::runtime, runtime, "");
-  return {std::move(spec), device_, hooks_, extensions_};
+  Model other(std::move(spec), device_, hooks_, extensions_);
+  for (const Field field : all_fields()) {
+    if (!is_tree(field) && resolved.level_of(field) == level::fallback)
+      other.stated_.copy(field, resolved, level::fallback);
+  }
+  return other;
 }
 
 void Model::apply_defaults() {

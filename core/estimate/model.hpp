@@ -26,8 +26,8 @@ class Model {
   /// This model as it would be if nobody had stated a field: the language model's, or else that of
   /// the module with this index.
   Model without(Field field, std::optional<std::size_t> module = {}) const;
-  /// The language model alone, under another runtime.
-  Model under(const std::string& runtime) const;
+  /// The language model alone, under another runtime, with the kernels and types of `resolved`.
+  Model under(const std::string& runtime, const Job& resolved) const;
   /// Throws a problem, with the place where its field was stated.
   [[noreturn]] void raise(const Problem& problem) const;
 

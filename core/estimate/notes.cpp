@@ -168,7 +168,8 @@ void note_idle_settings(const Engine& engine, Notes& notes) {
        "lora_targets changes nothing while lora_rank is 0; all weights are trained");
   warn(job.sharding() == Sharding::none && (job.shard_size() > 1 || job.shard_gradients()),
        "shard_size and shard_gradients change nothing while sharding is none");
-  const bool has_images = !engine.earlier_modules().empty() || job.is_stated(Field::image_tokens);
+  const bool has_images =
+      !engine.earlier_modules().empty() || engine.model().spec().is_typed(Field::image_tokens);
   warn(has_images &&
            job.number(Field::images) * job.number(Field::image_tokens) > job.number(Field::seq),
        "images x image_tokens is above seq, which must count the image tokens too; raise seq");

@@ -197,7 +197,7 @@
     "Pieces per sequence, under the seq schedules")                                                \
   X(vpp_less_mem, bool, pipeline, flag(false), "", "Interleaving with the shorter warm-up")        \
   X(overlap_ep, bool, pipeline, flag(false), "",                                                   \
-    "A forward overlaps a backward to hide the experts' exchange, which takes one more in flight") \
+    "Under 1F1B, a backward runs layer by layer beside a forward, to hide the experts' exchange")  \
   X(deferred_output_grads, Count, pipeline, count(0, kMostMicroBatches).or_else(0), "",            \
     "Micro-batches whose output-layer weight gradient waits for the pipeline's flush")             \
   X(in_flight_rule, InFlightRule, pipeline, choice(kInFlightRules), "",                            \

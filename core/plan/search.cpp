@@ -99,13 +99,6 @@ Plan FoundPlans::operator[](std::size_t index) const {
   return plan;
 }
 
-FoundPlans::operator std::vector<Plan>() const {
-  std::vector<Plan> plans;
-  plans.reserve(size());
-  for (Plan& plan : *this) plans.push_back(std::move(plan));
-  return plans;
-}
-
 std::vector<Field> varied_fields(const Model& model, const std::vector<std::string>& names) {
   std::vector<Field> fields;
   std::vector<std::string> known;

@@ -41,8 +41,6 @@ class FoundPlans {
   bool empty() const { return entries_.empty(); }
   Iterator begin() const { return {*this, 0}; }
   Iterator end() const { return {*this, size()}; }
-  /// All of them unpacked at once.
-  operator std::vector<Plan>() const;  // NOLINT(google-explicit-constructor)
 
  private:
   struct Entry {

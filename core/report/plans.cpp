@@ -43,7 +43,7 @@ std::string notes_of(const Planned& job, const Value::Map& set) {
   return notes_text(problem ? job.estimate : summarize(engine));
 }
 
-std::string plan_rows(const Planned& job, const std::vector<Plan>& plans) {
+std::string plan_rows(const Planned& job, const FoundPlans& plans) {
   std::vector<Field> shown;
   std::vector<Row> rows = {{"step", "peak", "needs"}};
   for (const Field field : kSearchFields) {

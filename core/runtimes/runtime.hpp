@@ -37,7 +37,9 @@ struct RuntimeData {
   Spread expert_imbalance{};  ///< What uneven routing adds to the peak, as a part of it.
   Value defaults;             ///< Field to value.
   Value unpriced;             ///< Field to what is left out when it is set.
-  Value slots;                ///< Slot to formula.
+  /// Fields of which it is known that, where no formula reads them, they cost nothing.
+  std::vector<Field> costless;
+  Value slots;  ///< Slot to formula.
   std::vector<std::string> hooks;
 
   std::vector<Field> degrees;  ///< Which of tp, pp, cp and ep it has.

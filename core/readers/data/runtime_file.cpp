@@ -6,7 +6,7 @@ namespace memest {
 namespace {
 
 constexpr std::string_view kRuntimeKeys =
-    "memest_runtime base rules validation unmeasured hooks defaults slots unpriced "
+    "memest_runtime base rules validation unmeasured hooks defaults slots unpriced costless "
     "gradient_preallocation "
     "even_rounds pool_slack expert_imbalance degrees recompute_modes recompute_counts "
     "sharding_groups ends_need_layers remedies paste";
@@ -90,6 +90,8 @@ RuntimeData runtime_data(const std::string& name, const Value& file) {
       .paste = checked_paste(mapping(entry("paste")))};
   for (const Entry& degree : items_of(entry("degrees")))
     data.degrees.push_back(field_named(degree.one_of("tp pp cp ep"), degree.value));
+  for (const Entry& name : items_of(entry("costless")))
+    data.costless.push_back(field_named(name.text(), name.value));
   for (const Entry& group : items_of(entry("sharding_groups")))
     data.sharding_groups.push_back(choices_of<Sharding>(group, kShardings));
   for (const auto& [key, what] : data.unpriced.map())
