@@ -160,8 +160,8 @@ void note_census(const Engine& engine, Notes& notes) {
 /// Settings that this job gives no effect.
 void note_idle_settings(const Engine& engine, Notes& notes) {
   const Job& job = engine.job();
-  const auto warn = [&](bool condition, std::string text) {
-    if (condition) notes.warnings.push_back(std::move(text));
+  const auto warn = [&](bool condition, std::string_view text) {
+    if (condition) notes.warnings.emplace_back(text);
   };
   warn(job.lora_rank() == 0 && job.is_stated(Field::lora_targets) &&
            job.lora_targets() != Job().lora_targets(),
