@@ -347,6 +347,39 @@ TEST_CASE("options, statuses and background jobs are bash's", "[shell]") {
   CHECK_THAT(launch_with_go("shopt -s xpg_echo; go").warnings.at(0), Contains("'xpg_echo'"));
 }
 
+TEST_CASE("a shift past an argument that may be absent leaves unknown ones", "[shell]") {
+  CHECK(words("set -- a b c; ls && shift; shift; go $1") == "{}");
+  CHECK(words("set -- '' b c; ls && shift; shift; go $1") == "{}");
+  CHECK(words("set -- a b; ls && set -- a b c; shift; go $1") == "<b>");
+  CHECK(words("set -- $(ls) b; shift; go $1") == "<b>");
+}
+
+TEST_CASE("a command's input is expanded without the command's own variables", "[shell]") {
+  CHECK(words(R"sh(set -- a b; IFS=, read A B <<< "$*"; go "$A" "$B")sh") == "<a b><>");
+  CHECK(words("A=1; A=2 read B <<END\n$A\nEND\ngo $B") == "<1>");
+}
+
+TEST_CASE("a local inherits a value that is set for the call, and no other", "[shell]") {
+  const std::string start = "A=old; f() { declare A; B=${A-none}; }; ";
+  CHECK(words(start + "A=x f; go $A $B") == "<old><x>");
+  CHECK(words(start + "g() { f; }; A=x g; go $A $B") == "<old><x>");
+  CHECK(words(start + "A=x f; f; go $B") == "<none>");
+  CHECK(words(start + "g() { export A; }; A=x g; f; go $A $B") == "<x><none>");
+  CHECK(words(start + "g() { local A=y; export A; }; A=x g; go $A") == "{}");
+  CHECK(words(start + "g() { unset A; B=${A-none}; }; A=x g; go $A \"$B\"") == "{}{}");
+}
+
+TEST_CASE("a script that hands over to another is refused with that one's name", "[shell]") {
+  for (const char* command :
+       {"TP=2 bash ./x.sh --recompute-granularity selective", "sbatch -N 2 ./x.sh", "./x.sh t.py",
+        "exec srun -n 8 bash -e ./x.sh"}) {
+    CHECK_THROWS_WITH(launch_of(command), Contains("'./x.sh': pass that script instead"));
+  }
+  CHECK_THROWS_WITH(launch_of("sbatch job; bash $D/b.sh"), Contains("'job', 'b.sh': pass the one"));
+  CHECK_THROWS_WITH(launch_of("chmod +x x.sh; torchrun t.py x.sh"), !Contains("x.sh"));
+  CHECK(words("bash setup.sh; go a") == "<a>");
+}
+
 TEST_CASE("what may set any variable puts those before it in doubt", "[shell]") {
   const std::string line = GENERATE("eval \"$(cmd)\"", "export $(cat vars)", "source absent.sh",
                                     "while read k v; do declare $k=$v; done <f", ". $WHERE",
@@ -374,7 +407,7 @@ TEST_CASE("a sourced file is read, within limits", "[shell]") {
     return read_launch({folder.path("run.sh"), script + "\npython t.py --train $S"}, {},
                        [](std::string_view word) { return word == "--train"; });
   };
-  const std::string part = folder.write("part.sh", "\r\n\r\nS=${1:-2}\r\nreturn\r\nS=9\r\n");
+  folder.write("part.sh", "\r\n\r\nS=${1:-2}\r\nreturn\r\nS=9\r\n");
   for (const char* line :
        {"source part.sh", ". \"$(dirname \"$0\")/part.sh\"", "[ -f part.sh ] && . ./part.sh",
         "cd $(dirname $(readlink -f ${BASH_SOURCE[0]})); . $PWD/part.sh"}) {
@@ -382,7 +415,6 @@ TEST_CASE("a sourced file is read, within limits", "[shell]") {
     CHECK(drawn(found) == "<2>");
     CHECK(found.arguments[1].line == 2);
     CHECK(found.warnings.empty());
-    CHECK(std::filesystem::equivalent(found.sourced.at(0), part));
   }
   CHECK(drawn(launch(". part.sh 5")) == "<5>");
   CHECK(drawn(launch("S=1; cmd > part.sh; . part.sh")) == "{}");

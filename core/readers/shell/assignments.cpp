@@ -10,6 +10,16 @@ namespace {
 
 Word as_word(Text text) { return {{.is_quoted = true, .text = std::move(text)}}; }
 
+/// What a new local is before its assignment, if it has one.
+Variable local_over(Variable hidden, const Assignment& assignment) {
+  Variable local{.is_exported = hidden.is_exported, .is_temporary = hidden.is_temporary};
+  // It inherits the value of `A=1 function`. And its items may read the array that they hide, as in
+  // `local sizes=("${sizes[@]}")`.
+  if (hidden.is_temporary || (assignment.is_array && !assignment.appends))
+    local.items = std::move(hidden.items);
+  return local;
+}
+
 }  // namespace
 
 /// The command and options of one declaration.
@@ -148,10 +158,7 @@ void Assignments::declare_one(const Declaration& declaration, const Assignment& 
   }
   if (may_be_local && !declaration.has('g') && !variables.find(name).is_readonly &&
       frames_.back().try_emplace(name, variables.copy_own(name)).second) {
-    Variable local{.is_exported = variables.find(name).is_exported};
-    // The items may read the array that they hide, as in `local sizes=("${sizes[@]}")`.
-    if (assignment.is_array && !assignment.appends) local.items = variables.copy(name).items;
-    variables.put_own(name, std::move(local));
+    variables.put_own(name, local_over(variables.copy(name), assignment));
   }
   if (declaration.is_reference()) return refer(name, expander_.whole(assignment.value));
   Variable variable = variables.copy(name);
@@ -179,12 +186,18 @@ void Assignments::with_exported(std::span<const Assignment> assignments, const A
     assign(assignment);
     Variable variable = state_.variables.copy(assignment.name);
     variable.is_exported = true;
+    variable.is_temporary = true;
     variable.is_kept = false;
     state_.variables.put(assignment.name, std::move(variable));
   }
   command();
   for (auto& [name, variable] : hidden) {
-    if (!state_.variables.find(name).is_kept) state_.variables.put(name, std::move(variable));
+    if (state_.variables.find(name).is_kept) {
+      const bool was_temporary = variable.is_temporary;
+      variable = state_.variables.copy(name);
+      variable.is_temporary = was_temporary;
+    }
+    state_.variables.put(name, std::move(variable));
   }
 }
 
@@ -193,7 +206,11 @@ void Assignments::with_frame(Arguments arguments, const Action& body) {
   frames_.push_back({{"@", state_.variables.copy("@")}});
   state_.variables.set_arguments(arguments);
   body();
-  for (auto& [name, variable] : frames_.back()) state_.variables.put_own(name, std::move(variable));
+  for (auto& [name, variable] : frames_.back()) {
+    // Bash may let an exported local outlast the call, if it hides a temporary variable.
+    const bool may_outlast = variable.is_temporary && state_.variables.copy_own(name).is_kept;
+    state_.variables.put_own(name, may_outlast ? outlasting(context_) : std::move(variable));
+  }
   frames_.pop_back();
   state_.shifted = shifted;
 }

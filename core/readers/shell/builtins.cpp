@@ -86,16 +86,24 @@ bool Builtins::run_setter(const SyntaxNode& node, const std::string& name, Argum
 }
 
 void Builtins::shift(Arguments arguments) {
-  if (const Doubt doubt = context_.doubt_of(joined(arguments)); doubt != 0) {
-    state_.status = {true, doubt};
-    return state_.variables.set_arguments(
-        Words(state_.variables.find("@").items.size(), hole(doubt)));
-  }
-  const Words given = state_.variables.copy("@").values();
+  const Variable before = state_.variables.copy("@");
+  const Words given = before.values();
   const std::int64_t count = count_argument(arguments, 1);
-  state_.status = {count >= 0 && count <= std::ssize(given)};
-  if (!state_.status.ok) return;
-  state_.variables.set_arguments({given.begin() + count, given.end()});
+  const bool is_in_range = count >= 0 && count <= std::ssize(given);
+  Doubt doubt = context_.doubt_of(joined(arguments));
+  for (const Text& word :
+       std::span(given).first(is_in_range ? static_cast<std::size_t>(count) : 0)) {
+    if (word.empty() || word[0].doubt == 0) continue;
+    // Where this word is absent, bash drops a later one.
+    doubt = context_.unite(doubt, word[0].mark == Mark::letter ? word[0].doubt : before.absence);
+  }
+  if (doubt != 0) {
+    state_.status = {true, doubt};
+    return state_.variables.set_arguments(Words(given.size(), hole(doubt)));
+  }
+  state_.status = {is_in_range};
+  if (!is_in_range) return;
+  state_.variables.set_arguments({given.begin() + count, given.end()}, before.absence);
   state_.shifted += count;
 }
 
@@ -160,6 +168,8 @@ void Builtins::unset(Arguments arguments) {
         continue;
       }
       variable.items.erase(*key);
+    } else if (state_.variables.find(name).is_temporary) {
+      variable = outlasting(context_);  // bash may uncover the value from before the call
     }
     state_.variables.put(name, std::move(variable));
   }

@@ -49,7 +49,15 @@ void Interpreter::run_simple(const SyntaxNode& node) {
     if (std::ranges::none_of(node.assignments, runs_command)) state_.status = {};
     return;
   }
-  assignments_.with_exported(node.assignments, [&] { dispatch(node, words); });
+  if (node.assignments.empty()) return dispatch(node, words);
+  // The input of `IFS=, read A B <<< "$*"` is expanded without the command's own variables.
+  SyntaxNode command;
+  if (node.input) {
+    command.input = std::make_shared<HereDocument>();
+    command.input->is_quoted = true;
+    command.input->body = expander_.input_of(node);
+  }
+  assignments_.with_exported(node.assignments, [&] { dispatch(command, words); });
 }
 
 void Interpreter::dispatch(const SyntaxNode& node, Arguments words, bool may_be_function) {

@@ -143,12 +143,6 @@ Text Context::add_file(const std::string& name, std::string_view text) {
   return numbered_text(text, files_.back().offset + 1);
 }
 
-std::vector<std::string> Context::sourced_files() const {
-  std::vector<std::string> names;
-  for (const File& file : std::span(files_).subspan(1)) add_once(names, file.name);
-  return names;
-}
-
 const Context::File& Context::holder_of(int number) const {
   return *(std::ranges::lower_bound(files_.begin() + 1, files_.end(), number, {}, &File::offset) -
            1);

@@ -83,7 +83,6 @@ class Context {
   /// Gives the text of a file that the current line sources line numbers of its own, past those
   /// of the script, so that one number names both a file and a line.
   Text add_file(const std::string& name, std::string_view text);
-  std::vector<std::string> sourced_files() const;
   const std::string& file_of(int number) const;
   /// "line 3", or "line 3 of conf.sh".
   std::string where(int number) const;

@@ -54,8 +54,6 @@ struct Launch {
   std::vector<std::string> notes;
   /// Each line that may do more than is followed, as "name:line: cause; remedy".
   std::vector<std::string> warnings;
-  /// The paths of the files that were read because the script sources them.
-  std::vector<std::string> sourced;
 };
 
 /// Finds the command that starts training: the last one that runs with `marker(word_text)` true for

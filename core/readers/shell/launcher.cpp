@@ -244,6 +244,27 @@ std::optional<Training> as_training(Context& context, const Variables& variables
   return training;
 }
 
+std::optional<Text> script_run_by(std::span<const Text> command) {
+  const auto is_script = [](const Text& word) {
+    const std::string name = base_name(word);
+    return is_among('.', name) && !is_among('=', letters(word)) &&
+           is_listed(name.substr(name.rfind('.')), ".sh .bash .slurm .sbatch");
+  };
+  const std::string head = base_name(command[0]);
+  const bool is_shell = is_listed(head, "bash sh zsh sbatch");
+  if (!is_shell && !is_script(command[0]) && !is_listed(head, kWrappers) &&
+      !is_listed(head, kOtherLaunchers) && !is_listed(head, kTorchLaunchers)) {
+    return std::nullopt;
+  }
+  if (is_shell && command.size() > 1 && !letters(command[1]).empty() && command[1][0].c != '-')
+    return command[1];
+  for (const Text& word : command) {
+    if (is_script(word)) return word;
+    if (letters(word).ends_with(".py")) break;
+  }
+  return std::nullopt;
+}
+
 void apply_directives(Context& context, Variables& variables, const Text& script) {
   Words words;
   const std::string text = letters(script);

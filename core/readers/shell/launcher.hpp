@@ -22,6 +22,8 @@ struct Training {
 /// Nothing unless `marker` accepts one of the command's arguments.
 std::optional<Training> as_training(Context& context, const Variables& variables,
                                     const Words& command, const Marker& marker);
+/// The shell script that a command runs, as in `bash x.sh`, `sbatch x.sh` or `./x.sh`.
+std::optional<Text> script_run_by(std::span<const Text> command);
 /// Sets SLURM_NNODES and the like from #SBATCH lines, unless they are set already.
 void apply_directives(Context& context, Variables& variables, const Text& script);
 

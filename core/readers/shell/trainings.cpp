@@ -29,6 +29,10 @@ void Trainings::consider(const Words& outer, Arguments words) {
                  as_training(context_, state_.variables, command, marker_)) {
     training_ = std::make_shared<Training>(std::move(*training));
     ++launches_;
+  } else if (const std::optional<Text> script = script_run_by(words)) {
+    const std::string name =
+        context_.doubt_of(*script) == 0 ? letters(*script) : base_name(*script);
+    if (other_scripts_.size() < kMostScriptNotes) add_once(other_scripts_, in_quotes(name));
   } else if (letters(words[0]).empty() || std::ranges::any_of(words, [](const Text& word) {
                return letters(word).ends_with(".py");
              })) {
@@ -81,6 +85,12 @@ void Trainings::explain_absence() {
     context_.line = clues_.exit_line;
     cause = "the script exits before it starts training";
     if (!clues_.last_echo.empty()) cause += ", saying " + clues_.last_echo;
+  }
+  if (!other_scripts_.empty()) {
+    remedies.push_back(fmt::format(
+        "it hands over to {}: pass {} instead, with its variables in --env and its arguments after "
+        "--",
+        join(other_scripts_), other_scripts_.size() == 1 ? "that script" : "the one that trains"));
   }
   if (remedies.empty()) {
     remedies.emplace_back(exits ? "check the arguments after -- and the variables given by --env"

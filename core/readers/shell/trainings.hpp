@@ -39,6 +39,7 @@ class Trainings {
   Latest training_;
   std::size_t launches_ = 0;
   std::vector<std::string> notes_;
+  std::vector<std::string> other_scripts_;  // those that it runs, in quotes
 };
 
 }  // namespace memest::shell

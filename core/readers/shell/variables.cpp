@@ -90,6 +90,15 @@ Words either(Context& context, const Words& first, const Words& second, Doubt do
   return result;
 }
 
+Variable outlasting(Context& context) {
+  const Doubt doubt = context.unsupported("a change to a variable that is set for one call");
+  return {.items = {{Key{}, hole(doubt)}},
+          .is_exported = true,
+          .is_temporary = true,
+          .is_kept = true,
+          .absence = doubt};
+}
+
 Words Variable::values() const {
   Words result;
   for (const auto& [key, value] : items) result.push_back(value);
@@ -253,11 +262,17 @@ void Variables::keep_exported() {
     const auto& [name, variable] = entry;
     return name.starts_with('-') || !(variable->is_exported || is_given_to_script(name));
   });
+  for (auto& [name, held] : table_) {
+    if (!held->is_temporary) continue;
+    Variable variable = copy_own(name);
+    variable.is_temporary = false;
+    held = std::make_shared<const Variable>(std::move(variable));
+  }
   put_own("IFS", {.items = {{Key{}, text_of(kBlanks)}}});
 }
 
-void Variables::set_arguments(std::span<const Text> arguments) {
-  Variable variable{.is_array = true};
+void Variables::set_arguments(std::span<const Text> arguments, Doubt absence) {
+  Variable variable{.is_array = true, .absence = absence};
   for (const Text& argument : arguments) variable.push(argument);
   put("@", std::move(variable));
 }
@@ -277,6 +292,7 @@ Variable Variables::merged(const std::string& name, const Variables& other, Doub
   first.is_array |= second.is_array;
   first.is_associative |= second.is_associative;
   if (first.items == second.items) return first;
+  if (name == "@") first.absence = context_->unite(first.absence, doubt);
   if (first.is_array && !first.is_associative) {
     Words items = either(*context_, first.values(), second.values(), doubt);
     first.items.clear();

@@ -16,11 +16,12 @@ struct Variable {
   bool is_exported = false;
   bool is_integer = false;
   bool is_readonly = false;
-  bool is_kept = false;   // `export` makes the A of `A=1 function` outlast the call
-  char letter_case = 0;   // u or l, as given to `declare`
-  Doubt absence = 0;      // why it is not known whether it is set at all
-  Doubt treatment = 0;    // why it is not known what an assignment does to it
-  std::string reference;  // the variable that it stands for, after `declare -n`
+  bool is_temporary = false;  // the A of `A=1 function`, or a local that hides it
+  bool is_kept = false;       // `export` makes a temporary one outlast the call
+  char letter_case = 0;       // u or l, as given to `declare`
+  Doubt absence = 0;          // why it is not known whether it is set at all
+  Doubt treatment = 0;        // why it is not known what an assignment does to it
+  std::string reference;      // the variable that it stands for, after `declare -n`
 
   Words values() const;
   void push(Text value);
@@ -29,6 +30,9 @@ struct Variable {
   /// A negative index counts from the end.
   std::int64_t index_of(std::int64_t written) const;
 };
+
+/// What stands for a temporary variable whose value, during the call and after it, is not known.
+Variable outlasting(Context& context);
 
 /// Marks that `set` has replaced the arguments.
 constexpr const char* kArgumentsWereSet = "-arguments";
@@ -58,7 +62,7 @@ class Variables {
   Text get_or_hole(const std::string& name, const Key& key = {}) const;
   void put(const std::string& name, Variable variable);
   void set(const std::string& name, Text value, const Key& key = {});
-  void set_arguments(std::span<const Text> arguments);
+  void set_arguments(std::span<const Text> arguments, Doubt absence = 0);
   /// Makes the variable and all its items unknown, unless --env gives it.
   void forget(const std::string& name, Doubt doubt);
   /// For `what`, which is not followed and may set any variable. It warns, and forgets each single
