@@ -354,6 +354,13 @@ TEST_CASE("a shift past an argument that may be absent leaves unknown ones", "[s
   CHECK(words("set -- $(ls) b; shift; go $1") == "<b>");
 }
 
+TEST_CASE("an index is unknown where an undecided branch may have moved the items", "[shell]") {
+  CHECK(words("K=(); ls || K[1]=a; unset 'K[0]'; go ${K[@]}") == "{}");
+  CHECK(words("K=(); ls || K[1]=a; K[0]=b; go ${K[@]}") == "{}");
+  CHECK(words("K=([1]=a [2]=b); ls && K+=(c); go ${K[1]}") == "{}");
+  CHECK(words("K=(a); ls && K+=(c); K[0]=b; go ${K[@]}") == "<b>[c]");
+}
+
 TEST_CASE("a command's input is expanded without the command's own variables", "[shell]") {
   CHECK(words(R"sh(set -- a b; IFS=, read A B <<< "$*"; go "$A" "$B")sh") == "<a b><>");
   CHECK(words("A=1; A=2 read B <<END\n$A\nEND\ngo $B") == "<1>");
@@ -417,6 +424,7 @@ TEST_CASE("a sourced file is read, within limits", "[shell]") {
     CHECK(found.warnings.empty());
   }
   CHECK(drawn(launch(". part.sh 5")) == "<5>");
+  CHECK(drawn(launch("set -- 7; . part.sh $U")) == "<7>");
   CHECK(drawn(launch("S=1; cmd > part.sh; . part.sh")) == "{}");
   CHECK(drawn(launch("S=1; . /dev/null; . .")) == "{}");
   folder.write("loop.sh", ". loop.sh");

@@ -153,13 +153,17 @@ void Interpreter::source(Arguments arguments) {
                     kDeepestSources));
   }
   const Variable outer = state_.variables.copy("@");
-  if (arguments.size() > 1) {
+  // Unset words leave it the script's own arguments. If there are none, the words name the remedy.
+  const bool has_arguments =
+      arguments.size() > 1 &&
+      (outer.items.empty() || !std::ranges::all_of(arguments.subspan(1), vanishes));
+  if (has_arguments) {
     state_.variables.set_arguments(arguments.subspan(1));
     state_.variables.put(kArgumentsWereSet, {});
   }
   if (text->empty()) state_.status = {};
   run_until_return(text->empty() ? line : text->front().line, [&] { run_text(*text); });
-  if (arguments.size() > 1) {
+  if (has_arguments) {
     const std::size_t count = std::max(outer.items.size(), state_.variables.find("@").items.size());
     state_.variables.put("@", outer);
     // Whether they outlast the file depends on where `set` stood.

@@ -47,6 +47,10 @@ Text doubted(Context& context, std::span<const Symbol> text, Doubt doubt) {
   return result;
 }
 
+bool has_gaps(const Variable& array) {
+  return !array.items.empty() && array.items.rbegin()->first.first >= std::ssize(array.items);
+}
+
 bool is_one_value(const Text& text) {
   return std::ranges::none_of(text, [](const Symbol& symbol) { return is_blank(symbol.c); }) &&
          !letters(text).starts_with("--");
@@ -117,6 +121,16 @@ Doubt Variable::doubt_of_length(Context& context) const {
     if (!value.empty()) doubt = context.unite(doubt, value[0].doubt);
   }
   return doubt;
+}
+
+Doubt Variable::doubt_of_place(Context& context, const Key& key) const {
+  if (!is_array || is_associative || !items.contains(key)) return 0;
+  context.spend_bytes(items.size());
+  for (const auto& [earlier, value] : items) {
+    if (earlier <= key && !value.empty() && value[0].mark == Mark::letter && value[0].doubt != 0)
+      return value[0].doubt;
+  }
+  return 0;
 }
 
 std::int64_t Variable::index_of(std::int64_t written) const {
@@ -295,8 +309,11 @@ Variable Variables::merged(const std::string& name, const Variables& other, Doub
   if (name == "@") first.absence = context_->unite(first.absence, doubt);
   if (first.is_array && !first.is_associative) {
     Words items = either(*context_, first.values(), second.values(), doubt);
+    // The items are numbered anew, which loses the indices of an array with gaps.
+    const bool loses_indices = has_gaps(first) || has_gaps(second);
     first.items.clear();
-    for (Text& item : items) first.push(std::move(item));
+    for (Text& item : items)
+      first.push(loses_indices ? doubted(*context_, item, doubt) : std::move(item));
     return first;
   }
   for (const auto& [key, value] : second.items) first.items.try_emplace(key);

@@ -27,6 +27,8 @@ struct Variable {
   void push(Text value);
   /// Why the number of items is not known.
   Doubt doubt_of_length(Context& context) const;
+  /// Why it is not known which item has this index: one up to it may be absent.
+  Doubt doubt_of_place(Context& context, const Key& key) const;
   /// A negative index counts from the end.
   std::int64_t index_of(std::int64_t written) const;
 };
