@@ -35,7 +35,8 @@ void Arms::merge(State other, Doubt doubt) {
   state_.variables.merge(other.variables, doubt);
   merge_functions(other, doubt);
   if (state_.output != other.output) {
-    const bool has_flags = is_among('-', letters(state_.output) + letters(other.output));
+    const bool has_flags =
+        is_among('-', letters(state_.output)) || is_among('-', letters(other.output));
     state_.output = has_flags ? either(context_, state_.output, other.output, doubt) : hole(doubt);
   }
   Status& status = state_.status;
