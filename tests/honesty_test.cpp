@@ -1,5 +1,8 @@
 // No setting is dropped in silence, and an answer says how far it can be trusted.
 
+#include <map>
+#include <set>
+
 #include "job/job.hpp"
 #include "readers/document/json.hpp"
 #include "support/support.hpp"
