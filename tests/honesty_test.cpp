@@ -120,7 +120,7 @@ TEST_CASE("an option gives what the same edit to the file gives", "[honesty]") {
                {{"tp", {1, 2, 4}}, {"pp", {1, 2}}, {"ep", {1, 4}}},
                "devices: 8"},
       Template{"parallel_config: {data_parallel: 2, model_parallel: $tp;, pipeline_stage: $pp;, "
-               "micro_batch_num: 4}\nrunner_config: {gradient_accumulation_steps: 4}\n"
+               "micro_batch_num: 4}\nrunner_config: {gradient_accumulation_steps: 2}\n"
                "parallel: {pipeline_config: {pipeline_interleave: true}}\n"
                "model: {model_config: {type: LlamaConfig, num_layers: 8, hidden_size: $hidden;, "
                "num_heads: 4, vocab_size: 512, seq_length: 64, pp_interleave_num: 2}}",
@@ -142,6 +142,19 @@ TEST_CASE("an option gives what the same edit to the file gives", "[honesty]") {
     };
     REQUIRE(figures(estimate(stated, options)) == figures(estimate(edited, file.options)));
   }
+}
+
+TEST_CASE("FSDP's update moves with its weights", "[honesty]") {
+  const auto offloads_optimizer = [](const std::string& set) {
+    const Value files = Value::List{parse("{model_type: llama, num_hidden_layers: 2}"),
+                                    parse("{distributed_type: FSDP, num_processes: 2, fsdp_config: "
+                                          "{fsdp_offload_params: true}}")};
+    return Evaluator({.set = parse("{" + set + "}").map(), .log_level = 0}, files)
+        .estimate()
+        .job["offload_optimizer"];
+  };
+  CHECK(offloads_optimizer("") == true);
+  CHECK(offloads_optimizer("offload_params: false") == false);
 }
 
 TEST_CASE("run warns of whatever search rejects", "[honesty]") {
@@ -201,6 +214,8 @@ TEST_CASE("the accuracy line claims no figure for what was not measured", "[hone
   CHECK_THAT(estimate_toy().validation, Contains("0.01%"));
   CHECK_THAT(estimate_toy("offload_optimizer: true").validation,
              !Contains("%") && Contains("offload"));
+  CHECK_THAT(estimate_toy("device: mi300x, cp: 2").validation,
+             !Contains("%") && Contains("device, kind of context parallelism"));
   CHECK_THAT(estimate_toy("formulas: {norm.params: 1}").validation, !Contains("%"));
 }
 
@@ -219,6 +234,13 @@ TEST_CASE("two whole models do not blend", "[honesty]") {
   const std::string llama = folder.write("b.json", R"({"model_type": "llama"})");
   CHECK_THAT(run_memest({"run", mixtral, llama}).err, Contains("describes another model than"));
   CHECK(run_memest({"run", llama, llama}).status == 0);
+  const std::string flags = folder.write(
+      "c.args",
+      "--num-layers 2 --hidden-size 64 --num-attention-heads 8 --seq-length 64 --vocab-size 512");
+  CHECK_THAT(run_memest({"run", mixtral, flags}).err, Contains("describes another model than"));
+  CHECK_THAT(run_memest({"run", flags, llama}).err, Contains("describes another model than"));
+  CHECK_THAT(run_memest({"run", llama, flags, "--set", "kv_heads=8"}).err,
+             Contains("replaces the sizes of"));
 }
 
 TEST_CASE("words after -- override a config, or are listed", "[honesty]") {
@@ -255,6 +277,8 @@ TEST_CASE("a wildcard does not hide a slip", "[honesty]") {
              Contains("did you mean 'recompute_config'?"));
   CHECK_THAT(join(estimate_text(model + "context: {memory_offload: ON}").unmodelled),
              Contains("memory_offload"));
+  CHECK_THAT(join(estimate_text("{model_type: llama, num_key_value_head: 8}").warnings),
+             Contains("did you mean 'num_key_value_heads'?"));
 }
 
 TEST_CASE("Python and shell are not taken for YAML", "[honesty]") {

@@ -39,7 +39,7 @@ class FlagFile {
 
   const Engine& engine() { return session_of(evaluator_).engine(); }
 
-  std::vector<Plan> plans(const std::string& vary) {
+  FoundPlans plans(const std::string& vary) {
     const std::vector<Field> fields = varied_fields(engine().model(), split(vary));
     return search(engine(), {.vary = fields, .budget = kLargestSize}).plans;
   }
@@ -118,10 +118,10 @@ TEST_CASE("a schedule of batch sizes gets no --global-batch-size", "[megatron_pl
   const std::string flags = "--step-batch-size-schedule '0:16 1B:64'";
   check_demand(flags, "micro_batch: 4", "--step-batch-size-schedule", "micro_batch", "1 2");
   FlagFile file(flags);
-  CHECK_THAT(file.pasted(file.plans("tp").at(0)),
+  CHECK_THAT(file.pasted(file.plans("tp").front()),
              Contains("--step-batch-size-schedule") && !Contains("--global-batch-size"));
   FlagFile overridden(flags, "global_batch: 8");
-  CHECK_THAT(overridden.pasted(overridden.plans("tp").at(0)),
+  CHECK_THAT(overridden.pasted(overridden.plans("tp").front()),
              !Contains("--step-batch-size-schedule") && Contains("--global-batch-size 8"));
 }
 

@@ -12,7 +12,6 @@ sections:
       fsdp_version: {key: fsdp_version, default: 1}
       sync_each_batch: false  # The Trainer, like accelerate's own loop, accumulates under no_sync.
       offload_params: fsdp_offload_params
-      offload_optimizer: fsdp_offload_params  # The update runs where the weights are.
       recompute: {if: fsdp_activation_checkpointing, then: full}
     sections:
       first:

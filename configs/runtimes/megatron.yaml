@@ -1,8 +1,10 @@
 # Megatron-LM with Transformer Engine.
 rules: megatron
-validation: peaks within a median of 0.01% on large measured runs; 0.4% on Megatron-LM's test runs
+validation: peaks within a median of 0.01% on large measured runs; 0.4% on Megatron-LM's test runs, and 1% on those with FP8, Muon or activation offload
 # Features that no measured run had. A condition is an expression, or fields with their words.
 unmeasured:
+  device: {device: Ascend-910B MI300X}
+  kind of context parallelism: {cp_algorithm: ring all_gather, if: cp > 1}
   fp32 training: {precision: fp32}
   FP8 recipe: {fp8: delayed blockwise mxfp8}
   optimizer: {optimizer: sgd sgd_no_momentum amsgrad adamw_foreach adamw_8bit adafactor}

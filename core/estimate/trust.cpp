@@ -6,13 +6,17 @@
 namespace memest {
 namespace {
 
-/// A condition is an expression over fields, or `FIELD: WORD...`.
+/// A condition is an expression over fields, or a mapping of which every entry holds: `FIELD:
+/// WORD...`, or `if: EXPRESSION`.
 bool holds(const Value& condition, const Job& job) {
-  for (const auto& [name, words] : condition.map()) {
-    const auto field = static_cast<Field>(variable_named(name, {}));
-    if (!contains(split(words.text()), to_text(job.value(field)))) return false;
-  }
-  if (condition.is_map()) return true;
+  const auto entry_holds = [&](const auto& entry) {
+    if (entry.first == "if") return holds(entry.second, job);
+    const std::string word =
+        to_text(job.value(static_cast<Field>(variable_named(entry.first, {}))));
+    return std::ranges::any_of(split(entry.second.text()),
+                               [&](const std::string& each) { return is_same_name(each, word); });
+  };
+  if (condition.is_map()) return std::ranges::all_of(condition.map(), entry_holds);
   const Expression expression(condition.text(),
                               [](std::string_view name) { return variable_named(name, {}); });
   return expression.evaluate([&](int id) { return read_variable(job, id); }) != 0;

@@ -112,7 +112,7 @@ class Spec {
   std::string unknown_structure;
   /// What went wrong when such a model was read as a Llama-like one. Only a census makes up for it.
   std::string misread;
-  /// The config.json or catalogue entry that described a whole model, which no other may amend.
+  /// The last framework's file that stated the model's sizes.
   std::string model_source;
   /// Whether any input took the words after `--`.
   bool took_arguments = false;

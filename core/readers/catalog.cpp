@@ -1,5 +1,7 @@
 #include "readers/catalog.hpp"
 
+#include <algorithm>
+
 #include <map>
 #include <mutex>
 

@@ -1,5 +1,7 @@
 #include "readers/family.hpp"
 
+#include <utility>
+
 #include "readers/catalog.hpp"
 #include "readers/rules/rules.hpp"
 
@@ -26,25 +28,30 @@ void apply_family(const Family& family, Spec& spec) {
   state_constants(family.data["fields"], "the " + family.name + " family", spec);
 }
 
-void claim_whole_model(const Job& earlier, const std::string& source, Spec& spec) {
+void claim_model(const Job& earlier, const std::string& source, bool is_whole, Spec& spec) {
   const Job& job = spec.job();
-  const auto is_left_over = [&](Field field) {
-    return earlier.is_stated(Field::layers) && earlier.number(field) > 1 &&
-           job.level_of(field) < job.level_of(Field::layers);
+  const Level level = job.level_of(Field::layers);
+  const auto is_new = [&](Field field) { return job.level_of(field) > earlier.level_of(field); };
+  constexpr std::array sizes = {Field::layers, Field::hidden, Field::heads};
+  if (!std::ranges::all_of(sizes, is_new) || spec.model_source == source) return;
+  const std::string other = std::exchange(spec.model_source, source);
+  if (other.empty()) return;
+  const auto differs = [&](Field field) {
+    return earlier.is_set(field) && earlier.value(field) != job.value(field);
   };
-  bool differs = is_left_over(Field::experts) || is_left_over(Field::kv_lora_rank);
-  if (spec.model_source.empty() && differs) {
-    // A framework's own file may state what a config.json of an unknown type does not.
-    differs = spec.unknown_structure.empty();
-  } else if (!spec.model_source.empty()) {
-    for (const Field field : {Field::model_type, Field::layers, Field::hidden, Field::heads})
-      differs = differs || earlier.value(field) != job.value(field);
+  // A framework's own file may state what a config.json of an unknown type does not.
+  const auto is_left_over = [&](Field field) {
+    return earlier.number(field) > 1 && job.level_of(field) < level &&
+           spec.unknown_structure.empty();
+  };
+  const bool resizes = std::ranges::any_of(sizes, differs);
+  if (is_left_over(Field::experts) || is_left_over(Field::kv_lora_rank) ||
+      (is_whole && (resizes || differs(Field::model_type)))) {
+    refuse("{} describes another model than {}; pass only one of them", source, other);
   }
-  if (differs) {
-    refuse("{} describes another model than {}; pass only one of them", source,
-           spec.model_source.empty() ? "the files before it" : spec.model_source);
-  }
-  spec.model_source = source;
+  if (!resizes) return;
+  spec.notes.warnings.push_back(fmt::format(
+      "{} replaces the sizes of {}, but takes from it what it does not state", source, other));
 }
 
 }  // namespace memest

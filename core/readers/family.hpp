@@ -19,8 +19,9 @@ void add_family(Registry& registry, const std::string& name, const std::string& 
 /// States a family's structure, as defaults that the file can override.
 void apply_family(const Family& family, Spec& spec);
 
-/// Call this after reading a whole model from `source`, with the job as it was before. Throws if
-/// that was another whole model, since a blend of two would be neither.
-void claim_whole_model(const Job& earlier, const std::string& source, Spec& spec);
+/// Follows the reading of a framework's file, with the job as it was before. Throws if the file and
+/// an earlier one describe two models, since a blend would be neither. A file that `is_whole`
+/// describes one model in full, and so cannot be meant to amend another.
+void claim_model(const Job& earlier, const std::string& source, bool is_whole, Spec& spec);
 
 }  // namespace memest

@@ -222,7 +222,9 @@ void read_document(const Value& document, const std::string& name, const ReadOpt
   const Value whole =
       takes_overrides ? with_overrides(document, options.script.arguments) : document;
   begin_input(whole, name, spec);
+  const Job earlier = spec.job();
   format.read({whole, name, options}, spec);
+  if (format.name != kJobFormat) claim_model(earlier, name, false, spec);
 }
 
 void read_text(const Source& source, const ReadOptions& options, Spec& spec) {
@@ -235,7 +237,9 @@ void read_text(const Source& source, const ReadOptions& options, Spec& spec) {
   if (options.format.empty() ? is_script(source) : options.format == kScriptFormat) {
     spec.took_arguments = spec.took_arguments || source.text.find('$') != std::string::npos;
     begin_input({}, source.name, spec);
-    return read_launch_script(source, options, spec);
+    const Job earlier = spec.job();
+    read_launch_script(source, options, spec);
+    return claim_model(earlier, source.name, false, spec);
   }
   read_document(parse_document(source, spec.notes.warnings), source.name, options, spec);
 }

@@ -186,7 +186,10 @@ std::string largest_text(const Planned& job, Field field, const Largest& largest
   const Plan& plan = *largest.plan;
   const std::string beyond =
       largest.step > 0 ? fmt::format("{} more does not fit", largest.step) : largest.limit;
-  return wrapped("", fmt::format("The largest {} is {}, which needs {} of {}; {}.",
+  const bool cannot_run =
+      !job.estimate.warnings.empty() && job.estimate.warnings.front().starts_with(kCannotRun);
+  return (cannot_run ? verdict_line(job.estimate, false) : "") +
+         wrapped("", fmt::format("The largest {} is {}, which needs {} of {}; {}.",
                                  info(field).name, to_text(plan.set.front().second),
                                  needs_text(job, plan), format_size(job.budget), beyond)) +
          set_options(plan.set) + "\n" + notes_of(job, plan.set);

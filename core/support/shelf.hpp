@@ -56,10 +56,10 @@ class Shelf {
   };
 
   /// A later entry hides an earlier one of the same name.
-  Entry& add(std::string name, std::string origin, Builder build) {
+  Entry& add(const std::string& name, const std::string& origin, Builder build) {
     Entry& entry = entries_.emplace_back();
-    entry.name = std::move(name);
-    entry.origin = std::move(origin);
+    entry.name = name;
+    entry.origin = origin;
     entry.build_ = std::move(build);
     entry.mutex_ = &mutex_;
     return entry;

@@ -45,6 +45,7 @@ void read_parts(const Section& root, const Family& family, Rules& whole, Spec& s
     config.state_fields(module.empty() ? spec : spec.module(module));
     if (!module.empty()) spec.module(module).set(Field::model_type, name, root[key].place());
     config.add_notes();
+    config.warn_of_slips();
     whole.add_part(key, config);
   }
   whole.state_fields(spec);
@@ -84,12 +85,13 @@ void read_hugging_face(const Input& input, Spec& spec) {
     }
     read_parts(root, family, config, spec);
     config.add_notes();
+    config.warn_of_slips();
   } catch (const InputError& error) {
     if (spec.unknown_structure.empty()) throw;
     // The unknown type is the likelier cause: its keys may mean something else.
     spec.misread = fmt::format(". Read as a Llama-like block: {}", error.what());
   }
-  claim_whole_model(earlier, input.path, spec);
+  claim_model(earlier, input.path, true, spec);
 }
 
 }  // namespace memest

@@ -92,6 +92,18 @@ void read_schedule(const MindFormersFile& file, const Section& degrees) {
   if (interleaves && pieces) degrees.set(Field::seq_split, pieces.value, pieces);
 }
 
+/// A pipeline has one key for its micro-batches, and a single stage another.
+void follow_micro_batches(const MindFormersFile& file, const Section& degrees) {
+  const bool has_pipeline = file.spec.job().pp() > 1;
+  const Entry other = has_pipeline ? file.root["runner_config.gradient_accumulation_steps"]
+                                   : degrees["micro_batch_num"];
+  const double count = std::clamp<double>(std::floor(other.number(1)), 1, kMostMicroBatches);
+  const auto rule = [=](const Job& job) {
+    return (job.pp() > 1) == has_pipeline ? Value() : count;
+  };
+  file.spec.follow(Field::micro_batches, rule, std::string(file.spec.origin(Field::micro_batches)));
+}
+
 /// MindFormers writes each chunk's row in model order, which under a V schedule runs backwards.
 Value by_stage(const Job& job, const Value& grid) {
   if (!job.is_v_shaped() || grid.list().size() != 2 || !grid.list()[1].is_list()) return grid;
@@ -222,6 +234,7 @@ void read_mindformers(const Value& table, const Input& input, Spec& spec) {
   const Section degrees = root.section("parallel_config");
   read_splits(file, degrees);
   read_schedule(file, degrees);
+  follow_micro_batches(file, degrees);
   read_placement(file);
   read_recompute(file);
   read_optimizer(file, degrees);

@@ -31,6 +31,13 @@ void note_missing_wrap(const Section& settings, Spec& spec) {
                        kAdds));
 }
 
+/// The update runs where the weights are.
+void follow_offload(const Entry& offload, Spec& spec) {
+  if (!offload) return;
+  const auto rule = [](const Job& job) { return job.offload_params(); };
+  spec.follow(Field::offload_optimizer, rule, offload.place());
+}
+
 bool trains_few_weights(const Job& job) { return job.lora_rank() > 0 || job.freeze(); }
 
 /// accelerate leaves the weights in the type that they were loaded in, which an earlier file may
@@ -88,7 +95,10 @@ void read_accelerate(const Value& table, const Input& input, Spec& spec) {
   const Job before = spec.job();
   apply_table(table, root, input.path);
   if (name == "deepspeed") follow_zero_stage(before, type.place(), spec);
-  if (name == "fsdp") note_missing_wrap(root.section("fsdp_config"), spec);
+  if (name == "fsdp") {
+    note_missing_wrap(root.section("fsdp_config"), spec);
+    follow_offload(root["fsdp_config.fsdp_offload_params"], spec);
+  }
   read_mixed_precision(root, name, spec);
   root.warn_of_unknown_keys();
 }

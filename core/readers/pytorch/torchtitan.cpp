@@ -96,7 +96,7 @@ void read_titan_model(const TitanFile& file) {
     const Job earlier = file.spec.job();
     for (const auto& [field, value] : fields.map())
       file.spec.set(*find_field(field), value, flavour.place());
-    claim_whole_model(earlier, flavour.place(), file.spec);
+    claim_model(earlier, file.spec.files.back(), true, file.spec);
     file.spec.needs[Field::vocab] = "this model takes it from the tokenizer; pass --set vocab=N";
   }
   if (!file.is_from_2024()) return;
@@ -235,6 +235,27 @@ std::vector<Count> titan_stated_split(const Entry& parts, const Entry& points, C
   return sizes;
 }
 
+/// How many chunks torchtitan makes where the file spells out no split.
+struct TitanChunks {
+  Count size;       ///< Layers in each; 0 where the schedule decides.
+  Count end_slots;  ///< The layers that the embedding and the output count as.
+  bool loops;
+
+  Count operator()(const Job& job) const {
+    if (size > 0) return (job.layers() + end_slots - 1) / size + 1;
+    return job.pp() * (loops || job.is_v_shaped() ? 2 : 1);
+  }
+};
+
+/// `own` holds for as long as the stages and the layers are those that the file states.
+Follower::Rule titan_vpp(TitanChunks chunks, const Job& stated, Count own) {
+  return [=, pp = stated.pp(), layers = stated.layers()](const Job& job) {
+    if (job.pp() == 1) return Count{1};
+    const bool is_own = job.pp() == pp && job.layers() == layers && !job.is_v_shaped();
+    return is_own ? own : std::max<Count>(chunks(job) / job.pp(), 1);
+  };
+}
+
 void read_titan_pipeline(const TitanFile& file) {
   const Job& job = file.spec.job();
   const Entry schedule = file.parallel({"pipeline_parallel_schedule"});
@@ -261,18 +282,10 @@ void read_titan_pipeline(const TitanFile& file) {
   // These serve where an option changes pp, and so sets the file's own split aside.
   file.spec.set_format_default(Field::embedding_takes_slot, embedding > 0, first.place());
   file.spec.set_format_default(Field::output_takes_slot, output > 0, last.place());
-  const Count chunk_size = titan_count(per_chunk, 0, 0);
-  const auto implied_chunks = [=](const Job& each) {
-    if (chunk_size > 0) return (each.layers() + embedding + output - 1) / chunk_size + 1;
-    return each.pp() * (loops || each.is_v_shaped() ? 2 : 1);
-  };
+  const TitanChunks implied_chunks{titan_count(per_chunk, 0, 0), embedding + output, loops};
   const auto follow_chunks = [&](Count own_vpp) {
-    const auto vpp = [=, pp = job.pp(), layers = job.layers()](const Job& each) {
-      if (each.pp() == 1) return Count{1};
-      const bool is_own = each.pp() == pp && each.layers() == layers && !each.is_v_shaped();
-      return is_own ? own_vpp : std::max<Count>(implied_chunks(each) / each.pp(), 1);
-    };
-    file.follow(Field::vpp, vpp, per_chunk ? per_chunk : schedule);
+    file.follow(Field::vpp, titan_vpp(implied_chunks, job, own_vpp),
+                per_chunk ? per_chunk : schedule);
   };
   if (job.pp() == 1) return follow_chunks(1);
   file.root.set(Field::schedule, own, schedule);

@@ -143,6 +143,19 @@ void Rules::add_notes() {
   each_that_holds("assumptions", listed_in(notes.assumptions));
 }
 
+void Rules::warn_of_slips() const {
+  const Section& config = keys_.front();
+  for (const auto& [meant, found] : found_) {
+    if (found.is_stated) continue;
+    for (const auto& [key, value] : config.value().map()) {
+      if (!is_slip_for(key, meant) || found_.contains(key)) continue;
+      add_once(config.spec().notes.warnings,
+               fmt::format("{}: the model's class ignores {}; did you mean '{}'?", value.place(),
+                           in_quotes(key), meant));
+    }
+  }
+}
+
 void Rules::count_keys_as_known() {
   const auto count = [&](const std::string& name) {
     const bool is_top = name.starts_with(kTopPrefix);

@@ -77,6 +77,8 @@ class Rules {
   void state_fields(Spec& spec);
   /// Lists the notes whose conditions hold, and throws for such an entry of `refused`.
   void add_notes();
+  /// Warns of a config.json's key that is one letter from a key that the rules missed.
+  void warn_of_slips() const;
   /// Does both, then applies the sections. Where not `is_active`, it only counts its keys as known.
   void apply(Spec& spec, bool is_active);
 

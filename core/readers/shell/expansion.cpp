@@ -244,7 +244,7 @@ void Expander::apply_slice(const Part& part, Parameter& parameter) {
 Text Expander::edited(const Part& part, Text text) {
   const std::string& operation = part.operation;
   if (is_among(operation[0], "^,")) {
-    const Text changed = with_case(text, operation[0] == '^');
+    Text changed = with_case(text, operation[0] == '^');
     if (operation.size() == 2) return changed;
     if (!text.empty()) text[0] = changed[0];
     return text;

@@ -231,7 +231,7 @@ void Variables::set(const std::string& name, Text value, const Key& key) {
   if (find(name).is_readonly) return;
   Variable variable = copy(name);
   variable.is_array |= key != Key{};
-  variable.is_exported |= get(option_variable("allexport")).value_or(Text{}) != Text{};
+  variable.is_exported |= !get(option_variable("allexport")).value_or(Text{}).empty();
   variable.absence = 0;
   if (variable.is_integer) value = number_text(calculate(*context_, *this, value), context_->line);
   if (variable.treatment != 0) value = hole(variable.treatment);
