@@ -75,7 +75,8 @@ void add_data_files(Registry& registry, const std::string& folder) {
         refuse("{}: this file says `{}: {}`, but this memest reads version 1; upgrade memest",
                version.place(), mark, to_text(version));
       }
-      kind.add(registry, {file.stem().string(), file.string(), "", [data] { return data; }});
+      kind.add(registry,
+               {file.stem().string(), file.string(), "", [file_data = data] { return file_data; }});
     }
   }
 }

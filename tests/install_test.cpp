@@ -50,8 +50,10 @@ TEST_CASE("a vendor makes a plugin against an install that was moved", "[install
         line.replace(at + 1, 6, prefix);
       if (const std::size_t at = line.find("=PREFIX"); at != std::string::npos)
         line.replace(at + 1, 6, prefix);
-      CHECK_THAT(succeed({"sh", "-c", "PATH=" + prefix + "/bin:$PATH; exec 2>&1; " + line}, work),
-                 !Contains("warning"));
+      CHECK_THAT(
+          succeed({"sh", "-c", fmt::format("PATH={}/bin:$PATH; exec 2>&1; {}", prefix, line)},
+                  work),
+          !Contains("warning"));
       ++commands;
     }
     CHECK(commands >= 5);

@@ -51,7 +51,7 @@ TEST_CASE("offloading activations never raises a peak", "[legs]") {
       const std::string sizes = fmt::format("runtime: {}, seq: 2048, layers: {}, overlap_ep: {}, ",
                                             runtime, chunks * (1 + trial % 3), trial % 4 == 0);
       const auto stages = [&](const std::string& offload) {
-        const Value changed = merged(job, parse("{" + sizes + offload + "}"));
+        const Value changed = merged(job, parse(fmt::format("{{{}{}}}", sizes, offload)));
         return Evaluator({.log_level = 0}, changed).estimate().stages;
       };
       CAPTURE(job, sizes);

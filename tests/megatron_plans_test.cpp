@@ -273,7 +273,8 @@ TEST_CASE("a pasted plan runs, and gives its figure, in random flags", "[megatro
       const std::string pasted = file.pasted(plan);
       CAPTURE(pasted, to_text(plan.set));
       const Estimate estimate = estimate_text(pasted, kEightDevices);
-      REQUIRE(estimate.warnings == Words{});
+      CAPTURE(estimate.warnings);
+      REQUIRE(estimate.warnings.empty());
       REQUIRE(static_cast<double>(estimate.peak_bytes) == plan.peak);
       ++checked;
     }

@@ -416,7 +416,7 @@ TEST_CASE("a sourced file is read, within limits", "[shell]") {
   };
   folder.write("part.sh", "\r\n\r\nS=${1:-2}\r\nreturn\r\nS=9\r\n");
   for (const char* line :
-       {"source part.sh", ". \"$(dirname \"$0\")/part.sh\"", "[ -f part.sh ] && . ./part.sh",
+       {"source part.sh", R"sh(. "$(dirname "$0")/part.sh")sh", "[ -f part.sh ] && . ./part.sh",
         "cd $(dirname $(readlink -f ${BASH_SOURCE[0]})); . $PWD/part.sh"}) {
     const Launch found = launch(std::string("S=1\n") + line);
     CHECK(drawn(found) == "<2>");

@@ -9,10 +9,10 @@ namespace state {
 /// Elements of one layer's seven matrices, and the sum of their rows and columns.
 constexpr Bytes kMatrices = Bytes{64} * (64 + 32 + 32 + 64) + Bytes{3} * 64 * 160;
 constexpr Bytes kSides = Bytes{2} * (64 + 64) + Bytes{2} * (64 + 32) + Bytes{3} * (64 + 160);
-constexpr Bytes kTable = Bytes{1024} * 64;
+constexpr Bytes kVocabTable = Bytes{1024} * 64;
 /// Two norms in each layer, and the final one.
 constexpr Bytes kVectors = Bytes{5} * 64;
-constexpr Bytes kAll = 2 * kMatrices + 2 * kTable + kVectors;
+constexpr Bytes kAll = 2 * kMatrices + 2 * kVocabTable + kVectors;
 
 /// With so few tokens the optimizer step sets the peak, and every gradient exists then.
 StageEstimate short_step(const std::string& fields) {
@@ -45,8 +45,8 @@ TEST_CASE("QLoRA quantises the layers' matrices, and trains only fp32 adapters",
       "precision: bf16, optimizer: adamw, lora_rank: 8, quantize: {}, lora_targets: [{}]", format,
       targets));
   const Bytes adapters = sides * 8 * 2;
-  const double weights =
-      2 * kMatrices * per_weight + static_cast<double>((2 * kTable + kVectors) * 2 + adapters * 4);
+  const double weights = 2 * kMatrices * per_weight +
+                         static_cast<double>((2 * kVocabTable + kVectors) * 2 + adapters * 4);
   // Adam also counts steps, in fp32, for both halves of each adapter in both layers.
   const Bytes optimizer = adapters * 2 * 4 + matrices * 2 * 2 * 4;
   CHECK(of_blocks(stage, "weights") == but_for_rounding(weights));
@@ -63,7 +63,7 @@ TEST_CASE("quantisation leaves the router and stacked experts as they are", "[st
   constexpr Bytes experts = Bytes{4} * 64 + Bytes{4} * 3 * 64 * 32;
   constexpr Bytes adapters = Bytes{8} * ((64 + 64) + (64 + 32));
   CHECK(of_blocks(stage, "weights") ==
-        2 * (attention + experts * 2 + adapters * 4) + (2 * kTable + kVectors) * 2);
+        2 * (attention + experts * 2 + adapters * 4) + (2 * kVocabTable + kVectors) * 2);
 }
 
 TEST_CASE("8-bit Adam keeps two one-byte moments, with an fp32 scale for each 256", "[state]") {
@@ -85,7 +85,7 @@ TEST_CASE("Adafactor keeps rows and columns, and updates the largest tensor in f
   CHECK(of_blocks(stage, "optimizer") == moments);
   CHECK(stage.resident_bytes == kAll * width + moments);
   CHECK(stage.peak.phase == "optimizer");
-  CHECK(stage.peak_bytes == 2 * kAll * width + moments + copies * kTable * 4);
+  CHECK(stage.peak_bytes == 2 * kAll * width + moments + copies * kVocabTable * 4);
 }
 
 TEST_CASE("SGD keeps one moment", "[state]") {
@@ -101,7 +101,7 @@ TEST_CASE("SGD keeps one moment", "[state]") {
 TEST_CASE("Muon keeps one moment for the layers' matrices, and Adam's two for the rest",
           "[state]") {
   using namespace state;
-  constexpr Bytes moments = (2 * kMatrices + 2 * (2 * kTable + kVectors)) * 4;
+  constexpr Bytes moments = (2 * kMatrices + 2 * (2 * kVocabTable + kVectors)) * 4;
   constexpr Bytes largest = Bytes{64} * 160;
   const StageEstimate stage = short_step("optimizer: muon, precision: fp32");
   CHECK(of_blocks(stage, "optimizer") == moments);

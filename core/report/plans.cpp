@@ -162,7 +162,8 @@ Searched search_for(Evaluator& evaluator, double margin,
       throw;
     session.warn(rejection.what());
     auto best = std::make_unique<Estimate>(summarize(engine));
-    return {{engine.model(), *best, budget}, std::move(result), std::move(best)};
+    const Planned job{session.model(), *best, budget};
+    return {job, std::move(result), std::move(best)};
   }
 }
 
