@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 
 install(TARGETS memest RUNTIME DESTINATION bin)
 install(TARGETS memest_library memest_plugin_api EXPORT memest LIBRARY DESTINATION lib)
-install(TARGETS mixtral deepseek3 template LIBRARY DESTINATION lib/memest/plugins)
+install(TARGETS ${MEMEST_BUNDLED_PLUGINS} LIBRARY DESTINATION lib/memest/plugins)
 install(DIRECTORY core/include/memest plugin_api/memest DESTINATION include)
 
 set(package lib/cmake/memest)

@@ -217,12 +217,19 @@ memest_status add_operation(memest_call* call, const memest_operation* operation
     call->open_temporaries.reset();
     if (call->part != nullptr) {
       const auto keep = [&](std::string_view name) { return keep_name(call->part->names(), name); };
-      return call->part->add(operation_of(operation, call->part->window(), keep));
+      return call->part->add(
+          operation_of(operation, call->part->window(), call->part->norm(), keep));
     }
     Call& formula = *call->formula;
     const double window = formula.kind().windowed ? formula.sliding_window() : 0;
-    formula.add_foreign(operation_of(operation, window,
+    formula.add_foreign(operation_of(operation, window, formula.norm(),
                                      [&](std::string_view name) { return formula.lasting(name); }));
+  });
+}
+
+double get_property(memest_call* call, const char* name) {
+  return guarded(call, 0.0, [&] {
+    return only_in(call->part, "get_property", "part").property(required(name));
   });
 }
 
@@ -265,6 +272,7 @@ void fill_calls(memest_host& table) {
   table.emit = table::emit;
   table.end_operation = table::end_operation;
   table.add_operation = table::add_operation;
+  table.get_property = table::get_property;
   table.call_overridden = table::call_overridden;
   table.call_slot = table::call_slot;
   table.add_action = table::add_action;

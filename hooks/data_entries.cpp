@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "memest/plugin.h"
+#include "model/parts/parts.hpp"
 #include "readers/family.hpp"
 #include "readers/section.hpp"
 
@@ -32,8 +33,21 @@ Value marked_data(const std::filesystem::path& path) {
 
 }  // namespace
 
+void check_part_name(const std::string& name) {
+  if (matches_any("norm attention latent_attention mlp experts", name))
+    refuse("memest has a part named {} already", name);
+  if (matches_any(kReservedKinds, name) || name == "ffn")
+    refuse("memest uses the name {} already", name);
+}
+
 std::span<const DataKind> data_kinds() {
   static constexpr std::array kinds = {
+      DataKind{MEMEST_PART, "part",
+               [](Registry& registry, const DataEntry& entry) {
+                 check_part_name(fold_key(entry.name));
+                 add_part_file(registry, fold_key(entry.name), entry.origin, entry.data);
+                 registry.parts.last().plugin_path = entry.plugin_path;
+               }},
       DataKind{MEMEST_FAMILY, "family",
                [](Registry& registry, const DataEntry& entry) {
                  add_family(registry, entry.name, entry.origin, entry.data);

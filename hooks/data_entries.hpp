@@ -25,4 +25,7 @@ std::span<const DataKind> data_kinds();
 /// Adds a folder's data files, each under its file's name. Other files are left alone.
 void add_data_files(Registry& registry, const std::string& folder);
 
+/// Throws for the name of a part that has slots of its own. Any other may be replaced.
+void check_part_name(const std::string& name);
+
 }  // namespace memest

@@ -14,6 +14,7 @@ Operation::Type type_of(int32_t type) {
     case MEMEST_ACTIVATION: return Operation::Type::activation;
     case MEMEST_ATTENTION: return Operation::Type::attention;
     case MEMEST_KERNEL: return Operation::Type::kernel;
+    case MEMEST_TABLE: return Operation::Type::table;
     default: refuse("{} is not a type of operation", type);
   }
 }
@@ -33,15 +34,11 @@ void check_sizes(const memest_operation& stated) {
     if (!is_size(size))
       refuse("it has a size of {}, but each must be finite and not negative", size);
   }
-  const bool needs_both = stated.type != MEMEST_WEIGHTS && stated.type != MEMEST_KERNEL;
-  if (needs_both && (stated.inputs == 0 || stated.outputs == 0))
-    refuse("it needs inputs and outputs");
-  if (stated.type == MEMEST_ATTENTION && stated.heads < 1) refuse("it needs heads");
 }
 
 }  // namespace
 
-Operation operation_of(const memest_operation* stated, double window,
+Operation operation_of(const memest_operation* stated, double window, Norm usual_norm,
                        const std::function<const char*(std::string_view)>& keep) {
   if (stated == nullptr || stated->size < MEMEST_OPERATION_SIZE || stated->name == nullptr)
     refuse("an operation needs a name, and a size of MEMEST_OPERATION_SIZE");
@@ -60,6 +57,10 @@ Operation operation_of(const memest_operation* stated, double window,
         .outputs = stated->outputs,
         .split = has(MEMEST_PER_EXPERT) ? Split::routed : Split::dense,
         .bias = has(MEMEST_HAS_BIAS),
+        .norm = stated->norm != nullptr ? static_cast<Norm>(bits_of(Field::norm, stated->norm))
+                                        : usual_norm,
+        .is_detached = has(MEMEST_DETACHED),
+        .input_is_kept = has(MEMEST_INPUT_IS_KEPT),
         .targets = bits_of(Field::lora_targets, stated->lora_target) | target::all_linear,
         .rerun_by = bits_of(Field::recompute_ops, stated->recompute),
         .offloaded_by = bits_of(Field::offload_ops, stated->offload),
@@ -71,6 +72,7 @@ Operation operation_of(const memest_operation* stated, double window,
         .flops = stated->flops};
     if (has(MEMEST_CUT_OUTPUTS)) operation.cut = Cut::outputs;
     if (has(MEMEST_CUT_INPUTS)) operation.cut = Cut::inputs;
+    if (const char* lack = lack_of(operation)) refuse("it {}", lack);
     return operation;
   } catch (const InputError& error) {
     refuse("the operation {}: {}", in_quotes(stated->name), error.what());

@@ -2,6 +2,7 @@
 
 #include "hooks/boundary.hpp"
 #include "hooks/data_entries.hpp"
+#include "model/parts/parts.hpp"
 #include "pricing/variables.hpp"
 #include "readers/data/keys.hpp"
 
@@ -59,18 +60,12 @@ int32_t declare(memest_registry* registry, const char* name, const Value& fallba
   return *visible_variable(registry, key);
 }
 
-/// memest's schedules are all as old as the ABI, and its parts as old as `add_entry`.
-template <class T>
-void refuse_builtin_name(const Shelf<T>& shelf, const std::string& name, const char* what) {
-  const auto* known = shelf.entry(name);
-  if (known != nullptr && known->origin.empty())
-    refuse("memest has a {} named {} already", what, name);
-}
-
 void register_schedule(memest_registry* registry, const std::string& name, const LazyData& yaml,
                        memest_callback callback, void* data) {
   Shelf<Schedule>& schedules = host_of(registry).registry.schedules;
-  refuse_builtin_name(schedules, name, "schedule");
+  // memest's schedules are all as old as the ABI.
+  if (const auto* known = schedules.entry(name); known != nullptr && known->origin.empty())
+    refuse("memest has a schedule named {} already", name);
   schedules
       .add(name, registry->hook.id,
            [=, instance = registry->instance] {
@@ -92,12 +87,10 @@ void register_schedule(memest_registry* registry, const std::string& name, const
       .plugin_path = registry->hook.path;
 }
 
-void register_part(memest_registry* registry, const std::string& name, memest_callback callback,
-                   void* data) {
+void register_part(memest_registry* registry, const std::string& name, const LazyData& yaml,
+                   memest_callback callback, void* data) {
   Shelf<Part>& parts = host_of(registry).registry.parts;
-  refuse_builtin_name(parts, name, "part");
-  if (matches_any(kReservedKinds, name) || name == "ffn")
-    refuse("memest uses the name {} already", name);
+  check_part_name(name);
   const auto folder_of = [](const std::string& path) { return path.substr(0, path.rfind('/')); };
   if (const NamedPart* twin = parts.entry(name);
       twin != nullptr && folder_of(twin->plugin_path) == folder_of(registry->hook.path)) {
@@ -112,8 +105,10 @@ void register_part(memest_registry* registry, const std::string& name, memest_ca
                    .instance = *instance, .job = description.job(), .part = &description};
                invoke_outside_formula(callback, data, call, doing.c_str());
              };
-             return std::make_shared<Part>(
-                 Part{.describe = describe, .version = instance->plugin.version});
+             auto part = std::make_shared<Part>(declared_part(yaml ? yaml() : Value()));
+             part->describe = describe;
+             part->version = instance->plugin.version;
+             return part;
            })
       .plugin_path = registry->hook.path;
 }
@@ -226,10 +221,10 @@ memest_status add_entry(memest_registry* registry, int32_t kind, const char* nam
         return parse_yaml(source, ignored);
       };
     }
-    if (kind == MEMEST_PART || kind == MEMEST_SCHEDULE) {
+    if ((kind == MEMEST_PART && (callback != nullptr || !parse)) || kind == MEMEST_SCHEDULE) {
       require_callback(callback);
       return kind == MEMEST_PART
-                 ? register_part(registry, new_name(name), callback, data)
+                 ? register_part(registry, new_name(name), parse, callback, data)
                  : register_schedule(registry, new_name(name), parse, callback, data);
     }
     const auto known = std::ranges::find(data_kinds(), kind, &DataKind::constant);

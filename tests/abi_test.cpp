@@ -40,6 +40,7 @@ PIN(declare_text_field, 23);
 PIN(add_entry, 24);
 PIN(note, 25);
 PIN(add_operation, 26);
+PIN(get_property, 27);
 #undef PIN
 
 #define PIN(member, offset) static_assert(offsetof(memest_operation, member) == (offset))
@@ -55,6 +56,7 @@ PIN(flops, 56);
 PIN(lora_target, 64);
 PIN(recompute, 64 + kPointer);
 PIN(offload, 64 + 2 * kPointer);
+PIN(norm, 64 + 3 * kPointer);
 #undef PIN
 
 static_assert(offsetof(memest_plugin, size) == 0 && offsetof(memest_plugin, minor) == 4);

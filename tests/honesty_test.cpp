@@ -231,7 +231,10 @@ TEST_CASE("a label does not change a known model", "[honesty]") {
 TEST_CASE("two whole models do not blend", "[honesty]") {
   const Folder folder;
   const std::string mixtral = folder.write("a.json", R"({"model_type": "mixtral"})");
-  const std::string llama = folder.write("b.json", R"({"model_type": "llama"})");
+  const std::string llama = folder.write("b.json", R"({"model_type": "llama", "hidden_size": 512,
+      "num_hidden_layers": 4, "num_attention_heads": 8})");
+  CHECK_THAT(run_memest({"run", mixtral, folder.write("d.json", R"({"model_type": "llama"})")}).err,
+             Contains("describes another model than"));
   CHECK_THAT(run_memest({"run", mixtral, llama}).err, Contains("describes another model than"));
   CHECK(run_memest({"run", llama, llama}).status == 0);
   const std::string flags = folder.write(
@@ -239,7 +242,7 @@ TEST_CASE("two whole models do not blend", "[honesty]") {
       "--num-layers 2 --hidden-size 64 --num-attention-heads 8 --seq-length 64 --vocab-size 512");
   CHECK_THAT(run_memest({"run", mixtral, flags}).err, Contains("describes another model than"));
   CHECK_THAT(run_memest({"run", flags, llama}).err, Contains("describes another model than"));
-  CHECK_THAT(run_memest({"run", llama, flags, "--set", "kv_heads=8"}).err,
+  CHECK_THAT(run_memest({"run", llama, flags, "--devices", "1"}).err,
              Contains("replaces the sizes of"));
 }
 

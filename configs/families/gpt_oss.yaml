@@ -1,5 +1,5 @@
 base: mixtral
-fields: {norm: rms_fp32, attention_sinks: true, mlp_bias: true, router_bias: true}
+fields: {norm: rms_fp32, attention_sinks: true, mlp_bias: true, router_bias: true, activation: clamped_quick_gelu, experts.scores: chosen}
 read:
   qkv_bias: attention_bias
   proj_bias: attention_bias

@@ -42,7 +42,6 @@ unpriced:
   offload_ops: these tensors are priced as kept (saves memory)
   deferred_output_grads: the deferred tensors are not counted (adds memory)
   moe_dispatcher: only the all-to-all dispatcher is priced
-  attention_sinks: the sinks' extra column of scores, and the steps of the clamped activation (adds memory)
   dense_mask: a padding mask; sequences are priced as unpadded (adds memory)
 
 slots:

@@ -44,6 +44,7 @@ bool matters(const Engine& engine, Field field) {
       return !job.is_set(Field::full_recompute) && !job.is_set(Field::selective_recompute) &&
              !job.is_set(Field::recompute_ranges);
     case Field::recompute_ops: return has_mode(engine, Recompute::selective);
+    case Field::scan_kernel:
     case Field::zero_reduce_bucket:
     case Field::zero_max_live: return engine.decoder().record().fields_read[index_of(field)];
     case Field::images:
@@ -180,6 +181,11 @@ void note_idle_settings(const Engine& engine, Notes& notes) {
                                std::ranges::any_of(block.terms, &Term::dropped);
                       }),
        "selective layers recompute nothing: this runtime keeps no tensor of recompute_ops");
+  for (const std::string& name : engine.model().spec().typed_properties) {
+    const std::size_t dot = name.find('.');
+    warn(!engine.decoder().pattern().takes_property(name.substr(0, dot), name.substr(dot + 1)),
+         name + " changes nothing: no layer has that part, or each states its own");
+  }
   for (const Setting& formula : engine.model().spec().formulas) {
     const SlotInfo& slot = info(parse_target(formula.name, engine.model().extensions()).slot);
     const bool is_part = slot.natural.is(Life::saved) &&

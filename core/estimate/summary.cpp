@@ -31,7 +31,7 @@ void total_parameters(const Engine& engine, Estimate& estimate) {
       for (const Parameter& parameter : run.block->parameters) {
         const double count = parameter.count * run.count;
         total += count;
-        trainable += parameter.trainable ? count : 0;
+        trainable += parameter.trainable || parameter.lacks_gradient ? count : 0;
         const Job& own = run.block->key.kind != nullptr ? *run.block->key.kind->job : job;
         active += parameter.is_routed() && own.has_experts()
                       ? std::round(count / own.number(Field::experts) * own.number(Field::top_k))

@@ -16,9 +16,11 @@ std::shared_ptr<Registry> builtin_registry() {
   add_builtin_schedules(*registry);
   add_builtin_readers(*registry);
   for (const EmbeddedFile& file : embedded_files()) {
-    if (!file.path.starts_with("runtimes/") || file.path == "runtimes/common.yaml") continue;
-    add_runtime(*registry, std::filesystem::path(file.path).stem().string(), "",
-                [path = file.path] { return load_config(path); });
+    const auto parse = [path = file.path] { return load_config(path); };
+    const auto name = [&] { return std::filesystem::path(file.path).stem().string(); };
+    if (file.path.starts_with("parts/")) add_part_file(*registry, name(), "", parse);
+    if (file.path.starts_with("runtimes/") && file.path != "runtimes/common.yaml")
+      add_runtime(*registry, name(), "", parse);
   }
   const Value devices = load_config("devices.yaml");
   for (const auto& [name, figures] : devices.map())

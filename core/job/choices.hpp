@@ -18,14 +18,35 @@ enum class Activation : std::uint8_t {
   gelu_fast,
   quick_gelu,
   relu,
-  squared_relu
+  squared_relu,
+  xielu,
+  clamped_silu,
+  clamped_quick_gelu
 };
 constexpr std::string_view kActivations =
     "silu|swish|swiglu|fusedswiglu gelu|gelu_pytorch_tanh|fast_gelu|geglu gelu_new gelu_fast "
-    "quick_gelu relu squared_relu|relu2";
+    "quick_gelu relu squared_relu|relu2 xielu clamped_silu clamped_quick_gelu";
 
-enum class Norm : std::uint8_t { rms, layer, rms_fp32 };
-constexpr std::string_view kNorms = "rms|rmsnorm layer|layernorm rms_fp32";
+enum class Norm : std::uint8_t {
+  rms,
+  layer,
+  rms_fp32,
+  rms_plain,
+  layer_fp32,
+  layer_unbiased,
+  layer_plain
+};
+constexpr std::string_view kNorms =
+    "rms|rmsnorm layer|layernorm rms_fp32 rms_plain layer_fp32 layer_unbiased layer_plain";
+constexpr bool subtracts_mean(Norm norm) {
+  return norm != Norm::rms && norm != Norm::rms_fp32 && norm != Norm::rms_plain;
+}
+constexpr bool has_weight(Norm norm) {
+  return norm != Norm::rms_plain && norm != Norm::layer_plain;
+}
+
+enum class ScanKernel : std::uint8_t { fused, reference };
+constexpr std::string_view kScanKernels = "fused reference";
 
 enum class Quantization : std::uint8_t { none, nf4, int8 };
 constexpr std::string_view kQuantizations = "none|false nf4|4bit int8|8bit";

@@ -44,6 +44,7 @@ class FieldReader {
 
 #define MEMEST_QUANTITY(name) \
   double name() { return noted(#name, memest::name); }
+  MEMEST_QUANTITY(has_autograd)
   MEMEST_QUANTITY(tokens)
   MEMEST_QUANTITY(stream_tokens)
   MEMEST_QUANTITY(seq_chunks)
@@ -55,6 +56,7 @@ class FieldReader {
   MEMEST_QUANTITY(dense_shard)
   MEMEST_QUANTITY(expert_shard)
 #undef MEMEST_QUANTITY
+  double read(const Quantity& quantity) { return noted(quantity.name, quantity.read); }
 
   const Job& job() const { return job_; }
   /// Null unless the evaluation will be reported.

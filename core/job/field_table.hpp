@@ -21,6 +21,8 @@
     "Each layer's kind; repeats. One of layer_kinds, dense, moe, or a part, for a norm and that")  \
   X(layer_kinds, Value, model, kinds().since(1), "",                                               \
     "Maps a name to {parts: [...]}, and to the model's fields that differ in layers of that kind") \
+  X(properties, Value, model, properties().since(1), "",                                           \
+    "Maps a part to its properties, for every layer. PART.PROPERTY sets one of them")              \
   X(sliding_layers, Value, model, pattern(), "",                                                   \
     "1 for a layer that uses sliding_window, 0 for one that does not; repeats. Else all do")       \
   X(moe_layers, Value, experts, pattern(), "",                                                     \
@@ -83,9 +85,12 @@
   X(gated_mlp, bool, model, flag(true).assumed(), "", "The MLP has a gate: three matrices")        \
   X(activation, Activation, model, choice(kActivations), "",                                       \
     "The MLP's function; gelu_new and gelu_fast are written out in separate operations")           \
-  X(norm, Norm, model, choice(kNorms), "", "rms_fp32 applies its weight in fp32")                  \
+  X(norm, Norm, model, choice(kNorms), "",                                                         \
+    "An _fp32 norm applies its weight in fp32; layer_fp32 has no bias, and _plain no weight")      \
   X(norms_per_layer, Count, model, count(0, 16).or_else(2), "n_normop",                            \
     "Norms on the residual stream in each layer")                                                  \
+  X(residual_streams, Count, model, count(1, 64).or_else(1).since(1), "",                          \
+    "Streams of width hidden that pass from layer to layer, as with hyper-connections")            \
   X(post_norm, bool, model, flag(false), "", "The two norms follow attention and the MLP")         \
   X(final_norm, bool, model, flag(true), "", "A norm follows the last layer")                      \
   X(parallel_residual, bool, model, flag(false), "", "Attention and the MLP read the same input")  \
@@ -250,6 +255,8 @@
   X(fused_softmax_seq, Count, kernels, count(0).or_else(0), "",                                    \
     "Up to this seq, Megatron's softmax is one kernel that keeps only compute_bytes")              \
   X(fused_permute, bool, kernels, flag(true), "", "Rows are sorted to the experts by one kernel")  \
+  X(scan_kernel, ScanKernel, kernels, choice(kScanKernels).since(1).assumed(), "",                 \
+    "How Mamba and linear attention run: fused kernels, or the plain PyTorch reference")           \
   X(deterministic, bool, kernels, flag(false), "", "Only deterministic kernels run")               \
   X(flash_attn_library, bool, kernels, flag(false), "",                                            \
     "Attention is FlashAttention's even where the device would get cuDNN's")                       \

@@ -219,37 +219,58 @@ Value checked_names(const Value& value) {
 }
 
 bool may_differ_by_layer(Field field) {
-  static constexpr std::array shared = {Field::layers,
-                                        Field::hidden,
-                                        Field::vocab,
-                                        Field::vocab_multiple,
-                                        Field::padded_vocab,
-                                        Field::tie_embeddings,
-                                        Field::embedding_width,
-                                        Field::output_bias,
-                                        Field::logit_softcap,
-                                        Field::rotary_tables,
-                                        Field::learned_positions,
-                                        Field::mtp_layers,
-                                        Field::mtp_shares_weights,
-                                        Field::final_norm,
-                                        Field::dense_layers};
+  static constexpr std::array shared = {Field::layers,           Field::hidden,
+                                        Field::residual_streams, Field::vocab,
+                                        Field::vocab_multiple,   Field::padded_vocab,
+                                        Field::tie_embeddings,   Field::embedding_width,
+                                        Field::output_bias,      Field::logit_softcap,
+                                        Field::rotary_tables,    Field::learned_positions,
+                                        Field::mtp_layers,       Field::mtp_shares_weights,
+                                        Field::final_norm,       Field::dense_layers};
   const Group group = info(field).group;
   return (group == Group::model || group == Group::experts) && !is_tree(field) &&
          std::ranges::count(shared, field) == 0;
 }
 
+/// Which names a part knows is checked where the layers are laid out.
+Value checked_properties(const Value& value) {
+  if (!value.is_map())
+    refuse("must map parts to properties, as in {{attention: {{value_size: 64}}}}");
+  Value::Map parts;
+  for (const auto& [part, stated] : value.map()) {
+    if (!stated.is_map() && !stated.is_null())
+      refuse("needs a mapping of properties for {}, not {}", in_quotes(part), shown(stated));
+    Value::Map properties;
+    for (const auto& [name, item] : stated.map()) properties.emplace_back(fold_key(name), item);
+    parts.emplace_back(fold_key(part), properties);
+  }
+  return parts;
+}
+
+/// Each entry is a part's name, or maps one name to the properties that it has in this place.
+Value checked_parts(const Value& value) {
+  constexpr std::size_t kMostParts = 64;
+  Value::List parts;
+  for (const Value& item : value.is_list() ? value.list() : Value::List{value}) {
+    if (item.map().size() == 1) {
+      parts.push_back(checked_properties(item));
+    } else {
+      std::ranges::copy(checked_names(item).list(), std::back_inserter(parts));
+    }
+  }
+  if (parts.empty()) refuse("must be a list of names, not {}", shown(value));
+  if (parts.size() > kMostParts) refuse("has more than the limit of {} entries", kMostParts);
+  return parts;
+}
+
 /// A name that is no field of memest's may be a plugin's, which is checked once that is known.
 Value checked_kind(const Value& kind) {
-  constexpr std::size_t kMostParts = 64;
   Value::Map entries;
   for (const auto& [key, item] : kind.is_map() ? kind.map() : Value::Map{{"parts", kind}}) {
     const std::optional<Field> field = find_field(key);
     try {
       if (fold_key(key) == "parts") {
-        entries.emplace_back("parts", checked_names(item));
-        if (entries.back().second.list().size() > kMostParts)
-          refuse("has more than the limit of {} entries", kMostParts);
+        entries.emplace_back("parts", checked_parts(item));
       } else if (!field) {
         entries.emplace_back(fold_key(key), item);
       } else if (may_differ_by_layer(*field)) {
@@ -271,9 +292,13 @@ Value checked_kinds(const Value& value) {
   if (value.map().size() > kMostKinds) refuse("has more than the limit of {} kinds", kMostKinds);
   Value::Map kinds;
   for (const auto& [name, kind] : value.map()) {
-    if (contains(split(kReservedKinds), fold_key(name)))
+    const bool is_end = fold_key(name) == "embedding" || fold_key(name) == "output";
+    if (!is_end && contains(split(kReservedKinds), fold_key(name)))
       refuse("cannot define {}, which memest uses; choose another name", in_quotes(name));
     kinds.emplace_back(fold_key(name), checked_kind(kind));
+    if (const Value& end = kinds.back().second;
+        is_end && (end.map().size() != 1 || end["parts"].is_null()))
+      refuse("can give {} only parts", in_quotes(name));
   }
   return kinds;
 }
@@ -298,6 +323,7 @@ Value check_value(Field field, const Value& value) {
     case Form::census: return checked_census(value);
     case Form::names: return checked_names(value);
     case Form::kinds: return checked_kinds(value);
+    case Form::properties: return checked_properties(value);
     case Form::name:
     case Form::text: {
       if (value.is_list() || value.is_map()) refuse("must be text, not {}", shown(value));

@@ -33,6 +33,7 @@ constexpr FieldType counts() { return {Form::counts, 0, kMostLayers}; }
 constexpr FieldType ranges() { return {Form::ranges}; }
 constexpr FieldType names() { return {Form::names}; }
 constexpr FieldType kinds() { return {Form::kinds}; }
+constexpr FieldType properties() { return {Form::properties}; }
 constexpr FieldType census() { return {Form::census}; }
 
 constexpr std::array<FieldInfo, kFieldCount> kFields = {{

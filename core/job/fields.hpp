@@ -17,7 +17,8 @@ using Count = std::int64_t;
 
 constexpr int kMostLayers = 10000;
 constexpr std::size_t kMostKinds = 255;
-/// No kind of layer can have one of these names, since scopes and the census use them.
+/// No kind of layer can have one of these names, since scopes and the census use them. In
+/// `layer_kinds`, the last two list the parts that those blocks have.
 constexpr std::string_view kReservedKinds =
     "none selective full dense moe mtp layer embedding output";
 constexpr int kMostStages = 1024;
@@ -83,7 +84,8 @@ struct FieldType {
     ranges,
     census,
     names,
-    kinds
+    kinds,
+    properties
   };
   Form form;
   double least = 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "support/text.hpp"
+#include "support/value.hpp"
 
 namespace memest {
 namespace {
@@ -87,6 +88,7 @@ void Job::assign(Field field, const Value& value, Level level) {
     Value checked = check_value(field, value);
     if (info(field).type.form == FieldType::Form::name)
       return store_name(field, checked.text(), level);
+    if (field == Field::properties) checked = merged(properties(), checked);
     if (is_tree(field)) return store_tree(field, std::move(checked), level);
     store(field, checked.number(), level);
   } catch (const InputError& error) {

@@ -90,6 +90,8 @@ class Job {
 
   /// An earlier module is trained, so backward must pass through this one.
   bool input_needs_gradient = false;
+  /// Its runtime is eager PyTorch, whose autograd decides what is kept.
+  bool has_autograd = false;
   struct OwnValue {
     Value value;
     Level level;

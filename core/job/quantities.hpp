@@ -10,6 +10,9 @@
 
 namespace memest {
 
+/// 1 where the runtime is eager PyTorch.
+inline double has_autograd(const Job& job) { return job.has_autograd ? 1 : 0; }
+
 /// Pieces per sequence.
 inline double seq_chunks(const Job& job) {
   return job.schedule().splits_sequence ? job.number(Field::seq_split) : 1;
@@ -71,6 +74,7 @@ struct Quantity {
   /// For the names of MemEst that restate a field: that field, and its value for a number.
   Field field = Field::name;
   Value (*write)(double) = nullptr;
+  int first_minor = 0;  ///< The minor version of the plugin ABI that first had it.
 };
 std::span<const Quantity> all_quantities();
 const Quantity* find_quantity(std::string_view name);

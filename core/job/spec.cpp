@@ -66,11 +66,28 @@ void Spec::set_modules(const Value& value, const std::string& place) {
   }
 }
 
+bool Spec::is_property(std::string_view name) const {
+  const std::size_t dot = name.find('.');
+  const std::string prefix = fold_key(name.substr(0, dot));
+  return dot != std::string::npos && std::ranges::count(modules, prefix, &Spec::module_name) == 0 &&
+         registry_->parts.entry(prefix) != nullptr;
+}
+
+void Spec::set_property(std::string_view name, const Value& value, const std::string& place) {
+  const std::size_t dot = name.find('.');
+  const Value property = Value::Map{{std::string(name.substr(dot + 1)), value}};
+  set_at(std::max(level_, job_.level_of(Field::properties)), Field::properties,
+         Value::Map{{registry_->parts.entry(name.substr(0, dot))->name, property}}, place);
+}
+
 void Spec::set(std::string_view name, const Value& value, const std::string& place) {
   const std::string key = fold_key(trim(name));
   if (const auto [owner, rest] = owner_of(key); owner != nullptr)
     return owner->set(rest, value, place);
-  if (key == "modules" && module_name.empty()) {
+  if (is_property(key)) {
+    set_property(key, value, place);
+    add_once(typed_properties, key);
+  } else if (key == "modules" && module_name.empty()) {
     set_modules(value, place);
   } else if (key == "formulas") {
     if (!value.is_map() && !value.is_null()) {
@@ -91,6 +108,9 @@ void Spec::set(std::string_view name, const Value& value, const std::string& pla
     } catch (const InputError&) {
       // `settle` throws it, unless the name turns out to be a plugin's.
     }
+  } else if (const Quantity* quantity = find_quantity(key);
+             quantity != nullptr && quantity->first_minor > 0) {
+    plugin_settings.push_back({key, value, place, level_});
   } else {
     std::optional<std::pair<Field, Value>> setting;
     try {

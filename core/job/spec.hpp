@@ -71,6 +71,10 @@ class Spec {
   /// Takes any key of a job file: a field, an alias, `formulas`, `modules`, `MODULE.FIELD`, or a
   /// plugin's field.
   void set(std::string_view name, const Value& value, const std::string& place);
+  /// Whether a name is `PART.PROPERTY`, and not a module's field.
+  bool is_property(std::string_view name) const;
+  /// Adds such a one to the field `properties`.
+  void set_property(std::string_view name, const Value& value, const std::string& place);
   /// Tells the readers, before they run, of an option that will replace what a file states.
   void foresee(std::string_view name, const Value& value);
   /// The value that such an option gives a count; else null.
@@ -106,6 +110,8 @@ class Spec {
   std::vector<Setting> formulas;
   /// Names that are no field of memest's, or that a plugin may have declared before memest did.
   std::vector<Setting> plugin_settings;
+  /// The names `PART.PROPERTY` that a person set.
+  std::vector<std::string> typed_properties;
   /// Facts that this format never holds, with how to give each.
   std::map<Field, std::string> needs;
   /// Why the model is refused without a plugin or a census; empty for one that memest knows.

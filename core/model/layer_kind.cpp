@@ -26,8 +26,15 @@ Check check_heads(const Job& job, const DescribedPart& part, const Operation& op
                    fmt::format("{} ({}) does not divide heads ({}); choose a kv_heads that does",
                                noun("kv_heads"), groups, heads)};
   }
-  if (groups > 0 && groups % job.tp() != 0 && job.tp() % groups != 0)
+  // Ranks can share a head of attention's keys, but not a scan's state.
+  const bool is_scan = operation.type == Operation::Type::kernel;
+  if (groups > 0 && groups % job.tp() != 0 && (is_scan || job.tp() % groups != 0))
     return uneven(Field::kv_heads, groups, "tp does not divide kv_heads");
+  if (is_scan && heads / job.tp() % job.cp() != 0) {
+    return Problem{Field::cp, "tp x cp does not divide the heads",
+                   fmt::format("tp x cp ({} x {}) does not divide {} ({}); lower cp", job.tp(),
+                               job.cp(), noun("heads"), heads)};
+  }
   if (job.cp_algorithm() == CpAlgorithm::all_to_all && heads / job.tp() % job.cp() != 0) {
     return Problem{Field::cp, "tp x cp does not divide the heads",
                    fmt::format("all-to-all context parallelism needs tp x cp ({} x {}) to divide "

@@ -11,6 +11,7 @@ struct LayerKind {
   bool windowed = false;
   std::vector<DescribedPart> parts;
   bool has_experts = false;
+  double routed_width = 0;  ///< Of a row that goes to an expert.
 
   /// The first part that these slots price, or null.
   const DescribedPart* find(Part::Slots slots) const {

@@ -19,7 +19,21 @@ enum class Split : std::uint8_t {
 enum class Cut : std::uint8_t { none, outputs, inputs };
 
 /// Where a built-in part has several slots, the one that an operation belongs to.
-enum class Stretch : std::uint8_t { whole, qkv, core, projection, router, routed, shared };
+enum class Stretch : std::uint8_t {
+  whole,
+  qkv,
+  core,
+  projection,
+  router,
+  into_latent,
+  routed,
+  from_latent,
+  shared
+};
+
+/// What a router's softmax or sigmoid gives: a score for each expert, in fp32 or in the compute
+/// type, or one for each chosen expert.
+enum class Scores : std::uint8_t { fp32, narrow, chosen };
 
 /// The heads of attention, or of a kernel that tp must divide in the same way.
 struct Heads {
@@ -27,8 +41,12 @@ struct Heads {
   double key_value_count = 0;
   double key_size = 0;  ///< Of a query too.
   double value_size = 0;
-  double window = 0;  ///< Tokens that a query sees; 0 for all.
+  double window = 0;          ///< Tokens that a query sees; 0 for all.
+  double chosen = 0;          ///< Keys that an indexer picks for each query; 0 for all.
+  bool borrows_keys = false;  ///< Its keys and values are an earlier layer's.
+  bool lends_keys = false;    ///< Later layers borrow its own.
   // Latent attention only.
+  double key_latent = 0;
   double latents = 0;     ///< The widths of the query's and the key-value latent, added.
   double plain_size = 0;  ///< The part of a key that is not rotated.
 
@@ -47,10 +65,12 @@ struct OwnTensor {
 struct Operation {
   enum class Type : std::uint8_t {
     weights,     ///< `outputs` parameters that are no matrix.
+    table,       ///< An embedding of `inputs` rows, each of `outputs`.
     linear,      ///< A matrix of `inputs` x `outputs`.
     norm,        ///< Over each `inputs` of a tensor of `outputs`.
     activation,  ///< With a gate, `inputs` is twice `outputs`.
     attention,   ///< Over `heads`.
+    gate,        ///< Multiplies `outputs` values by the sigmoids of `inputs` others.
     route,       ///< A matrix of `inputs` x `outputs` experts, and the choice among those.
     kernel,      ///< Anything else, such as a scan. It states its own tensors and FLOPs.
   };
@@ -66,7 +86,12 @@ struct Operation {
   Cut cut = Cut::none;
   Split split = Split::dense;
   bool bias = false;
-  Bits targets = 0;  ///< The LoRA targets that name it.
+  Norm norm = Norm::rms;
+  /// The loss does not reach it in eager PyTorch, so it keeps nothing and gets no gradient.
+  bool is_detached = false;
+  bool is_frozen = false;      ///< Something other than the optimizer sets its weights.
+  bool input_is_kept = false;  ///< Another operation keeps the tensor that it reads.
+  Bits targets = 0;            ///< The LoRA targets that name it.
 
   /// Under these `recompute_ops` it runs again in backward, and keeps nothing.
   Bits rerun_by = 0;
@@ -76,7 +101,9 @@ struct Operation {
   Bits offloaded_by = 0;
 
   Heads heads = {};
-  double flops = 0;  ///< A kernel's, in forward and per token.
+  Scores scores = Scores::fp32;  ///< A router's.
+  bool takes_all_rows = false;   ///< Each expert works on every token, chosen or not.
+  double flops = 0;              ///< A kernel's, in forward and per token.
   Stretch stretch = Stretch::whole;
   std::span<const OwnTensor> tensors = {};
 
@@ -85,5 +112,14 @@ struct Operation {
   bool reads_part_input() const { return source == Source::part_input; }
 };
 using Operations = std::span<const Operation>;
+
+/// What an operation from outside the core lacks for its type; null if nothing.
+inline const char* lack_of(const Operation& operation) {
+  using Type = Operation::Type;
+  const bool needs_both = operation.type != Type::weights && operation.type != Type::kernel;
+  if (needs_both && (operation.inputs == 0 || operation.outputs == 0))
+    return "needs inputs and outputs";
+  return operation.type == Type::attention && operation.heads.count < 1 ? "needs heads" : nullptr;
+}
 
 }  // namespace memest

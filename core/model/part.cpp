@@ -61,11 +61,27 @@ void Description::describe_anew(DescribedPart& described, const Job& job, bool w
   }
 }
 
+double Description::property(std::string_view name) {
+  const std::vector<Property>& known = described_.part->properties;
+  const auto found = std::ranges::find(known, name, &Property::name);
+  if (found == known.end()) refuse("the part declares no property {}", in_quotes(name));
+  return property_at(found - known.begin());
+}
+
+double Description::property_at(std::size_t index) {
+  const Property& property = described_.part->properties[index];
+  std::optional<double>& value = properties_[index];
+  if (!value)
+    value = property.fallback ? (*property.fallback)(*this) : property.stated_default.number();
+  if (is_traced()) note_read(property.name, *value);
+  return *value;
+}
+
 void Description::add(const Operation& operation) {
   using Source = Operation::Source;
   Operation& added = described_.operations.emplace_back(operation);
   added.stretch = stretch_;
-  if (added.type == Operation::Type::weights) return;
+  if (added.type == Operation::Type::weights || added.is_detached) return;
   if (added.source == Source::previous) added.source = next_source_;
   next_source_ = Source::previous;
   if (added.type == Operation::Type::norm) next_source_ = Source::norm;

@@ -2,15 +2,14 @@
 
 #include "job/field_reader.hpp"
 #include "model/operation.hpp"
+#include "model/property.hpp"
 
 namespace memest {
-
-class Description;
 
 /// A piece of a layer, such as attention or an MLP. It lists its operations, and all else follows
 /// from those: parameters, adapters, FLOPs, what tp must divide, what recompute and offload drop.
 struct Part {
-  /// Which of the public slots price it. A plugin's part has `part.params` and `part.activations`.
+  /// Which of the public slots price it. Any other part has `part.params` and `part.activations`.
   enum class Slots : std::uint8_t { norm, attention, mlp, experts, mtp, part };
 
   Slots slots = Slots::part;
@@ -19,6 +18,8 @@ struct Part {
   Check (*check)(const Job&) = nullptr;
   /// Unrelated matrices read its input, so no kernel can fuse the norm before it into one.
   bool has_several_readers = false;
+  std::vector<Property> properties = {};
+  std::string description = {};
   std::string version = {};  ///< Of its plugin.
 };
 using NamedPart = Shelf<Part>::Entry;
@@ -27,6 +28,7 @@ using NamedPart = Shelf<Part>::Entry;
 struct DescribedPart {
   const NamedPart* entry = nullptr;
   const Part* part = nullptr;
+  std::vector<std::optional<double>> stated;  ///< For each of the part's properties.
   std::vector<Operation> operations;
   std::vector<OwnTensor> tensors;
   bool read_carried_field = false;
@@ -53,6 +55,9 @@ class Description : public FieldReader {
                        bool traces, Names& names);
 
   double window() { return windowed_ ? sliding_window() : 0; }
+  /// A property of the part: a number, or the index of a word. Throws for an unknown name.
+  double property(std::string_view name);
+  double property_at(std::size_t index);
   Names& names() { return names_; }
   std::size_t size() const { return described_.operations.size() + described_.tensors.size(); }
 
@@ -70,6 +75,7 @@ class Description : public FieldReader {
 
   DescribedPart& described_;
   Names& names_;
+  std::vector<std::optional<double>> properties_ = described_.stated;
   bool windowed_;
   Stretch stretch_ = Stretch::whole;
   Operation::Source next_source_ = Operation::Source::part_input;

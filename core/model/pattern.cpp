@@ -1,5 +1,7 @@
 #include "model/pattern.hpp"
 
+#include <ranges>
+
 namespace memest {
 namespace {
 
@@ -16,6 +18,22 @@ Problem unknown_name(Field field, const char* what, std::string_view name,
   return {field, "unknown kind of layer",
           fmt::format("{} names the unknown {} {}{}. A plugin's part needs its --hooks-dir",
                       info(field).name, what, in_quotes(name), suggestion_and_list(name, known))};
+}
+
+Check state_as(Field field, const std::string& name, const Part& part, const Value& stated,
+               std::span<std::optional<double>> values) {
+  try {
+    state_properties(name, part.properties, stated, values);
+    return {};
+  } catch (const InputError& error) {
+    return Problem{field, "a wrong property", error.what()};
+  }
+}
+
+std::vector<std::string> listable_parts(const Shelf<Part>& parts) {
+  std::vector<std::string> names = parts.names();
+  std::ranges::replace(names, "mtp", std::string(kMlpOrExperts));
+  return names;
 }
 
 }  // namespace
@@ -47,10 +65,51 @@ Pattern::Variant Pattern::variant_of(int layer) const {
   return variant;
 }
 
+bool Pattern::keeps_basis(const Job& job) {
+  static constexpr std::array numbers = {
+      Field::role,        Field::layers,         Field::mtp_layers,      Field::dense_layers,
+      Field::experts,     Field::sliding_window, Field::norms_per_layer, Field::post_norm,
+      Field::kv_lora_rank};
+  static constexpr std::array trees = {Field::layer_pattern, Field::layer_kinds, Field::properties,
+                                       Field::moe_layers, Field::sliding_layers};
+  const auto number = [&](Field field) { return job.number(field); };
+  const auto tree = [&](Field field) -> const Value& { return job.get<Value>(field); };
+  if (basis_ && job_ == &job && std::ranges::equal(numbers, basis_->numbers, {}, number) &&
+      std::ranges::equal(trees, basis_->trees, {}, tree) &&
+      basis_->assigned_kinds == job.assigned_kinds) {
+    return true;
+  }
+  basis_ = {.assigned_kinds = job.assigned_kinds};
+  std::ranges::transform(numbers, basis_->numbers.begin(), number);
+  std::ranges::transform(trees, basis_->trees.begin(), tree);
+  return false;
+}
+
 Check Pattern::lay_out(const Job& job) {
+  if (keeps_basis(job)) {
+    for (std::size_t index = 0; index < used_.size(); ++index) {
+      if (Check problem = set_own_sizes(stored_[index])) return problem;
+    }
+    return {};
+  }
   job_ = &job;
+  const std::optional<Basis> basis = std::exchange(basis_, {});
+  Check problem = lay_out_anew();
+  if (!problem) basis_ = basis;
+  return problem;
+}
+
+Check Pattern::lay_out_anew() {
+  const Job& job = *job_;
   used_.clear();
   by_layer_.clear();
+  if (Check problem = check_properties()) return problem;
+  for (Stored& end : ends_) {
+    end.job = job_;
+    end.definition = job.layer_kinds()[&end == ends_.data() ? "embedding" : "output"];
+    if (Check problem = list_stated_parts(end)) return problem;
+    if (Check problem = take_listed_parts(end)) return problem;
+  }
   if (job.role() == ModuleRole::projector) return {};
   const auto layers = static_cast<int>(std::max<Count>(job.layers(), 1) + job.mtp_layers());
   const bool differs_anywhere = !job.assigned_kinds.empty() || job.is_set(Field::layer_pattern) ||
@@ -79,21 +138,63 @@ Check Pattern::add_kind(const Variant& variant) {
   kind.windowed = variant.windowed;
   kind.job = job_;
   const bool may_be_defined = !variant.name.empty() && variant.assigned == nullptr;
-  const Value definition = may_be_defined ? job_->layer_kinds()[variant.name] : Value();
-  listed_.clear();
-  if (Check problem = set_own_sizes(kind, definition)) return problem;
-  if (Check problem = list_parts(kind, definition)) return problem;
-  kind.parts.resize(listed_.size());
-  for (std::size_t index = 0; index < listed_.size(); ++index) {
-    const bool is_attention = listed_[index] == attention_;
-    kind.parts[index].entry =
-        is_attention ? builtin(Part::Slots::attention, *kind.job) : listed_[index];
-    kind.parts[index].part = &kind.parts[index].entry->get();
+  kind.definition = may_be_defined ? job_->layer_kinds()[variant.name] : Value();
+  if (Check problem = set_own_sizes(kind)) return problem;
+  if (Check problem = list_parts(kind)) return problem;
+  return take_listed_parts(kind);
+}
+
+Check Pattern::check_properties() const {
+  const Shelf<Part>& parts = extensions_.registry->parts;
+  for (const auto& [name, stated] : job_->properties().map()) {
+    const Part* part = parts.find(name);
+    if (part == nullptr) return unknown_name(Field::properties, "part", name, parts.names());
+    std::vector<std::optional<double>> values(part->properties.size());
+    if (Check problem = state_as(Field::properties, name, *part, stated, values)) return problem;
   }
   return {};
 }
 
-Check Pattern::set_own_sizes(Stored& kind, const Value& definition) const {
+Check Pattern::take_listed_parts(Stored& kind) {
+  kind.parts.resize(listed_.size());
+  for (std::size_t index = 0; index < listed_.size(); ++index) {
+    const auto& [entry, own] = listed_[index];
+    DescribedPart& described = kind.parts[index];
+    described.entry = entry == attention_ ? builtin(Part::Slots::attention, *kind.job) : entry;
+    described.part = &described.entry->get();
+    described.basis.part = nullptr;
+    const std::string& name = described.entry->name;
+    const std::vector<Property>& known = described.part->properties;
+    described.stated.assign(known.size(), {});
+    state_properties(name, known, job_->properties()[name], described.stated);
+    if (Check problem = state_as(Field::layer_kinds, name, *described.part, own, described.stated))
+      return problem;
+    for (std::size_t at = 0; at < known.size(); ++at) {
+      if (described.stated[at] || !known[at].stated_default.is_null()) continue;
+      return Problem{Field::layer_pattern, "a part lacks a property",
+                     fmt::format("the part {0} needs its property {1}; pass --set {0}.{1}=N", name,
+                                 known[at].name)};
+    }
+  }
+  return {};
+}
+
+bool Pattern::takes_property(std::string_view part, std::string_view name) const {
+  const auto takes = [&](const Stored& kind) {
+    const Value::List& listed = kind.definition["parts"].list();
+    for (std::size_t index = 0; index < kind.parts.size(); ++index) {
+      const bool has_own = index < listed.size() && listed[index].is_map() &&
+                           !listed[index].map().front().second[name].is_null();
+      if (is_same_name(kind.parts[index].entry->name, part) && !has_own) return true;
+    }
+    return false;
+  };
+  return std::ranges::any_of(ends_, takes) ||
+         std::ranges::any_of(stored_ | std::views::take(used_.size()), takes);
+}
+
+Check Pattern::set_own_sizes(Stored& kind) const {
+  const Value& definition = kind.definition;
   if (definition.map().size() == (definition["parts"].is_null() ? 0 : 1)) return {};
   kind.own_job = *job_;
   kind.job = &*kind.own_job;
@@ -128,34 +229,37 @@ Check Pattern::set_own_sizes(Stored& kind, const Value& definition) const {
   return derive(*kind.own_job);
 }
 
-Check Pattern::list_parts(const Stored& kind, const Value& definition) {
-  const Shelf<Part>& parts = extensions_.registry->parts;
-  const auto part_named = [&](std::string_view name) {
-    if (name == kMlpOrExperts) return kind.variant.is_moe ? experts_ : mlp_;
-    const NamedPart* part = parts.entry(name);
-    return part == mtp_ ? nullptr : part;
-  };
-  const auto known_parts = [&] {
-    std::vector<std::string> names = parts.names();
-    std::ranges::replace(names, mtp_->name, std::string(kMlpOrExperts));
-    return names;
-  };
-  for (const Value& name : definition["parts"].list()) {
-    listed_.push_back(part_named(name.text()));
-    if (listed_.back() == nullptr)
-      return unknown_name(Field::layer_kinds, "part", name.text(), known_parts());
+const NamedPart* Pattern::part_named(std::string_view name, const Stored& kind) const {
+  if (name == kMlpOrExperts) return kind.variant.is_moe ? experts_ : mlp_;
+  const NamedPart* part = extensions_.registry->parts.entry(name);
+  return part == mtp_ ? nullptr : part;
+}
+
+Check Pattern::list_stated_parts(const Stored& kind) {
+  listed_.clear();
+  for (const Value& item : kind.definition["parts"].list()) {
+    const std::string& name = item.is_map() ? item.map().front().first : item.text();
+    listed_.push_back({part_named(name, kind), item[name]});
+    if (listed_.back().entry == nullptr)
+      return unknown_name(Field::layer_kinds, "part", name,
+                          listable_parts(extensions_.registry->parts));
   }
-  if (!listed_.empty()) return {};
+  return {};
+}
+
+Check Pattern::list_parts(const Stored& kind) {
+  if (Check problem = list_stated_parts(kind); problem || !listed_.empty()) return problem;
+  const Value& definition = kind.definition;
   const Extensions::OwnKind* assigned = kind.variant.assigned;
   const NamedPart* alone =
-      kind.name.empty() || definition.is_map() ? nullptr : part_named(kind.name);
+      kind.name.empty() || definition.is_map() ? nullptr : part_named(kind.name, kind);
   // A kind that a plugin assigns is a usual layer, unless that plugin has a part of the same name.
   if (alone != nullptr && (assigned == nullptr || alone->origin == assigned->plugin)) {
-    listed_ = {norm_, alone};
+    listed_ = {{norm_}, {alone}};
   } else if (kind.name.empty() || definition.is_map() || assigned != nullptr) {
     list_usual_parts(*kind.job, kind.variant.is_moe);
   } else {
-    std::vector<std::string> known = known_parts();
+    std::vector<std::string> known = listable_parts(extensions_.registry->parts);
     known.insert(known.end(), {"dense", "moe"});
     for (const auto& defined : job_->layer_kinds().map()) known.push_back(defined.first);
     return unknown_name(Field::layer_pattern, "kind", kind.name, known);
@@ -168,11 +272,11 @@ void Pattern::list_usual_parts(const Job& job, bool is_moe) {
   const Count norms = job.norms_per_layer();
   const Count leading = norms > 0 && !job.post_norm() ? 1 : 0;
   const Count trailing = norms > (job.post_norm() ? 1 : 2) ? 1 : 0;
-  listed_.assign(leading, norm_);
-  listed_.push_back(attention_);
-  listed_.insert(listed_.end(), norms - leading - trailing, norm_);
-  listed_.push_back(is_moe ? experts_ : mlp_);
-  listed_.insert(listed_.end(), trailing, norm_);
+  listed_.assign(leading, {norm_});
+  listed_.push_back({attention_});
+  listed_.insert(listed_.end(), norms - leading - trailing, {norm_});
+  listed_.push_back({is_moe ? experts_ : mlp_});
+  listed_.insert(listed_.end(), trailing, {norm_});
 }
 
 bool Pattern::lacks(Field field) const {
@@ -188,22 +292,31 @@ bool Pattern::lacks(Field field) const {
 Check Pattern::describe(Record* record, bool traces) {
   for (auto& [key, spare] : spares_) spare.part = nullptr;
   for (std::size_t index = 0; index < used_.size(); ++index) {
-    Stored& kind = stored_[index];
-    if (kind.job != job_) {
-      if (Check problem = validate(*kind.job)) return problem;
-    }
-    kind.has_experts = false;
-    for (DescribedPart& described : kind.parts) {
-      if (Check problem =
-              described.part->check != nullptr ? described.part->check(*kind.job) : Check())
-        return problem;
-      Description::describe(described, *kind.job, kind.windowed, record, traces, names_);
-      for (const Operation& operation : described.operations)
-        kind.has_experts |= operation.is_routed() || operation.split == Split::shared;
-    }
-    if (Check problem = check_heads(kind)) return problem;
+    if (Check problem = describe(stored_[index], record, traces)) return problem;
+  }
+  for (Stored& end : ends_) {
+    if (Check problem = describe(end, record, traces)) return problem;
   }
   return {};
+}
+
+Check Pattern::describe(Stored& kind, Record* record, bool traces) {
+  if (kind.job != job_) {
+    if (Check problem = validate(*kind.job)) return problem;
+  }
+  kind.has_experts = false;
+  kind.routed_width = kind.job->number(Field::hidden);
+  for (DescribedPart& described : kind.parts) {
+    if (Check problem =
+            described.part->check != nullptr ? described.part->check(*kind.job) : Check())
+      return problem;
+    Description::describe(described, *kind.job, kind.windowed, record, traces, names_);
+    for (const Operation& operation : described.operations) {
+      kind.has_experts |= operation.is_routed() || operation.split == Split::shared;
+      if (operation.stretch == Stretch::into_latent) kind.routed_width = operation.outputs;
+    }
+  }
+  return check_heads(kind);
 }
 
 int Pattern::end_of_run(int layer, int end) const {
@@ -227,6 +340,10 @@ const DescribedPart& Pattern::spare(Part::Slots slots, const Job& job, Record* r
   if (described.part != nullptr) return described;
   described.entry = builtin(slots, job);
   described.part = &described.entry->get();
+  const std::string& name = described.entry->name;
+  described.basis.part = nullptr;
+  described.stated.assign(described.part->properties.size(), {});
+  state_properties(name, described.part->properties, job.properties()[name], described.stated);
   Description::describe(described, job, false, record, record != nullptr, names_);
   return described;
 }

@@ -26,6 +26,11 @@ class Pattern {
   const LayerKind& kind_of(int layer) const { return *by_layer_[layer]; }
   /// The first layer from `layer` up to `end` that is of another kind; else `end`.
   int end_of_run(int layer, int end) const;
+  /// The parts that follow the embedding, and those that come before the final norm.
+  const LayerKind& after_embedding() const { return ends_[0]; }
+  const LayerKind& before_output() const { return ends_[1]; }
+  /// Whether a part takes this property from the job's `properties`.
+  bool takes_property(std::string_view part, std::string_view name) const;
   /// A built-in part, for an MTP layer, or for a formula that prices a part that its block lacks.
   const DescribedPart& spare(Part::Slots slots, const Job& job, Record* record);
 
@@ -42,12 +47,31 @@ class Pattern {
   struct Stored : LayerKind {
     Variant variant;
     std::optional<Job> own_job;
+    Value definition;
+  };
+  /// All that the layout follows from. A search lays the layers out again only when this differs.
+  struct Basis {
+    std::array<double, 9> numbers{};
+    std::array<Value, 5> trees;
+    std::vector<std::uint8_t> assigned_kinds;
+  };
+  /// A part in a kind's list, with the properties that it has there.
+  struct Listed {
+    const NamedPart* entry;
+    Value properties = {};
   };
 
   Variant variant_of(int layer) const;
   Check add_kind(const Variant& variant);
-  Check set_own_sizes(Stored& kind, const Value& definition) const;
-  Check list_parts(const Stored& kind, const Value& definition);
+  bool keeps_basis(const Job& job);
+  Check lay_out_anew();
+  Check set_own_sizes(Stored& kind) const;
+  const NamedPart* part_named(std::string_view name, const Stored& kind) const;
+  Check list_stated_parts(const Stored& kind);
+  Check list_parts(const Stored& kind);
+  Check take_listed_parts(Stored& kind);
+  Check check_properties() const;
+  Check describe(Stored& kind, Record* record, bool traces);
   void list_usual_parts(const Job& job, bool is_moe);
   const NamedPart* builtin(Part::Slots slots, const Job& job) const;
 
@@ -60,10 +84,12 @@ class Pattern {
   const NamedPart* mtp_;
 
   const Job* job_ = nullptr;
+  std::optional<Basis> basis_;
+  std::array<Stored, 2> ends_;
   std::deque<Stored> stored_;
   std::vector<const LayerKind*> used_;  // the first of `stored_`
   std::vector<const LayerKind*> by_layer_;
-  std::vector<const NamedPart*> listed_;
+  std::vector<Listed> listed_;
   std::map<std::pair<Part::Slots, const Job*>, DescribedPart> spares_;
   Names names_;
 };

@@ -37,8 +37,9 @@ const char* life_name(const Term& term) {
 }
 
 /// A plugin's part counts as attention if it mixes tokens, and else as an MLP.
-Category category_of(Slot slot, const DescribedPart* part) {
+Category category_of(Slot slot, const DescribedPart* part, Role role) {
   if (slot != Slot::part_activations || part == nullptr) return info(slot).category;
+  if (role != Role::layer) return role == Role::output ? Category::output : Category::embedding;
   const bool mixes = part->find(Operation::Type::attention) != nullptr ||
                      part->find(Operation::Type::kernel) != nullptr;
   return mixes ? Category::attention : Category::ffn;
@@ -56,6 +57,12 @@ bool is_in_total(const Term& term, const Meaning& natural) {
 const LayerKind& Call::kind() const {
   static const LayerKind none;
   return key().kind != nullptr ? *key().kind : none;
+}
+
+std::span<const DescribedPart> Call::end_parts() const {
+  if (key().role == Role::output) return environment_.pattern->before_output().parts;
+  if (key().role != Role::embedding || key().mtp) return {};
+  return environment_.pattern->after_embedding().parts;
 }
 
 const DescribedPart& Call::part(Part::Slots slots) {
@@ -91,8 +98,9 @@ void Call::parameter(Parameter parameter) {
   parameter.local = checked(parameter.name, parameter.local * frame_.scale);
   if (parameter.count == 0 && parameter.local == 0) return;
   if (parameter.kind != Parameter::Kind::adapter && (job_.freeze() || job_.lora_rank() > 0)) {
-    parameter.trainable = false;
+    parameter.trainable = parameter.lacks_gradient = false;
   }
+  if (parameter.lacks_gradient) parameter.trainable = false;
   block_.parameters.push_back(parameter);
 }
 
@@ -182,7 +190,7 @@ bool Call::run(Slot slot, std::size_t below) {
               .part = caller.part,
               .scale = caller.scale,
               .depth = caller.depth + 1,
-              .category = category_of(slot, caller.part),
+              .category = category_of(slot, caller.part, key().role),
               .dropped = caller.dropped,
               .offloaded = caller.offloaded};
     try {

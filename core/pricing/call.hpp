@@ -52,6 +52,8 @@ class Call : public FieldReader {
   const LayerKind& kind() const;
   /// The part that these slots price: the one being priced, else the layer's, else a built-in one.
   const DescribedPart& part(Part::Slots slots);
+  /// The parts that the embedding or the output has; none for another block.
+  std::span<const DescribedPart> end_parts() const;
   /// The part being priced, or null.
   const DescribedPart* priced_part() const { return frame_.part; }
   /// What the block's params slot gave.

@@ -75,7 +75,7 @@ void expert_buffers(Call& c) {
 void exchange(Call& c, double rows) {
   if (c.ep() * c.etp() == 1) return;
   c.emit("rows on their way to or from the experts", Life::buffer,
-         rows * c.hidden() * c.compute_bytes());
+         rows * routed_width(c) * c.compute_bytes());
 }
 void balanced_expert_buffers(Call& c) { exchange(c, c.balanced_expert_rows()); }
 void imbalanced_expert_buffers(Call& c) { exchange(c, c.expert_rows()); }

@@ -12,7 +12,8 @@ double flops_per_row(Call& c, Split split) {
   c.kind().for_each(Operation::Type::linear, [&](const Operation& matrix) {
     if (matrix.split != split) return;
     const double ranks = split == Split::routed ? c.etp() : c.tp();
-    flops += 2 * matrix.inputs * matrix.outputs / (matrix.cut == Cut::none ? 1 : ranks);
+    const double rows = matrix.takes_all_rows ? c.experts() / c.top_k() : 1;
+    flops += 2 * rows * matrix.inputs * matrix.outputs / (matrix.cut == Cut::none ? 1 : ranks);
   });
   return flops;
 }

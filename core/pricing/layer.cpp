@@ -13,20 +13,20 @@ void fully_recomputed(Call& c, Parts parts) {
   const int earlier = c.key().rebuilt_before;
   const double ranks = c.split_checkpoints() ? c.tp() / c.sp() : 1;
   c.dropped_if(earlier > 0, [&] {
-    c.emit("layer input", Life::saved, stream(c) / ranks, Category::checkpoints);
+    c.emit("layer input", Life::saved, between_layers(c) / ranks, Category::checkpoints);
   });
   const double rebuilt = c.total_of([](const Term& term) { return term.life == Life::saved; },
                                     [&] {
                                       c.dropped_if(true, [&] {
                                         if (ranks > 1)
-                                          c.emit("gathered layer input", Life::saved, stream(c),
-                                                 Category::checkpoints);
+                                          c.emit("gathered layer input", Life::saved,
+                                                 between_layers(c), Category::checkpoints);
                                         parts();
                                       });
                                     });
   if (earlier == 0) return;
   c.emit("earlier layers of the recompute group", Life::backward_buffer,
-         earlier * rebuilt + (earlier - 1) * stream(c), Category::checkpoints);
+         earlier * rebuilt + (earlier - 1) * between_layers(c), Category::checkpoints);
 }
 
 double output_of(Call& c, const Operation& matrix) {
@@ -55,7 +55,7 @@ void matmul_outputs(Call& c) {
       if (operation.type != Operation::Type::activation) continue;
       if (!operation.is_routed() && !is_plugins) inner += split_output(c, operation.outputs);
       if (operation.is_routed() && c.ep() > 1)
-        exchanged += 2 * c.expert_rows() * c.hidden() * c.compute_bytes();
+        exchanged += 2 * c.expert_rows() * routed_width(c) * c.compute_bytes();
     }
   }
   if (inner > 0 || c.key().has_experts())
@@ -63,8 +63,21 @@ void matmul_outputs(Call& c) {
            Category::ffn);
 }
 
+/// No checkpoint can drop what later layers read, and their gradients wait for this layer.
+void lent_keys(Call& c) {
+  c.kind().for_each(Operation::Type::attention, [&](const Operation& core) {
+    if (!core.heads.lends_keys) return;
+    const AttentionSizes size = attention_sizes(c, core.heads);
+    c.emit("keys and values that later layers borrow", Life::saved,
+           input_is_checkpoint(c) ? size.key + size.value : 0, Category::attention);
+    c.emit("gradient of the borrowed keys and values", Life::backward_buffer, size.key + size.value,
+           Category::attention);
+  });
+}
+
 template <class Parts>
 void priced_as_layer(Call& c, Parts parts) {
+  lent_keys(c);
   c.offloaded_if(c.offload_activations(), [&] {
     if (c.recomputes(op::all_but_matmuls)) matmul_outputs(c);
     input_is_checkpoint(c) ? fully_recomputed(c, parts) : parts();
@@ -91,8 +104,13 @@ void mtp_activations(Call& c) {
 
 void part_activations(Call& c) {
   if (c.priced_part() == nullptr) return;
-  c.rules().keep(c, c.part(c.priced_part()->part->slots).operations);
-  hidden_dropout_mask(c);
+  const Operations operations = c.part(c.priced_part()->part->slots).operations;
+  c.rules().keep(c, operations);
+  const auto writes_stream = [&](const Operation& operation) {
+    return operation.type == Operation::Type::linear && operation.outputs == c.hidden();
+  };
+  if (c.key().role == Role::layer && std::ranges::any_of(operations, writes_stream))
+    hidden_dropout_mask(c);
 }
 
 void include_part(Call& c, const DescribedPart& part) {
@@ -112,7 +130,7 @@ void include_part(Call& c, const DescribedPart& part) {
 
 void layer_activations(Call& c) {
   sequence_cache(c);
-  c.emit("gradient of the residual stream", Life::backward_buffer, stream(c));
+  c.emit("gradient of the residual stream", Life::backward_buffer, between_layers(c));
   priced_as_layer(c, [&] {
     if (c.key().mtp) c.include(Slot::mtp_activations);
     if (prices_norms(c)) c.include(Slot::norm_activations);

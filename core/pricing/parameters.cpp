@@ -18,9 +18,17 @@ void weights_of(Call& c, const Operation& operation) {
   const double copies = operation.is_routed() ? c.experts() : 1;
   const bool is_whole = operation.cut == Cut::none && !operation.is_routed();
   const Split split = is_whole ? Split::replicated : operation.split;
+  // DeepSpeed gives every weight its place in flat buffers.
+  const bool lacks_gradient =
+      operation.is_detached && c.rules().is_eager() && !c.scheme().traits.keeps_one_type;
   const auto vector = [&](const char* name) {
-    c.parameter(
-        {name, copies * operation.outputs, shape.copies * shape.outputs, split, Kind::vector});
+    c.parameter({.name = name,
+                 .count = copies * operation.outputs,
+                 .local = shape.copies * shape.outputs,
+                 .split = split,
+                 .kind = Kind::vector,
+                 .trainable = !operation.is_frozen,
+                 .lacks_gradient = lacks_gradient});
   };
   const auto matrix = [&](const char* name, Kind kind, double count, const Shape& local) {
     c.parameter({.name = name,
@@ -28,13 +36,18 @@ void weights_of(Call& c, const Operation& operation) {
                  .local = local.weights(),
                  .split = split,
                  .kind = kind,
+                 .trainable = !operation.is_frozen,
                  .inputs = local.inputs,
-                 .outputs = local.outputs});
+                 .outputs = local.outputs,
+                 .lacks_gradient = lacks_gradient});
   };
   if (operation.type == Operation::Type::weights) return vector(operation.name);
+  const double count = copies * operation.inputs * operation.outputs;
+  if (operation.type == Operation::Type::table)
+    return matrix(operation.name, Kind::table, count,
+                  {.inputs = shape.outputs, .outputs = shape.inputs});
   const bool is_router = operation.type == Operation::Type::route;
-  matrix(operation.name, is_router ? Kind::router : Kind::matrix,
-         copies * operation.inputs * operation.outputs, shape);
+  matrix(operation.name, is_router ? Kind::router : Kind::matrix, count, shape);
   if (operation.bias) vector(is_router ? "router bias" : "bias");
   if (!has_adapter(c, operation)) return;
   const double rank = c.lora_rank();
@@ -42,6 +55,16 @@ void weights_of(Call& c, const Operation& operation) {
          {.inputs = shape.inputs, .outputs = rank});
   matrix("LoRA B", Kind::adapter, rank * operation.outputs,
          {.inputs = rank, .outputs = shape.outputs});
+}
+
+void norm_weights(Call& c, const Operation& norm) {
+  Operation vector{.type = Operation::Type::weights,
+                   .name = norm.name,
+                   .outputs = norm.inputs,
+                   .is_detached = norm.is_detached};
+  if (has_weight(norm.norm)) weights_of(c, vector);
+  vector.name = "norm bias";
+  if (norm.norm == Norm::layer || norm.bias) weights_of(c, vector);
 }
 
 void count_all(Call& c, Operations operations) {
@@ -62,8 +85,9 @@ void mlp_params(Call& c) { count_all(c, c.part(Part::Slots::mlp).operations); }
 
 void expert_params(Call& c) {
   const DescribedPart& experts = c.part(Part::Slots::experts);
-  count_all(c, experts.stretch(Stretch::router));
-  count_all(c, experts.stretch(Stretch::routed));
+  for (const Stretch stretch :
+       {Stretch::router, Stretch::into_latent, Stretch::routed, Stretch::from_latent})
+    count_all(c, experts.stretch(stretch));
 }
 
 void shared_expert_params(Call& c) {
@@ -126,6 +150,7 @@ void encoder_inputs(Call& c) {
 }
 
 void projector_params(Call& c) {
+  if (!c.end_parts().empty()) return;
   if (c.norms_per_layer() > 0) end_norm(c, "projector norm");
   const double input = c.hidden() * c.merged_patches();
   if (c.ffn() > 0) end_matrix(c, "projector's first matrix", input, c.ffn(), c.mlp_bias());
@@ -167,12 +192,10 @@ void output_params(Call& c) {
 void count_parameters(Call& c, const Operation& operation) {
   switch (operation.type) {
     case Operation::Type::weights:
+    case Operation::Type::table:
     case Operation::Type::linear:
     case Operation::Type::route: return weights_of(c, operation);
-    case Operation::Type::norm:
-      whole_vector(c, operation.name, operation.inputs);
-      if (operation.bias) whole_vector(c, "norm bias", operation.inputs);
-      return;
+    case Operation::Type::norm: return norm_weights(c, operation);
     default: return;
   }
 }

@@ -130,7 +130,11 @@ void Pricer::price_state_and_activations(PricedBlock& block, Call& call) {
   const Role role = block.key.role;
   const BlockSlots& slots = slots_of(role);
   const bool is_second_embedding = role == Role::embedding && block.key.mtp;
+  const auto price_end_parts = [&](Slot slot) {
+    for (const DescribedPart& part : call.end_parts()) call.include(slot, part);
+  };
   if (!is_second_embedding || !block.key.shares_embedding) {
+    price_end_parts(Slot::part_params);
     for (const Slot slot : {slots.params, slots.weights, slots.grads, slots.optimizer})
       call.price(slot);
   }
@@ -146,7 +150,9 @@ void Pricer::price_state_and_activations(PricedBlock& block, Call& call) {
   }
   combine_buffers(block, bounds);
   const std::size_t first_activation = block.terms.size();
+  if (role == Role::output) price_end_parts(Slot::part_activations);
   call.price(slots.activations);
+  if (role == Role::embedding) price_end_parts(Slot::part_activations);
   split_buffers(block.terms, first_activation);
   const Job& job = call.job();
   if (!block.key.in_decoder && job.freeze() && !job.input_needs_gradient)

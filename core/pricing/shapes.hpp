@@ -12,6 +12,8 @@ constexpr double kInt64 = 8;
 
 /// Bytes of the residual stream.
 inline double stream(Call& c) { return c.stream_tokens() * c.hidden() * c.stream_bytes(); }
+/// Bytes of all that passes from one layer to the next.
+inline double between_layers(Call& c) { return c.residual_streams() * stream(c); }
 /// Bytes of a norm's output: the stream in the compute type.
 inline double normed(Call& c) { return c.stream_tokens() * c.hidden() * c.compute_bytes(); }
 /// The same for every token, once sequence parallelism has gathered it.
@@ -19,6 +21,10 @@ inline double gathered(Call& c) { return c.tokens() * c.hidden() * c.compute_byt
 /// Bytes of a projection's output of this width, split over tp.
 inline double split_output(Call& c, double width) {
   return c.tokens() * width / c.tp() * c.compute_bytes();
+}
+/// Of a row that goes to an expert.
+inline double routed_width(Call& c) {
+  return c.kind().routed_width > 0 ? c.kind().routed_width : c.hidden();
 }
 /// Logits, as a count.
 inline double logits(Call& c) { return c.tokens() * c.vocab_rows() / c.vocab_ranks(); }
@@ -49,6 +55,7 @@ inline double multiplied_weights(Call& c) {
 
 inline bool has_adapter(Call& c, const Operation& operation) {
   return c.lora_rank() > 0 && operation.targets != 0 && !operation.is_routed() &&
+         c.key().role == Role::layer &&
          (c.lora_targets() & (operation.targets | target::all_linear)) != 0;
 }
 inline bool trains_all_weights(Call& c) { return !c.freeze() && c.lora_rank() == 0; }
@@ -71,13 +78,14 @@ struct Shape {
 inline Shape shape_of(Call& c, const Operation& operation) {
   Shape shape{c.tokens(), operation.inputs, operation.outputs};
   if (operation.is_routed()) {
-    shape.rows = c.expert_rows();
     shape.copies = c.experts() / c.ep();
+    shape.rows = operation.takes_all_rows ? c.tokens() * shape.copies : c.expert_rows();
   }
   if (operation.cut == Cut::none) return shape;
   const double ranks = operation.is_routed() ? c.etp() : c.tp();
   // Only a matrix is cut on one side alone.
-  const bool is_matrix = operation.type == Operation::Type::linear;
+  const bool is_matrix =
+      operation.type == Operation::Type::linear || operation.type == Operation::Type::table;
   if (!is_matrix || operation.cut == Cut::inputs) shape.inputs /= ranks;
   if (!is_matrix || operation.cut == Cut::outputs) shape.outputs /= ranks;
   return shape;
@@ -135,6 +143,7 @@ inline bool prices_norms(Call& c) {
 
 /// One of a layer's norms.
 struct LayerNorm {
+  Norm type;
   bool reads_layer_input;
   const Part* serves;  ///< The next part that is no norm, else the last one; null if there is none.
 };
@@ -153,10 +162,22 @@ void for_each_norm(Call& c, Price price) {
       continue;
     }
     const auto next = std::find_if_not(part, parts.end(), is_norm);
+    const Operation& norm = part->operations.front();
     c.at_part(part - parts.begin(), [&] {
-      price(LayerNorm{part == parts.begin(), next != parts.end() ? next->part : last});
+      c.scaled(norm.outputs / c.hidden(), [&] {
+        price(LayerNorm{norm.norm, part == parts.begin(), next != parts.end() ? next->part : last});
+      });
     });
   }
+}
+
+/// What a runtime with fused kernels keeps of a gate.
+inline void gate_and_gated(Call& c, const Operation& gate) {
+  const Shape shape = shape_of(c, gate);
+  const double gated = shape.rows * shape.outputs * c.compute_bytes();
+  c.saved("output before its gate", gated);
+  c.saved(gate.name, shape.rows * shape.inputs * c.compute_bytes());
+  c.backward({{"gradients of the gated output and its factors", 3 * gated}});
 }
 
 inline void hidden_dropout_mask(Call& c) {

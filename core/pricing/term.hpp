@@ -117,6 +117,8 @@ struct Parameter {
   bool trainable = true;
   double inputs = 0;  ///< A matrix's shape on one device; one expert's, for the experts.
   double outputs = 0;
+  /// It asks for a gradient and never gets one, so the optimizer keeps nothing for it.
+  bool lacks_gradient = false;
 
   bool is_routed() const { return split == Split::routed; }
 };

@@ -32,8 +32,10 @@ class BlockTimer {
     const BlockKey& key = block_.key;
     if (key.role == Role::inputs) {
       const double ranks = job_.number(Field::devices);
-      const double send =
-          job_.pp() == 1 ? 0 : stream_tokens(job_) * token_bytes_ / bandwidth(ranks);
+      const double send = job_.pp() == 1
+                              ? 0
+                              : stream_tokens(job_) * token_bytes_ *
+                                    job_.number(Field::residual_streams) / bandwidth(ranks);
       return {.forward = send, .backward = send};
     }
     const bool is_layer = key.role == Role::layer;
@@ -45,6 +47,11 @@ class BlockTimer {
     if (is_layer && cp_ > 1) {
       key.kind->for_each(Operation::Type::attention, [&](const Operation& core) {
         exchanges += context_exchange(core.heads, attention);
+      });
+      // A scan trades its share of the sequence for a share of the heads, and back.
+      key.kind->for_each(Operation::Type::kernel, [&](const Operation& scan) {
+        const double width = scan.heads.count > 0 ? scan.inputs + scan.outputs : 0;
+        exchanges += all_to_all(tokens_ * width / tp_ * job_.compute_bytes(), cp_, tp_);
       });
     }
     const double launch = is_layer ? speeds_.layer_launch / 3 : 0;
@@ -114,6 +121,8 @@ class BlockTimer {
     if (block_.key.in_decoder && job_.attention() != Attention::eager) {
       keys /= 2;
       if (heads.window > 0) keys = std::min(keys, heads.window);
+      // Eager PyTorch only masks the keys that an indexer leaves out.
+      if (heads.chosen > 0 && !job_.has_autograd) keys = std::min(keys, heads.chosen);
     }
     return 2 * tokens_ * keys * heads.count / tp_ * (heads.key_size + heads.value_size);
   }
@@ -188,7 +197,7 @@ class BlockTimer {
   double expert_exchange() const {
     if (job_.overlap_ep()) return 0;
     const double etp = job_.number(Field::etp);
-    const double bytes = expert_rows(job_) * token_bytes_;
+    const double bytes = expert_rows(job_) * block_.key.kind->routed_width * job_.compute_bytes();
     return 2 * (all_to_all(bytes / etp, job_.number(Field::ep), etp) + gather(bytes, etp, 1));
   }
 

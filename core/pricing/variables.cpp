@@ -101,7 +101,8 @@ std::optional<int> find_variable(std::string_view name, const Extensions& extens
 
 int first_minor_of(int id) {
   if (id < kFirstQuantity) return info(static_cast<Field>(id)).type.first_minor;
-  return id < first_block_variable() ? 0 : kBlockVariables[id - first_block_variable()].first_minor;
+  if (id < first_block_variable()) return all_quantities()[id - kFirstQuantity].first_minor;
+  return kBlockVariables[id - first_block_variable()].first_minor;
 }
 
 int plugin_field_id(std::size_t index) { return first_plugin_field() + static_cast<int>(index); }

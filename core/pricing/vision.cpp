@@ -20,6 +20,7 @@ void encoder_output(Call& c) {
 }
 
 void projector_activations(Call& c) {
+  if (!c.end_parts().empty()) return;
   const double input = c.tokens() * joined_width(c);
   if (c.norms_per_layer() > 0) c.saved("projector norm input", input * kFp32);
   if (trains_all_weights(c)) c.saved("projector input", input * c.compute_bytes());

@@ -23,20 +23,4 @@ Value load_config(std::string_view path) {
   return value;
 }
 
-Value merged(const Value& base, const Value& top) {
-  if (!base.is_map() || !top.is_map()) return top;
-  Value::Map entries = base.map();
-  std::unordered_map<std::string_view, std::size_t> index;
-  for (const auto& [key, value] : base.map()) index.emplace(key, index.size());
-  for (const auto& [key, value] : top.map()) {
-    const auto known = index.find(key);
-    if (known == index.end()) {
-      entries.emplace_back(key, value);
-    } else {
-      entries[known->second].second = merged(entries[known->second].second, value);
-    }
-  }
-  return entries;
-}
-
 }  // namespace memest

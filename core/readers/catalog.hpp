@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "memest/value.hpp"
+#include "support/value.hpp"
 
 // The data in configs/. It is compiled into the program, and parsed on demand.
 
@@ -19,8 +19,5 @@ std::span<const EmbeddedFile> embedded_files();
 
 /// The parsed file at a path under configs/, or null.
 Value load_config(std::string_view path);
-
-/// `top` over `base`: mappings merge key by key, and anything else is replaced.
-Value merged(const Value& base, const Value& top);
 
 }  // namespace memest

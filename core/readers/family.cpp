@@ -33,7 +33,7 @@ void claim_model(const Job& earlier, const std::string& source, bool is_whole, S
   const Level level = job.level_of(Field::layers);
   const auto is_new = [&](Field field) { return job.level_of(field) > earlier.level_of(field); };
   constexpr std::array sizes = {Field::layers, Field::hidden, Field::heads};
-  if (!std::ranges::all_of(sizes, is_new) || spec.model_source == source) return;
+  if ((!is_whole && !std::ranges::all_of(sizes, is_new)) || spec.model_source == source) return;
   const std::string other = std::exchange(spec.model_source, source);
   if (other.empty()) return;
   const auto differs = [&](Field field) {

@@ -1,5 +1,6 @@
 // The reference page, made from the tables that the program itself runs on.
 
+#include "model/part.hpp"
 #include "pricing/variables.hpp"
 #include "report/report.hpp"
 
@@ -39,6 +40,29 @@ std::vector<Extensions::OwnField> plugin_fields(PluginSet& plugins) {
   return fields;
 }
 
+std::string parts_text(const Registry& registry) {
+  std::string text =
+      "\n## Parts and their properties\n\n| Name | Default | Meaning |\n|---|---|---|\n";
+  for (const NamedPart* entry : registry.parts.entries()) {
+    const Part& part = entry->get();
+    if (part.slots == Part::Slots::mtp) continue;
+    text += fmt::format("| **`{}`** | | {} |\n", entry->name, printable(part.description));
+    for (const Property& property : part.properties) {
+      if (property.is_private) continue;
+      const std::vector<std::string> words = choice_names(property.choices);
+      const Value& stated = property.stated_default;
+      const Value fallback = words.empty() ? stated : words.front();
+      text += fmt::format(
+          "| `{}.{}` | {} | {}{} |\n", entry->name, property.name,
+          fallback.is_null()
+              ? ""
+              : code_list({fallback.is_text() ? printable(fallback.text()) : to_text(fallback)}),
+          printable(property.help), words.empty() ? "" : ". One of " + code_list(words));
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string reference_text(PluginSet& plugins) {
@@ -64,6 +88,7 @@ std::string reference_text(PluginSet& plugins) {
     text += fmt::format("| `{}` | {} | `{}` | {} |\n", field.name, printable(field.plugin),
                         to_text(field.fallback), printable(field.help));
   }
+  text += parts_text(*plugins.registry());
   text += "\n## Derived quantities\n\n| Name | Meaning | Setting it sets |\n|---|---|---|\n";
   for (const Quantity& quantity : all_quantities()) {
     text += fmt::format("| `{}` | {} | {} |\n", quantity.name, quantity.help,

@@ -47,6 +47,7 @@ bool Runtime::preallocates_gradients(const Job& job) const {
 }
 
 Check Runtime::derive(Job& job) const {
+  job.has_autograd = is_eager();
   if (Check problem = memest::derive(job)) return problem;
   derive_types(job);
   return {};

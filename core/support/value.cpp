@@ -1,4 +1,6 @@
-#include "memest/value.hpp"
+#include "support/value.hpp"
+
+#include <unordered_map>
 
 namespace memest {
 namespace {
@@ -45,6 +47,22 @@ bool Value::operator==(const Value& other) const {
   if (kind_ != other.kind_ || number_ != other.number_) return false;
   return contents_ == other.contents_ ||
          (text() == other.text() && list() == other.list() && map() == other.map());
+}
+
+Value merged(const Value& base, const Value& top) {
+  if (!base.is_map() || !top.is_map()) return top;
+  Value::Map entries = base.map();
+  std::unordered_map<std::string_view, std::size_t> index;
+  for (const auto& [key, value] : base.map()) index.emplace(key, index.size());
+  for (const auto& [key, value] : top.map()) {
+    const auto known = index.find(key);
+    if (known == index.end()) {
+      entries.emplace_back(key, value);
+    } else {
+      entries[known->second].second = merged(entries[known->second].second, value);
+    }
+  }
+  return entries;
 }
 
 }  // namespace memest

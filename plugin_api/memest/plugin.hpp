@@ -38,6 +38,7 @@ class Call {
 
   double operator[](FieldId field) const { return host_->get(call_, field.id); }
   std::string_view text(FieldId field) const { return host_->get_text(call_, field.id); }
+  double property(const char* name) const { return host_->get_property(call_, name); }
   const char* config_text(const char* path) const { return host_->config_text(call_, path); }
   memest_status reject(const char* reason) { return host_->fail(call_, MEMEST_REJECT, reason); }
   void note(int32_t kind, const char* text) { host_->note(call_, kind, text); }

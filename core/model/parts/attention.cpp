@@ -5,6 +5,23 @@
 namespace memest {
 namespace {
 
+enum class Gate : std::uint8_t { none, fused, separate, per_head };
+
+Property gate_property() {
+  return {.name = "output_gate",
+          .help =
+              "A sigmoid gate on the heads' output: from the query's matrix, from a matrix of its "
+              "own, or one value for each head",
+          .choices = "none fused separate per_head"};
+}
+Property chosen_property() {
+  return {"chosen_keys", "Keys that an indexer picks for each query; 0 for all"};
+}
+Gate gate_of(Description& d) { return static_cast<Gate>(d.property("output_gate")); }
+double gate_width(Description& d, const Heads& heads) {
+  return heads.count * (gate_of(d) == Gate::per_head ? 1 : heads.value_size);
+}
+
 /// A projection of attention's input.
 Operation projection(Description& d, const char* name, double outputs, Bits targets) {
   return {.type = Operation::Type::linear,
@@ -19,6 +36,12 @@ Operation projection(Description& d, const char* name, double outputs, Bits targ
           .offloaded_by = offload::qkv_linear};
 }
 
+void own_gate_projection(Description& d, const Heads& heads) {
+  Operation gate = projection(d, "gate projection", gate_width(d, heads), target::gate_proj);
+  gate.bias = false;
+  d.add(gate);
+}
+
 void core_and_output(Description& d, const Heads& heads, Bits rebuilt_by) {
   d.begin(Stretch::core);
   if (d.attention_sinks())
@@ -29,6 +52,14 @@ void core_and_output(Description& d, const Heads& heads, Bits rebuilt_by) {
          .offloaded_by = offload::core_attn,
          .heads = heads});
   d.begin(Stretch::projection);
+  if (gate_of(d) != Gate::none) {
+    d.add({.type = Operation::Type::gate,
+           .name = "output gate",
+           .inputs = gate_width(d, heads),
+           .outputs = heads.count * heads.value_size,
+           .cut = Cut::outputs,
+           .offloaded_by = offload::attn_proj});
+  }
   d.add({.type = Operation::Type::linear,
          .name = "attention output projection",
          .input_name = "attention output",
@@ -40,35 +71,50 @@ void core_and_output(Description& d, const Heads& heads, Bits rebuilt_by) {
          .offloaded_by = offload::attn_proj});
 }
 
-void head_norm(Description& d, const char* name, double width) {
-  if (d.qk_norm() == QkNorm::none) return;
-  Operation norm = norm_over(d, name, width);
-  if (d.qk_norm() == QkNorm::head) norm.inputs = d.head_dim();
+void head_norm(Description& d, const char* name, double count, double size, double type) {
+  Operation norm = norm_over(d, name, count * size);
+  if (d.qk_norm() != QkNorm::full) norm.inputs = size;
   norm.cut = Cut::outputs;
+  retype(norm, type);
   d.add(norm);
 }
 
-void describe_attention(Description& d) {
-  const double queries = d.heads() * d.head_dim();
-  const double keys = d.kv_heads() * d.head_dim();
-  d.begin(Stretch::qkv);
+void projections(Description& d, const Heads& heads) {
+  const bool gates = gate_of(d) == Gate::fused;
+  const double queries = heads.count * heads.key_size + (gates ? gate_width(d, heads) : 0);
+  const double keys = heads.borrows_keys ? 0 : heads.key_value_count * heads.key_size;
+  const bool has_values = !heads.borrows_keys && d.property("values_are_keys") == 0;
+  const double values = has_values ? heads.key_value_count * heads.value_size : 0;
   if (d.fused_qkv()) {
-    d.add(projection(d, "query, key and value projection", queries + 2 * keys,
+    d.add(projection(d, "query, key and value projection", queries + keys + values,
                      target::q_proj | target::k_proj | target::v_proj));
   } else {
     d.add(projection(d, "query projection", queries, target::q_proj));
-    d.add(projection(d, "key projection", keys, target::k_proj));
-    d.add(projection(d, "value projection", keys, target::v_proj));
+    if (keys > 0) d.add(projection(d, "key projection", keys, target::k_proj));
+    if (values > 0) d.add(projection(d, "value projection", values, target::v_proj));
   }
-  head_norm(d, "query norm", queries);
-  head_norm(d, "key norm", keys);
-  core_and_output(d,
-                  {.count = d.heads(),
-                   .key_value_count = d.kv_heads(),
-                   .key_size = d.head_dim(),
-                   .value_size = d.head_dim(),
-                   .window = d.window()},
-                  op::attn_inputs);
+  if (gate_of(d) != Gate::none && !gates) own_gate_projection(d, heads);
+}
+
+void describe_attention(Description& d) {
+  const double value_size = d.property("value_size");
+  const Heads heads{.count = d.heads(),
+                    .key_value_count = d.kv_heads(),
+                    .key_size = d.head_dim(),
+                    .value_size = value_size > 0 ? value_size : d.head_dim(),
+                    .window = d.window(),
+                    .chosen = d.property("chosen_keys"),
+                    .borrows_keys = d.property("borrows_keys") != 0,
+                    .lends_keys = d.property("lends_keys") != 0};
+  d.begin(Stretch::qkv);
+  projections(d, heads);
+  const bool norms = d.qk_norm() != QkNorm::none;
+  if (norms) head_norm(d, "query norm", heads.count, heads.key_size, d.property("qk_norm_type"));
+  if (norms && !heads.borrows_keys)
+    head_norm(d, "key norm", heads.key_value_count, heads.key_size, d.property("qk_norm_type"));
+  if (d.property("value_norm") > 0 && !heads.borrows_keys)
+    head_norm(d, "value norm", heads.key_value_count, heads.value_size, d.property("value_norm"));
+  core_and_output(d, heads, op::attn_inputs);
 }
 
 /// Down to a latent, through its norm, and up to the heads.
@@ -117,6 +163,8 @@ void describe_latent_attention(Description& d) {
                     .key_size = d.qk_nope_head_dim() + d.qk_rope_head_dim(),
                     .value_size = d.v_head_dim(),
                     .window = d.window(),
+                    .chosen = d.property("chosen_keys"),
+                    .key_latent = d.kv_lora_rank(),
                     .latents = d.q_lora_rank() + d.kv_lora_rank(),
                     .plain_size = d.qk_nope_head_dim()};
   d.begin(Stretch::qkv);
@@ -142,6 +190,7 @@ void describe_latent_attention(Description& d) {
                   .outputs = heads.count * (heads.plain_size + heads.value_size),
                   .down_targets = target::k_proj,
                   .up_targets = target::v_proj});
+  if (gate_of(d) != Gate::none) own_gate_projection(d, heads);
   join_rotated_parts(d, heads);
   core_and_output(d, heads, op::attn_inputs | op::mla_up_proj);
 }
@@ -166,7 +215,19 @@ Part attention_part() {
   return {.slots = Part::Slots::attention,
           .describe = describe_attention,
           .needs = {Field::heads},
-          .check = check_head_size};
+          .check = check_head_size,
+          .properties = {{"value_size", "Size of a value head; 0 for head_dim"},
+                         gate_property(),
+                         chosen_property(),
+                         norm_type("qk_norm_type", "Where qk_norm is not the model's norm"),
+                         {.name = "value_norm",
+                          .help = "A norm on each value head",
+                          .choices = fmt::format("none {}", kNorms)},
+                         {"values_are_keys", "The keys' matrix gives the values too", false},
+                         {"borrows_keys", "It takes an earlier layer's keys and values", false},
+                         {"lends_keys", "Later layers take its keys and values", false}},
+          .description =
+              "Attention over grouped heads; latent attention where kv_lora_rank is above 0"};
 }
 
 Part latent_attention_part() {
@@ -174,7 +235,9 @@ Part latent_attention_part() {
           .describe = describe_latent_attention,
           .needs = {Field::heads},
           .check = check_latent,
-          .has_several_readers = true};
+          .has_several_readers = true,
+          .properties = {gate_property(), chosen_property()},
+          .description = "Attention whose keys and values come from a latent (MLA)"};
 }
 
 }  // namespace memest

@@ -21,9 +21,10 @@ const Family& family_for(const std::string& type, const Entry& from, bool is_mod
   }
   if (spec.unknown_structure.empty()) {
     spec.unknown_structure = fmt::format(
-        "{}: memest does not know the structure of the model type {}. Describe it in a plugin "
-        "(`memest hooks new NAME` starts one), measure it with `python -m memest.census`, or "
-        "write its sizes as a job file",
+        "{}: memest does not know the structure of the model type {}. There are three ways on: "
+        "describe it in a family file, which needs no compiler (docs/families.md), and pass its "
+        "folder as --hooks-dir; measure it with `python -m memest.census`; or write a plugin, "
+        "which `memest hooks new NAME` starts",
         from.place(), in_quotes(type));
   }
   return *spec.registry().families.find("unknown");
@@ -33,6 +34,7 @@ const Family& family_for(const std::string& type, const Entry& from, bool is_mod
 void read_parts(const Section& root, const Family& family, Rules& whole, Spec& spec) {
   std::deque<Rules> configs;
   for (const auto& [key, part] : family.data["parts"].map()) {
+    if (!root[key] && to_flag(part["optional"]) == true) continue;
     const bool is_flat = !root[key] && to_flag(part["or_top_level"]) == true;
     Value stated = root[key] ? root.section(key).value() : part["if_absent"];
     if (is_flat) stated = root.value();

@@ -5,24 +5,6 @@
 namespace memest {
 namespace {
 
-/// What a name in `fields` or `read` sets: a field of the job or of a module, or else a plugin's.
-struct Target {
-  Spec& spec;
-  std::string name;
-  std::optional<Field> field;
-};
-
-Target find_target(const std::string& name, Spec& spec) {
-  const std::size_t dot = name.find('.');
-  if (dot == std::string::npos) return {spec, name, find_field(name)};
-  const std::string rest = name.substr(dot + 1);
-  const std::string module = fold_key(name.substr(0, dot));
-  const std::optional<Field> field = find_field(rest);
-  if (!field && std::ranges::count(spec.modules, module, &Spec::module_name) == 0)
-    return {spec, name, std::nullopt};
-  return {spec.module(module), rest, field};
-}
-
 /// A list in memest's words. Where the file's words are single letters, a text is a list of those.
 Value renamed_items(const Value& stated, const Value& words) {
   Value::List items = stated.list();
@@ -37,11 +19,29 @@ Value renamed_items(const Value& stated, const Value& words) {
 
 }  // namespace
 
+Target find_target(const std::string& name, Spec& spec) {
+  const std::size_t dot = name.find('.');
+  if (dot == std::string::npos) return {spec, name, find_field(name)};
+  const std::string rest = name.substr(dot + 1);
+  const std::string module = fold_key(name.substr(0, dot));
+  const std::optional<Field> field = find_field(rest);
+  const bool is_known = field || std::ranges::count(spec.modules, module, &Spec::module_name) > 0;
+  if (spec.is_property(name) || !is_known) return {spec, name, std::nullopt};
+  return {spec.module(module), rest, field};
+}
+
+Count foreseen_layers(const Spec& spec) {
+  const Value layers = spec.foreseen(Field::layers);
+  return layers.is_null() ? spec.job().layers() : static_cast<Count>(layers.number());
+}
+
 void state_constants(const Value& fields, const std::string& origin, Spec& spec) {
   for (const auto& [name, value] : fields.map()) {
     const Target target = find_target(name, spec);
     if (target.field) {
       target.spec.set_format_default(*target.field, value, origin);
+    } else if (target.spec.is_property(target.name)) {
+      target.spec.set_property(target.name, value, origin);
     } else if (!value.is_null()) {
       target.spec.plugin_settings.push_back({target.name, value, value.place(), level::format});
     }
@@ -62,11 +62,8 @@ void Rules::state(Field field, const Value& rule, Spec& spec) {
     // A size that follows from other keys follows the options that replace those.
     const bool is_plain_key = rule.is_text() && is_key_name(rule.text());
     stating_ = is_plain_key && !rule.text().starts_with(kFieldPrefix) ? nullptr : &spec;
-    const Value layers = spec.foreseen(Field::layers);
-    found = type.form == FieldType::Form::pattern
-                ? evaluate_by_layer(
-                      rule, layers.is_null() ? job.layers() : static_cast<Count>(layers.number()))
-                : evaluate(rule, type.choices);
+    found = type.form == FieldType::Form::pattern ? evaluate_by_layer(rule, foreseen_layers(spec))
+                                                  : evaluate(rule, type.choices);
     stating_ = nullptr;
   }
   const Entry& entry = found.entry;
@@ -108,11 +105,17 @@ void Rules::state_fields(Spec& spec) {
     const Target target = find_target(name, spec);
     if (target.field) {
       state(*target.field, rule, target.spec);
+    } else if (target.spec.is_property(target.name)) {
+      const std::size_t dot = target.name.find('.');
+      const Value value =
+          property_value(target.name.substr(0, dot), target.name.substr(dot + 1), rule);
+      if (!value.is_null()) target.spec.set_property(target.name, value, origin_);
     } else {
       state_for_plugin(target.name, rule, target.spec);
     }
     window_kinds_ = spec.job().sliding_layers().list().size() > 1 ? 2 : 1;
   }
+  state_layers(spec);
   for (const auto& [name, remedy] : table_["needs"].map()) {
     if (const std::optional<Field> field = find_field(name)) spec.needs[*field] = remedy.text();
   }

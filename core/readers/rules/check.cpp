@@ -7,7 +7,7 @@ namespace memest {
 namespace {
 
 constexpr std::string_view kTableKeys =
-    "fields read defaults aliases choices unmodelled assumptions refused needs";
+    "fields read defaults derived aliases choices unmodelled assumptions refused needs";
 
 [[noreturn]] void refuse_shape(const Value& value, std::string_view name, std::string_view shape) {
   refuse("{}: {} must be {}, not {}", value.place(), printable(name), shape,
@@ -134,6 +134,22 @@ void check_table(const Value& table) {
   }
 }
 
+void check_parts(const Value& rule) {
+  const auto ignore = [](const std::string& /*key*/) {};
+  for (const Value& item : rule.list()) check_parts(item);
+  if (rule.is_list() || rule.is_text() || rule.is_null()) return;
+  if (!rule["if"].is_null()) {
+    check_keys(rule, "the choice of parts", "if then else");
+    visit_rule(rule["if"], ignore);
+    check_parts(rule["then"]);
+    return check_parts(rule["else"]);
+  }
+  if (rule.map().size() != 1)
+    refuse_shape(rule, "a part", "a name, or one name with its properties");
+  const auto& [part, properties] = rule.map().front();
+  for (const auto& [name, each] : mapping_or_null(properties, part)) visit_rule(each, ignore);
+}
+
 void check_format_table(const Value& table) {
   check_table(table);
   const Value& harmless = table["harmless"];
@@ -241,6 +257,8 @@ void visit_keys(const Value& table, const KeyVisitor& visit) {
     const std::optional<Field> field = field_of(name);
     visit_rule(rule, visit, field ? info(*field).type.choices : "");
   }
+  for (const auto& [key, rule] : mapping_or_null(table["derived"], "derived"))
+    visit_rule(rule, visit);
   for (const auto& [key, others] : mapping_or_null(table["aliases"], "aliases")) {
     if (!others.is_list() && !others.is_null()) refuse_shape(others, key, "a list of keys");
     for (const Value& other : others.list()) {
@@ -262,13 +280,22 @@ void visit_keys(const Value& table, const KeyVisitor& visit) {
 }
 
 void check_family_file(const Value& data, const std::string& name) {
-  check_file(data, name, "memest_family", "config_json parts");
+  check_file(data, name, "memest_family", "config_json parts layer ends");
   check_flags(data, {"config_json"});
   check_table(data);
+  for (const auto& [key, rule] : mapping_or_null(data["layer"], "layer")) {
+    if (key == "parts") check_parts(rule);
+    if (key != "parts") visit_rule(rule, [](const std::string& /*key*/) {});
+  }
+  for (const auto& [key, rule] : mapping_or_null(data["ends"], "ends")) {
+    if (!matches_any("embedding output", key.substr(key.find('.') + 1)))
+      refuse("{}: an end is `embedding` or `output`, not {}", rule.place(), in_quotes(key));
+    check_parts(rule);
+  }
   for (const auto& [key, part] : mapping_or_null(data["parts"], "parts")) {
-    check_keys(part, "the part " + key, "family module typed if_absent or_top_level");
+    check_keys(part, "the part " + key, "family module typed if_absent or_top_level optional");
     check_optional_texts(part, {"family", "module"});
-    check_flags(part, {"typed", "or_top_level"});
+    check_flags(part, {"typed", "or_top_level", "optional"});
     mapping_or_null(part["if_absent"], "if_absent");
     if (part["family"].is_null() && data["base"].is_null())
       refuse("{}: the part {} needs a `family`", part.place(), in_quotes(key));

@@ -6,7 +6,7 @@
 namespace memest {
 namespace {
 
-std::vector<bool> layers_marked_by(const Entry& list, Count layers) {
+std::vector<bool> layers_marked_by(const Entry& list, Count layers, double first) {
   std::vector<bool> marks(layers);
   const Value::List& items = list.value.list();
   if (!items.empty() && items.front().is_text() && !to_number(items.front())) {
@@ -16,20 +16,12 @@ std::vector<bool> layers_marked_by(const Entry& list, Count layers) {
     return marks;
   }
   for (const Value& item : items) {
-    const double index = Entry{item, list.key}.number(-1);
+    const double index = Entry{item, list.key}.number(-1) - first;
     if (index >= 0 && index < static_cast<double>(layers)) {
       marks[static_cast<std::size_t>(index)] = true;
     }
   }
   return marks;
-}
-
-/// The shortest start of a pattern that gives all of it when repeated.
-Value shortest_period(std::vector<int> marks) {
-  auto period = marks.begin() + 1;
-  while (!std::equal(period, marks.end(), marks.begin())) ++period;
-  marks.erase(period, marks.end());
-  return Value::list_of(marks);
 }
 
 /// Words compare without case and punctuation, and a flag or a number however it is spelt.
@@ -39,7 +31,8 @@ bool is_among(const std::string& words, const Entry& entry) {
   const std::optional<bool> flag = to_flag(entry.value);
   return std::ranges::any_of(split(words), [&](const std::string& known) {
     if (const std::optional<double> wanted = parse_number(known)) return wanted == number;
-    if (known.find('*') != std::string::npos)
+    if (known == word) return true;
+    if (known.find('*') != std::string::npos && known.size() > 1)
       return matches_any(fold_key(known), fold_key(word)) || matches_any(known, fold_name(word));
     return is_same_name(known, word) || (flag.has_value() && known == to_text(*flag));
   });
@@ -48,6 +41,13 @@ bool is_among(const std::string& words, const Entry& entry) {
 std::string words_of(const Value& value) { return Entry{value}.text(); }
 
 }  // namespace
+
+Value shortest_period(Value::List items) {
+  auto period = items.begin() + 1;
+  while (!std::equal(period, items.end(), items.begin())) ++period;
+  items.erase(period, items.end());
+  return items;
+}
 
 bool is_key_name(std::string_view text) {
   return !text.empty() && text.find_first_of(" +-*/%(<>=!") == std::string::npos;
@@ -73,10 +73,6 @@ Entry Rules::stated_entry(const std::string& key) const {
 
 Rules::Found Rules::find(const std::string& key) {
   const std::size_t dot = key.find('.');
-  if (const auto part = parts_.find(key.substr(0, dot));
-      part != parts_.end() && dot != std::string::npos) {
-    return part->second->find(key.substr(dot + 1));
-  }
   if (key.starts_with(kTopPrefix)) return top().find(key.substr(kTopPrefix.size()));
   const auto [known, is_new] = found_.try_emplace(key);
   Found& found = known->second;
@@ -107,8 +103,16 @@ Rules::Found Rules::because_of(const Found& cause, const Value& value) {
 }
 
 Rules::Found Rules::property(const std::string& key, std::string_view name) {
+  if (name == "item") return item_of(key, "");
   const Found found = find(key);
   const Entry& entry = found.entry;
+  if (name == "from_1") {
+    read_layer_ = true;
+    const bool has_layer = layer_ && entry.value.is_list();
+    return because_of(
+        found, has_layer ? Value(static_cast<bool>(layers_marked_by(entry, layers_, 1)[*layer_]))
+                         : Value());
+  }
   if (name == "stated") return because_of(found, found.is_stated && entry);
   if (name == "bytes") return because_of(found, entry ? Value(entry.dtype_bytes(0)) : Value());
   return because_of(found, entry.value.is_list() ? Value(entry.value.list().size()) : Value());
@@ -125,8 +129,49 @@ Value Rules::edited(const std::string& key) const {
   return {};
 }
 
+Rules::Found Rules::key_value(const std::string& key) {
+  constexpr std::size_t kDeepest = 8;
+  const Found found = find(key);
+  const Value& rule = setting("derived", key);
+  if (found.entry || rule.is_null()) return found;
+  if (contains(deriving_, key) || deriving_.size() == kDeepest)
+    refuse("{}: {} follows from itself, or through more than {} other keys", rule.place(),
+           in_quotes(key), kDeepest);
+  deriving_.push_back(key);
+  Found derived = evaluate(rule);
+  deriving_.pop_back();
+  return derived;
+}
+
+/// A list or a text repeats to cover the layers. A mapping has their indices as its keys.
+Rules::Found Rules::item_of(const std::string& key, const std::string& inner) {
+  Found found = key_value(key);
+  const Value whole = found.entry.value;
+  const auto layer = static_cast<std::size_t>(layer_.value_or(0));
+  read_layer_ = true;
+  if (whole.is_list() || whole.is_map()) found.entry.value = {};
+  if (!whole.list().empty()) found.entry.value = whole.list()[layer % whole.list().size()];
+  if (!whole.text().empty() && !to_number(whole))
+    found.entry.value = whole.text().substr(layer % whole.text().size(), 1);
+  for (const auto& [index, item] : whole.map()) {
+    if (parse_number(index) == static_cast<double>(layer)) found.entry.value = item;
+  }
+  if (!inner.empty()) found.entry.value = Value(found.entry.value[inner]);
+  return found;
+}
+
 Rules::Found Rules::name_value(const std::string& name) {
-  if (name == "layer" && layer_) return {{*layer_, name}};
+  const std::size_t first_dot = name.find('.');
+  if (const auto part = parts_.find(name.substr(0, first_dot));
+      part != parts_.end() && first_dot != std::string::npos) {
+    return part->second->name_value(name.substr(first_dot + 1));
+  }
+  if (name == "layer" && layer_) {
+    read_layer_ = true;
+    return {{*layer_, name}};
+  }
+  if (const std::size_t at = name.find(".item."); at != std::string::npos)
+    return item_of(name.substr(0, at), name.substr(at + std::string_view(".item.").size()));
   if (name == "window_kinds") return {{window_kinds_, "layer_types"}};
   if (name.starts_with(kFieldPrefix)) {
     const std::string rest = name.substr(kFieldPrefix.size());
@@ -141,11 +186,12 @@ Rules::Found Rules::name_value(const std::string& name) {
     // A file's own key of such a name comes first.
     if (!stated_entry(name)) return property(name.substr(0, dot), name.substr(dot + 1));
   }
-  Found found = find(name);
+  Found found = key_value(name);
   if (const Value option = edited(name); !option.is_null()) found.entry.value = option;
   if (!layer_ || !found.entry.value.is_list()) return found;
+  read_layer_ = true;
   std::vector<bool>& marks = marked_layers_[name];
-  if (marks.empty()) marks = layers_marked_by(found.entry, layers_);
+  if (marks.empty()) marks = layers_marked_by(found.entry, layers_, 0);
   found.entry.value = static_cast<bool>(marks[*layer_]);
   return found;
 }
@@ -269,7 +315,7 @@ Rules::Found Rules::evaluate_by_layer(const Value& rule, Count layers) {
   layer_.reset();
   // Without a pattern, every layer is marked.
   if (std::ranges::count(marks, 0) == 0) return {};
-  found.entry.value = shortest_period(std::move(marks));
+  found.entry.value = shortest_period(Value::List(marks.begin(), marks.end()));
   return found;
 }
 

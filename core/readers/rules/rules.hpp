@@ -12,7 +12,7 @@ namespace memest {
 constexpr std::string_view kFieldPrefix = "field.";
 constexpr std::string_view kTopPrefix = "top.";
 /// What a rule can ask of a key, after a dot.
-constexpr std::string_view kKeyProperties = "count stated bytes";
+constexpr std::string_view kKeyProperties = "count stated bytes item from_1";
 
 /// Applies a format's table to a file. `origin` is what its constant fields are said to come from.
 void apply_table(const Value& table, const Section& keys, const std::string& origin);
@@ -41,6 +41,20 @@ using KeyVisitor = std::function<void(const std::string&)>;
 void visit_keys(const Value& table, const KeyVisitor& visit);
 /// A word among `choices` is a constant, where the rule gives it as its result.
 void visit_rule(const Value& rule, const KeyVisitor& visit, std::string_view choices = "");
+
+/// What a name in a table sets: a field or a property of the job or of a module, or a plugin's
+/// field.
+struct Target {
+  Spec& spec;
+  std::string name;
+  std::optional<Field> field;
+};
+Target find_target(const std::string& name, Spec& spec);
+/// The layers of a job, once the options have had their say.
+Count foreseen_layers(const Spec& spec);
+
+/// The shortest start of a pattern that gives all of it when repeated.
+Value shortest_period(Value::List items);
 
 bool is_key_name(std::string_view text);
 bool is_constant_rule(const Value& rule, std::string_view choices);
@@ -101,6 +115,8 @@ class Rules {
   /// What an option gives the field that a key states; else null.
   Value edited(const std::string& key) const;
   Found name_value(const std::string& name);
+  Found key_value(const std::string& key);
+  Found item_of(const std::string& key, const std::string& inner);
   Found compute(const std::string& text);
   bool is_on(const Value& value) const;
   /// Gives a flag.
@@ -113,6 +129,11 @@ class Rules {
 
   void state(Field field, const Value& rule, Spec& spec);
   void state_for_plugin(const std::string& name, const Value& rule, Spec& spec);
+  /// Of a part's property; null where the rule gives nothing.
+  Value property_value(const std::string& part, const std::string& name, const Value& rule);
+  void list_parts(const Value& rule, Value::List& parts);
+  Value layer_definition();
+  void state_layers(Spec& spec);
   void count_keys_as_known();
   void apply_section(const Value& table, Spec& spec, bool is_active);
 
@@ -127,7 +148,9 @@ class Rules {
   std::map<std::string, std::vector<bool>> marked_layers_;
   std::optional<Count> layer_;
   Count layers_ = 0;
-  const Spec* stating_ = nullptr;  ///< Whose field a rule is deriving from other keys.
+  bool read_layer_ = false;            ///< A rule gave what may differ from layer to layer.
+  std::vector<std::string> deriving_;  ///< The keys whose `derived` rules are running.
+  const Spec* stating_ = nullptr;      ///< Whose field a rule is deriving from other keys.
   int window_kinds_ = 1;
 };
 

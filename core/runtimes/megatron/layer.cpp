@@ -11,7 +11,6 @@ using megatron::offloadable;
 
 void megatron_norms(Call& c) {
   const double input = c.stream_tokens() * c.hidden() * std::max(c.norm_bytes(), c.stream_bytes());
-  const double statistics = c.stream_tokens() * kFp32 * (c.norm() == Norm::layer ? 2 : 1);
   for_each_norm(c, [&](const LayerNorm& norm) {
     const bool serves_mlp = norm.serves != nullptr && (norm.serves->slots == Part::Slots::mlp ||
                                                        norm.serves->slots == Part::Slots::experts);
@@ -20,7 +19,8 @@ void megatron_norms(Call& c) {
       if (!norm.reads_layer_input) c.saved("norm input", input, op::norm_input);
       if (norm.reads_layer_input && !input_is_checkpoint(c)) c.saved("norm input", input);
     });
-    c.saved("norm statistics", statistics, op::norm_input);
+    c.saved("norm statistics", c.stream_tokens() * kFp32 * (subtracts_mean(norm.type) ? 2 : 1),
+            op::norm_input);
     c.backward({{"gradients of the norm's output and input", 2 * normed(c)}});
   });
 }
@@ -96,7 +96,7 @@ void unsorting(Call& c) {
   const bool sorts_gathered_rows = c.moe_dispatcher() == Dispatcher::all_gather;
   const double rows = sorts_gathered_rows ? c.expert_rows() : c.stream_tokens() * c.top_k();
   c.saved("expert output, for the scatter that restores its order",
-          rows * c.hidden() * c.compute_bytes());
+          rows * routed_width(c) * c.compute_bytes());
 }
 
 void megatron_moe(Call& c) {
@@ -110,6 +110,8 @@ void megatron_moe(Call& c) {
     router(c, *part.find(Operation::Type::route));
     megatron::keep(c, part.stretch(Stretch::routed));
     unsorting(c);
+    for (const Operation& matrix : part.stretch(Stretch::from_latent))
+      c.saved(matrix.input_name, c.stream_tokens() * matrix.inputs * c.compute_bytes());
   });
   hidden_dropout_mask(c);
 }

@@ -38,7 +38,8 @@ void later_matrix(Call& c, const Operation& matrix) {
   const double input = shape.rows * shape.inputs * c.compute_bytes();
   // The attention kernel keeps the same tensor, but under delayed scaling one of its own.
   const bool is_shared = matrix.source == Operation::Source::attention && c.fp8() != Fp8::delayed;
-  c.saved(matrix.input_name, is_shared ? input : kept_input(c, input), matrix.rebuilt_by);
+  if (!matrix.input_is_kept)
+    c.saved(matrix.input_name, is_shared ? input : kept_input(c, input), matrix.rebuilt_by);
   c.forward({{"a matrix's output", shape.rows * shape.outputs * c.compute_bytes()}});
   c.backward({{"gradient of a matrix's input", input}, weight_gradient(c, made_at_once(c, shape))});
 }
@@ -107,12 +108,40 @@ void fused_attention(Call& c, const AttentionSizes& size) {
               {"gradient of queries, keys and values", size.inputs()}});
 }
 
+/// Sparse latent attention works on the latent itself: the keys' matrix is folded into the queries,
+/// and one key of the whole sequence serves all heads, as their value too.
+void absorbed_attention(Call& c, const Operation& core) {
+  const Heads& heads = core.heads;
+  const double key_size = heads.key_latent + heads.key_size - heads.plain_size;
+  AttentionSizes size = attention_sizes(c, heads);
+  size.query = split_output(c, heads.count * key_size);
+  size.key = c.tokens() * c.cp() * key_size * c.compute_bytes();
+  size.value = 0;
+  size.output = split_output(c, heads.count * heads.key_latent);
+  c.saved("queries before they absorb the keys' matrix",
+          split_output(c, heads.count * heads.key_size), core.rebuilt_by);
+  c.saved("absorbed queries", size.query, core.rebuilt_by);
+  c.saved("latent keys of the whole sequence", size.key, core.rebuilt_by);
+  if (c.attention() == Attention::eager) {
+    c.saved("attention probabilities, fp32 and cast", size.scores * (kFp32 + c.compute_bytes()),
+            op::core_attn);
+    c.forward({{"attention scores", size.scores * kFp32}});
+    c.backward({{"gradients of the probabilities and the scores", 2 * size.scores * kFp32}});
+  } else {
+    c.saved("attention log-sum-exp", size.rows * kFp32, op::core_attn);
+    c.backward({{"gradients of the latent output, queries and keys", size.output + size.inputs()}});
+  }
+  c.saved("latent attention output", size.output);
+}
+
 void attention(Call& c, const Operation& core) {
+  if (core.heads.chosen > 0 && core.heads.is_latent()) return absorbed_attention(c, core);
   const bool eager = c.attention() == Attention::eager;
   const AttentionSizes size = attention_sizes(c, core.heads, eager);
   c.scaled(attention_scale(c), [&] {
     c.saved("queries", size.query, core.rebuilt_by);
-    c.saved("keys and values", size.key + size.value, core.rebuilt_by);
+    if (!core.heads.borrows_keys)
+      c.saved("keys and values", size.key + size.value, core.rebuilt_by);
     // Latent attention's values are a view of the up projection's output, and so keep all of it.
     c.saved("keys before their rotated part is joined",
             split_output(c, core.heads.count * core.heads.plain_size), core.rebuilt_by);
@@ -127,6 +156,7 @@ void keep_one(Call& c, const Operation& operation) {
     if (operation.type == Operation::Type::linear && !operation.reads_part_input())
       later_matrix(c, operation);
     if (operation.type == Operation::Type::norm) inner_norm(c, operation);
+    if (operation.type == Operation::Type::gate) gate_and_gated(c, operation);
     if (operation.type == Operation::Type::attention) attention(c, operation);
     c.own_tensors(operation);
   });
@@ -136,7 +166,8 @@ void keep_all(Call& c, Operations operations, bool input_is_kept) {
   while (!operations.empty()) {
     const std::size_t parallel = parallel_matrices(operations);
     if (parallel > 0) {
-      if (!std::exchange(input_is_kept, true)) part_input(c, operations.front());
+      if (!std::exchange(input_is_kept, true) && !operations.front().input_is_kept)
+        part_input(c, operations.front());
       first_matrix(c, as_one_matrix(operations.first(parallel)));
     }
     const std::size_t count = std::max<std::size_t>(parallel, 1);

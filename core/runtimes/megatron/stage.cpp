@@ -100,9 +100,10 @@ void megatron_workspaces(Call& c) {
   if (has_experts) inputs_left_by_overlap(c);
   if (c.pp() == 1) return;
   // During the passes an input is a live activation too, and with interleaving so is the gradient.
-  c.emit("each chunk's last input", Life::between_steps, c.vpp() * stream(c), Category::pipeline);
-  c.emit("its gradient", c.vpp() > 1 ? Life::between_steps : Life::held, c.vpp() * stream(c),
+  c.emit("each chunk's last input", Life::between_steps, c.vpp() * between_layers(c),
          Category::pipeline);
+  c.emit("its gradient", c.vpp() > 1 ? Life::between_steps : Life::held,
+         c.vpp() * between_layers(c), Category::pipeline);
 }
 
 /// Gradients go straight into the main buffer, and autograd is handed a stand-in: one for each

@@ -55,7 +55,7 @@ void matrix_operator(Call& c, const Operation& matrix) {
   if (matrix.reads_part_input())
     return c.backward({{"gradient of the first matrix's output", output},
                        {"gradient of the first matrix's input", input}});
-  c.saved(matrix.input_name, input, matrix.rebuilt_by);
+  if (!matrix.input_is_kept) c.saved(matrix.input_name, input, matrix.rebuilt_by);
   c.forward({{"a matrix's output", output}});
   c.backward({{"gradient of a matrix's input", input}});
 }
@@ -75,6 +75,7 @@ void keep_operator(Call& c, const Operation& operation) {
     case Operation::Type::norm:
       c.saved(operation.input_name, shape.rows * shape.outputs * c.norm_bytes(), op::norm_input);
       break;
+    case Operation::Type::gate: gate_and_gated(c, operation); break;
     case Operation::Type::attention: attention_operators(c, operation); break;
     default: break;
   }
@@ -85,7 +86,7 @@ void keep_operators(Call& c, Operations operations) {
   for (bool input_is_kept = false; !operations.empty();) {
     const Operation& first = operations.front();
     const std::size_t parallel = parallel_matrices(operations);
-    if (parallel > 0 && !std::exchange(input_is_kept, true)) {
+    if (parallel > 0 && !std::exchange(input_is_kept, true) && !first.input_is_kept) {
       first.is_routed()
           ? c.saved(first.input_name, c.expert_rows() * first.inputs * c.compute_bytes())
           : column_input(c, first.input_name, first.inputs);
@@ -108,7 +109,7 @@ void mindspore_norms(Call& c) {
       c.saved("norm input", stream(c), is_first ? 0 : Bits{op::norm_input});
     }
     if (casts) c.saved("norm input, cast", elements * c.norm_bytes(), op::norm_input);
-    c.saved("norm statistics", c.stream_tokens() * kFp32 * (c.norm() == Norm::layer ? 2 : 1));
+    c.saved("norm statistics", c.stream_tokens() * kFp32 * (subtracts_mean(norm.type) ? 2 : 1));
     c.backward({{"gradients of the norm's output and input", 2 * elements * c.norm_bytes()}});
   });
 }
@@ -168,7 +169,10 @@ void mindspore_moe(Call& c) {
   c.dropped_if(c.recomputes(op::moe), [&] {
     router_operators(c, *part.find(Operation::Type::route));
     keep_operators(c, part.stretch(Stretch::routed));
-    c.saved("expert output, before weighting", c.top_k() * normed(c));
+    c.saved("expert output, before weighting",
+            c.top_k() * normed(c) * routed_width(c) / c.hidden());
+    for (const Operation& matrix : part.stretch(Stretch::from_latent))
+      c.saved(matrix.input_name, c.stream_tokens() * matrix.inputs * c.compute_bytes());
     keep_operators(c, part.stretch(Stretch::shared));
   });
   hidden_dropout_mask(c);

@@ -39,7 +39,7 @@ void mindspore_inputs(Call& c) {
   if (is_last || c.is(Where::is_first_chunk)) shared_table(c);
   if (c.is(Where::is_first_chunk)) c.saved("token ids", c.tokens() * kInt32);
   if (is_last) c.saved("labels and loss mask", c.tokens() * (kInt32 + kFp32));
-  if (!is_last) c.saved("output sent to the next stage", stream(c));
+  if (!is_last) c.saved("output sent to the next stage", between_layers(c));
   if (c.dense_mask()) c.emit("attention mask", Life::during_passes, c.tokens() * c.seq());
 }
 

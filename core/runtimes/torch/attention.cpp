@@ -6,15 +6,17 @@
 namespace memest::torch {
 namespace {
 
-/// A window that the sequence reaches needs a mask, which the fused kernel cannot take with
-/// grouped heads.
+/// An indexer's choice, or a window that the sequence reaches, needs a mask, which the fused kernel
+/// cannot take with grouped heads.
 bool needs_mask(Call& c, const Heads& heads) {
-  return c.attention() == Attention::sdpa && heads.window > 0 && c.seq() >= heads.window;
+  return c.attention() == Attention::sdpa &&
+         (heads.chosen > 0 || (heads.window > 0 && c.seq() >= heads.window));
 }
 
 /// What the values keep alive: they may be a view of a wider projection's output.
 double value_storage(Call& c, const Heads& heads, const AttentionSizes& size, bool is_copied) {
   if (is_copied) return size.value;
+  if (heads.borrows_keys) return 0;
   if (heads.is_latent()) return size.value + split_output(c, heads.count * heads.plain_size);
   return c.fused_qkv() ? size.inputs() : size.value;
 }
@@ -26,7 +28,8 @@ void attention_input(Call& c, const Operation& core, const char* name, double by
 void queries_and_keys(Call& c, const Operation& core, const AttentionSizes& size, bool is_copied) {
   // Without rotation, queries and keys are views of the same output as the values.
   const bool are_views = c.fused_qkv() && !is_copied && c.rotary_fraction() == 0;
-  if (!are_views) attention_input(c, core, "queries and keys", size.query + size.key);
+  const double keys = core.heads.borrows_keys && !is_copied ? 0 : size.key;
+  if (!are_views) attention_input(c, core, "queries and keys", size.query + keys);
 }
 
 /// Bytes of a probability. Autocast runs the softmax in fp32, as wide as the stream.
@@ -56,6 +59,12 @@ void eager_attention(Call& c, const Operation& core) {
   if (keeps_values) attention_input(c, core, "values", value_storage(c, heads, size, is_copied));
   if (c.attention_softcap()) c.saved("soft-capped scores", narrow, op::core_attn | op::softmax);
   c.saved("attention probabilities", wide, op::core_attn | op::softmax);
+  if (c.attention_sinks()) {
+    c.saved("each row's sink, and the place of its maximum",
+            size.rows * (probability_bytes(c) + kInt64), op::core_attn | op::softmax);
+    // The maximum is taken off before the softmax, so its gradient is scattered and added.
+    c.backward({{"gradients of the shifted scores and of their maximum", 2 * wide}});
+  }
   c.backward({{"gradients of the probabilities and the scores", 2 * wide},
               {"gradient of the values", size.value}});
   if (!keeps_values) attention_input(c, core, "values", value_storage(c, heads, size, is_copied));

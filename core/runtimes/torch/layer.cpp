@@ -16,7 +16,8 @@ void torch_norms(Call& c) {
   for_each_norm(c, [&](const LayerNorm& norm) {
     if (norm.reads_layer_input && starts_the_graph(c)) return;
     torch::norm(c,
-                {.rows = c.stream_tokens(),
+                {.type = norm.type,
+                 .rows = c.stream_tokens(),
                  .width = c.hidden(),
                  .bytes = c.stream_bytes(),
                  .is_kept = norm.reads_layer_input ? input_is_checkpoint(c) : c.parallel_residual(),
@@ -59,12 +60,26 @@ void router_steps(Call& c, const Operation& route) {
   } else {
     torch::linear(c, route, {.waiting = stream(c)});
   }
-  c.saved("router scores", rows * route.outputs * kFp32);
+  const double scored = route.scores == Scores::chosen ? c.top_k() : route.outputs;
+  c.saved("router scores",
+          rows * scored * (route.scores == Scores::narrow ? c.compute_bytes() : kFp32));
   c.saved("chosen experts", rows * c.top_k() * kInt64);
   if (c.normalize_top_k()) c.saved("chosen scores and their sum", rows * (c.top_k() + 1) * kFp32);
 }
 
+/// The tokens are repeated for each expert, and scaled by scores of which most are zero.
+void steps_on_all_rows(Call& c, Operations routed) {
+  const Shape first = shape_of(c, routed.front());
+  const double input = first.rows * first.inputs * c.compute_bytes();
+  c.saved("tokens, repeated for each expert", input);
+  c.saved("routing weights", first.rows * c.compute_bytes());
+  c.backward({{"gradients of the scaled tokens and of their two factors", 3 * input}});
+  torch::keep(c, routed);
+  c.forward({{"output of every expert", input}});
+}
+
 void expert_steps(Call& c, Operations routed) {
+  if (routed.front().takes_all_rows) return steps_on_all_rows(c, routed);
   const Shape last = shape_of(c, routed.back());
   const double rows = last.rows;
   const double output = rows * last.outputs * torch::element_bytes(c, true);
@@ -95,8 +110,11 @@ void torch_moe(Call& c) {
   const Operations shared = part.stretch(Stretch::shared);
   c.dropped_if(c.recomputes(op::moe), [&] {
     router_steps(c, *part.find(Operation::Type::route));
+    const Operations narrowing = part.stretch(Stretch::into_latent);
+    torch::keep(c, narrowing, !widens_router(c));
     expert_steps(c, part.stretch(Stretch::routed));
-    torch::keep(c, shared, !widens_router(c));
+    torch::keep(c, part.stretch(Stretch::from_latent));
+    torch::keep(c, shared, !widens_router(c) || !narrowing.empty());
     if (shared.empty() || !c.shared_expert_gate()) return;
     c.saved("shared expert output, before its gate", normed(c));
     if (autocasts(c) && trains_all_weights(c)) c.saved("the gate's input, cast", normed(c));

@@ -51,17 +51,21 @@ double kept_norm_input(Call& c, const NormInput& input, double own_bytes) {
 }
 
 /// A norm written out in single operations, in fp32.
-void rms_norm_steps(Call& c, const NormInput& input) {
+void norm_steps(Call& c, const NormInput& input) {
   const double wide = input.rows * input.width * kFp32;
   const double narrow = input.rows * input.width * input.bytes;
   const bool upcasts = input.bytes != kFp32;
-  if (upcasts || !input.is_kept)
+  if (subtracts_mean(input.type)) {
+    c.saved("norm input less its mean, twice", 2 * wide, op::norm_input);
+  } else if (upcasts || !input.is_kept) {
     c.saved("norm input, fp32", kept_norm_input(c, input, kFp32), op::norm_input);
+  }
   // The gradient through the mean of squares takes four steps, while the direct one waits.
   c.backward({{"steps of the norm's gradient",
                (upcasts || input.is_kept || !input.is_stream ? 5 : 4) * wide}});
   c.saved("norm statistics", input.rows * kFp32, op::norm_input);
-  const bool scales_wide = c.norm() == Norm::rms_fp32;
+  if (!has_weight(input.type)) return;
+  const bool scales_wide = input.type != Norm::rms;
   if (scales_wide) c.saved("norm weight, fp32", input.width * kFp32);
   if (trains_all_weights(c))
     c.saved("normalised input", scales_wide ? wide : narrow, op::norm_input);
@@ -74,6 +78,9 @@ double activation_keeps(Activation activation) {
   switch (activation) {
     case Activation::relu: return 0;  // it keeps its output
     case Activation::quick_gelu: return 2;
+    case Activation::clamped_silu: return 3;
+    case Activation::clamped_quick_gelu:
+    case Activation::xielu:
     case Activation::gelu_new: return 4;
     case Activation::gelu_fast: return 7;
     default: return 1;
@@ -100,6 +107,8 @@ bool has_two_matrices(Operations operations, std::size_t index) {
 void activation(Call& c, const Operation& operation, bool keeps_halves) {
   const double output = output_bytes(c, operation);
   const double steps = activation_keeps(c.activation());
+  if (c.activation() == Activation::xielu)
+    c.saved("signs of the activation's input", output / element_bytes(c, operation.is_routed()));
   if (!operation.is_gated()) {
     c.saved(operation.input_name, steps > 0 || trains_all_weights(c) ? steps * output : output);
     return c.backward({{"gradients in the activation", (steps > 1 ? 3 : 2) * output}});
@@ -115,7 +124,25 @@ void activation(Call& c, const Operation& operation, bool keeps_halves) {
 void inner_norm(Call& c, const Operation& operation) {
   const Shape shape = shape_of(c, operation);
   const double width = operation.inputs == operation.outputs ? shape.outputs : operation.inputs;
-  norm(c, {.rows = shape.rows * shape.outputs / width, .width = width, .bytes = c.compute_bytes()});
+  norm(c, {.type = operation.norm,
+           .rows = shape.rows * shape.outputs / width,
+           .width = width,
+           .bytes = c.compute_bytes()});
+}
+
+void gate(Call& c, const Operation& operation, bool input_is_kept) {
+  const Shape shape = shape_of(c, operation);
+  const double output = output_bytes(c, operation);
+  if (!input_is_kept) c.saved("output before its gate", output);
+  c.saved(operation.name, shape.rows * shape.inputs * c.compute_bytes());
+  c.backward({{"gradients of the gated output and its factors", 3 * output}});
+}
+
+void table(Call& c, const Operation& operation) {
+  const Shape shape = shape_of(c, operation);
+  if (!trains_all_weights(c)) return;
+  backward_with_gradient(c, shape.weights(),
+                         {{"gradient of a table's output", output_bytes(c, operation)}});
 }
 
 /// Each matrix that reads the part's input starts a branch, and backward takes the last one first.
@@ -152,6 +179,7 @@ void matrix_in_part(Call& c, Operations operations, std::size_t index, Branches&
   Surroundings around = branches.around(c, index);
   if (index > 0 && operations[index - 1].type == Type::attention)
     around.input_is_kept = keeps_attention_output(c, operations[index - 1].heads);
+  around.input_is_kept = around.input_is_kept || matrix.input_is_kept;
   linear(c, matrix, around);
   if (has_two_matrices(operations, index + 2))
     c.saved(matrix.name, activation_keeps(c.activation()) * output_bytes(c, matrix));
@@ -164,7 +192,13 @@ void keep(Call& c, Operations operations, bool input_is_kept) {
   Branches branches(operations, input_is_kept);
   for (std::size_t index = 0; index < operations.size(); ++index) {
     const Operation& operation = operations[index];
+    if (operation.is_detached) {
+      c.own_tensors(operation);
+      continue;
+    }
     c.dropped_if(c.recomputes(operation.rerun_by), [&] {
+      if (operation.type == Type::gate) gate(c, operation, index == 0 && input_is_kept);
+      if (operation.type == Type::table) table(c, operation);
       if (operation.type == Type::linear) matrix_in_part(c, operations, index, branches);
       if (operation.type == Type::norm) inner_norm(c, operation);
       if (operation.type == Type::activation)
@@ -211,12 +245,13 @@ void linear(Call& c, const Operation& matrix, Surroundings around) {
 }
 
 void norm(Call& c, const NormInput& input) {
-  if (c.norm() != Norm::layer && !c.fused_norm()) return rms_norm_steps(c, input);
+  const bool is_one_kernel = subtracts_mean(input.type) && input.type != Norm::layer_fp32;
+  if (!is_one_kernel && !c.fused_norm()) return norm_steps(c, input);
   const double size = input.rows * input.width * input.bytes;
   // The CPU's kernel keeps its statistics in the input's type.
   const double statistic = input.rows * (c.device().is_accelerator ? kFp32 : input.bytes);
   if (!input.is_kept) c.saved("norm input", kept_norm_input(c, input, input.bytes), op::norm_input);
-  c.saved("norm statistics", (c.norm() == Norm::layer ? 2 : 1) * statistic, op::norm_input);
+  c.saved("norm statistics", (subtracts_mean(input.type) ? 2 : 1) * statistic, op::norm_input);
   c.backward({{"gradients of the norm's output and input", 2 * size}});
 }
 

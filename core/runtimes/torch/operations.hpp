@@ -17,6 +17,7 @@ struct Surroundings {
 void linear(Call& c, const Operation& matrix, Surroundings around = {});
 
 struct NormInput {
+  Norm type;
   double rows;
   double width;
   double bytes;            ///< Per element.

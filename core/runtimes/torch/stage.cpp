@@ -31,7 +31,7 @@ void attention_masks(Call& c) {
 void torch_inputs(Call& c) {
   const double positions = c.tokens() / c.micro_batch();
   if (c.is(Where::is_first_chunk)) c.saved("token ids", c.tokens() * kInt64);
-  if (!c.is(Where::is_last_chunk)) c.saved("output sent to the next stage", stream(c));
+  if (!c.is(Where::is_last_chunk)) c.saved("output sent to the next stage", between_layers(c));
   if (c.learned_positions() > 0 || any_layer_checkpointed(c))
     c.saved("position ids", positions * kInt64);
   const double rotated =
@@ -42,7 +42,7 @@ void torch_inputs(Call& c) {
   if (c.pp() == 1) return;
   c.emit("buffers that receive activations and gradients", Life::held,
          (c.is(Where::is_first_chunk) || c.is(Where::is_last_chunk) ? 1 : 2) * c.micro_batches() *
-             stream(c));
+             between_layers(c));
 }
 
 void token_table_gradient(Call& c) {
@@ -119,7 +119,10 @@ void logits_loss(Call& c) {
 
 void torch_output(Call& c) {
   if (c.final_norm())
-    torch::norm(c, {.rows = c.stream_tokens(), .width = c.hidden(), .bytes = c.stream_bytes()});
+    torch::norm(c, {.type = c.norm(),
+                    .rows = c.stream_tokens(),
+                    .width = c.hidden(),
+                    .bytes = c.stream_bytes()});
   for (int depth = 0; depth <= c.mtp_layers(); ++depth) {
     c.loss() == Loss::chunked ? chunked_loss(c) : logits_loss(c);
     // A single sequence's shifted labels are a view of the padded ones.

@@ -68,7 +68,7 @@ typedef int32_t memest_status;
   2U /* Since 1.1. It applies to every module of every job, below the models' plugins. */
 
 /* Since 1.1: what `add_entry` adds. docs/data-files.md has the keys of each kind's YAML. */
-#define MEMEST_PART 0      /* A callback, which lists the part's operations. */
+#define MEMEST_PART 0      /* YAML, a callback that lists the operations, or both. */
 #define MEMEST_FAMILY 1    /* YAML. The name is the model type. */
 #define MEMEST_RUNTIME 2   /* YAML. */
 #define MEMEST_FORMAT 3    /* YAML, and perhaps a callback that reads on after its rules. */
@@ -89,6 +89,7 @@ typedef int32_t memest_status;
 #define MEMEST_ACTIVATION 3 /* With a gate, `inputs` is twice `outputs`. */
 #define MEMEST_ATTENTION 4  /* `inputs` is the size of a query head, `outputs` of a value head. */
 #define MEMEST_KERNEL 5     /* Anything else, such as a scan. Emit its tensors after it. */
+#define MEMEST_TABLE 6      /* An embedding of `inputs` rows, each of `outputs`. */
 
 /* Since 1.1: flags of an operation. */
 #define MEMEST_CUT_OUTPUTS 1U /* tp shares out its outputs; of what is no matrix, both sides. */
@@ -97,6 +98,8 @@ typedef int32_t memest_status;
   4U /* It reads the part's input, as the first does, not the last output. */
 #define MEMEST_HAS_BIAS 8U
 #define MEMEST_PER_EXPERT 16U /* Each routed expert has one, and etp stands for tp. */
+#define MEMEST_DETACHED 32U   /* In eager PyTorch no gradient reaches it, and it keeps nothing. */
+#define MEMEST_INPUT_IS_KEPT 64U /* Another operation keeps the tensor that this matrix reads. */
 
 /* Since 1.1. One step of a layer. Widths are per token, before any split. Leave the rest zero. */
 typedef struct memest_operation {
@@ -106,16 +109,16 @@ typedef struct memest_operation {
   double inputs;
   double outputs;
   uint32_t flags;
-  double heads;            /* tp must divide them. */
+  double heads;            /* tp must divide them, and a kernel's tp x cp. */
   double kv_heads;         /* Groups of those heads; 0 for one each. */
   double flops;            /* A kernel's, in forward and per token. */
   const char* lora_target; /* One of lora_targets. Every matrix answers to all_linear. */
   const char* recompute; /* Those of recompute_ops under which it runs again, and keeps nothing. */
   const char* offload;   /* Those of offload_ops under which what it keeps waits on the host. */
+  const char* norm;      /* A norm's type, as the field `norm` has them; NULL for the model's. */
 } memest_operation;
 
-#define MEMEST_OPERATION_SIZE \
-  ((uint32_t)(offsetof(memest_operation, offload) + sizeof(const char*)))
+#define MEMEST_OPERATION_SIZE ((uint32_t)(offsetof(memest_operation, norm) + sizeof(const char*)))
 
 typedef struct memest_registry memest_registry; /* Valid during `create`. */
 typedef struct memest_call memest_call;         /* Valid during one callback. */
@@ -209,6 +212,11 @@ typedef struct memest_host {
   /* From a part's operations follow its parameters, adapters, activations and time. In a formula
    * it adds only what that slot holds. Tensors emitted after it belong to it. */
   memest_status (*add_operation)(memest_call* call, const memest_operation* operation);
+
+  /* ---- Since 1.1, in a part. ---- */
+
+  /* A property that the part's YAML declares: a number, or the index of its word. */
+  double (*get_property)(memest_call* call, const char* name);
 } memest_host;
 
 /* What a plugin says of itself. It must outlive the plugin's loading, so make it static. */

@@ -1,0 +1,2 @@
+base: glm
+fields: {norms_per_layer: 4}

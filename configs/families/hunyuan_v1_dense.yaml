@@ -1,0 +1,4 @@
+base: llama
+fields: {qk_norm: head}
+read: {mlp_bias: null}
+defaults: {vocab_size: 290943}

@@ -1,0 +1,2 @@
+base: mistral
+read: {sliding_layers: layer_types}
