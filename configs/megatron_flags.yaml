@@ -41,6 +41,16 @@ priced: >-
   cross-entropy-fusion-impl no-create-attention-mask-in-dataloader deterministic-mode fp8-format
   fp8-recipe fp8-param-gather fine-grained-activation-offloading offload-modules
   dataloader-inter-document-masking megatron-fsdp-main-grads-dtype megatron-fsdp-main-params-dtype
+  hybrid-layer-pattern hybrid-override-pattern is-hybrid-model hybrid-attention-ratio
+  hybrid-mlp-ratio mtp-hybrid-override-pattern mamba-state-dim mamba-head-dim mamba-num-groups
+  mamba-num-heads mamba-d-state mamba-headdim mamba-ngroups mamba-d-ssm mamba-expand mamba-d-conv
+  mamba-chunk-size disable-mamba-mem-eff-path experimental-attention-variant linear-attention-type
+  linear-attention-freq full-attention-interval linear-conv-kernel-dim linear-key-head-dim
+  linear-value-head-dim linear-num-key-heads linear-num-value-heads use-triton-gdn
+  dsa-indexer-n-heads dsa-indexer-head-dim dsa-indexer-topk dsa-indexer-topk-freq
+  dsa-indexer-skip-topk-offset dsa-indexer-loss-coeff dsa-kernel-backend enable-dsa-indexer
+  index-n-heads index-head-dim index-topk index-topk-freq index-topk-pattern index-skip-topk-offset
+  indexer-loss-coeff use-sparse-flash-attn attention-output-gate head-wise-attn-gate moe-latent-size
 
 # No effect, or under about 0.1%, on live device tensors in a steady-state training step.
 irrelevant:
@@ -174,10 +184,10 @@ irrelevant:
     megatron-fsdp-grad-comm-dtype outer-dp-sharding-strategy enable-full-sharding-in-hsdp
     fsdp-manual-registration suggested-communication-unit-size keep-fp8-transpose-cache
     torch-fsdp2-no-reshard-after-forward cuda-graph-scope cuda-graph-modules
-    cuda-graph-warmup-steps mamba-state-dim mamba-head-dim mamba-num-groups mamba-num-heads
-    disable-mamba-mem-eff-path linear-conv-kernel-dim linear-key-head-dim linear-value-head-dim
-    linear-num-key-heads linear-num-value-heads gdn-pre-gated-delta-rule-fusion
-    gdn-conv-pad-alignment dsa-indexer-* no-dsa-indexer-* dsa-kernel-backend
+    cuda-graph-warmup-steps
+    gdn-pre-gated-delta-rule-fusion gdn-conv-pad-alignment dsa-indexer-use-sparse-loss
+    dsa-indexer-rope-interleaved no-dsa-indexer-rotate-activation no-dsa-indexer-scoring-relu
+    dsa-indexer-k-norm-* use-fused-lightning-indexer use-fused-lightning-indexer-loss
     csa-window-size csa-compress-rotary-base csa-dense-mode fp4-recipe fp4-quantizer-factory
     num-layers-at-start-in-bf16 num-layers-at-end-in-bf16 max-seqlen-per-dp-cp-rank
     export-default-te-spec export-model-type enable-router binary-mask soft-mask slice budget-list
@@ -219,16 +229,11 @@ unmodelled:
   hybrid-context-parallel dynamic-context-parallel: >-
     context groups that vary by sample; every sequence is priced at full length
   # Megatron-LM: layers
-  experimental-attention-variant linear-attention-type linear-attention-freq: >-
-    linear or sparse attention; it is priced as ordinary attention
-  csa-compress-ratios enable-dsa-indexer: sparse attention's indexer and compressed keys
-  attention-output-gate head-wise-attn-gate: >-
-    the weights and activations of the attention gate (adds memory)
+  csa-compress-ratios kv-compress compress-ratios: attention over compressed keys
   qk-l2-norm export-qk-l2-norm: the tensors kept by the L2 norm of queries and keys (adds memory)
   enable-hyper-connections enable-mhc-connections: the extra residual streams (adds memory)
   heterogeneous-layers-config-path heterogeneous-layers-config-encoded-json: >-
     layers of differing sizes; all are priced alike
-  moe-latent-size: the latent projections; experts are priced at the full hidden size
   moe-n-hash-layers: the token-to-expert tables of hash routing (adds memory)
   moe-input-jitter-eps: the noise kept for the router's input (adds memory)
   moe-enable-routing-replay: the recorded choices of the routers (adds memory)
@@ -350,9 +355,6 @@ idle_values:
 
 # Names -> why no estimate is given.
 refused:
-  hybrid-layer-pattern hybrid-override-pattern is-hybrid-model: Mamba layers are not supported
-  hybrid-attention-ratio hybrid-mlp-ratio mtp-hybrid-override-pattern: >-
-    Mamba layers are not supported
   bert-no-binary-head bert-load mask-prob short-seq-prob: BERT models are not supported
   ict-head-size ict-load biencoder-projection-dim biencoder-shared-query-context-model: >-
     BERT retrievers are not supported

@@ -40,7 +40,7 @@ TEST_CASE("each flag is priced, listed, refused or warned of", "[megatron]") {
   REQUIRE(estimate.warnings.size() == 1);
   CHECK_THAT(estimate.warnings[0], Contains("did you mean 'swiglu'?"));
   CHECK(with_flags("--cuda-graph-impl none").unmodelled.empty());
-  CHECK_THROWS_WITH(with_flags("--hybrid-layer-pattern M-M-"), Contains("Mamba"));
+  CHECK_THROWS_WITH(with_flags("--encoder-num-layers 2"), Contains("T5"));
   CHECK_THROWS_WITH(with_flags("--swiglu false"), Contains("takes no value"));
   CHECK_THROWS_WITH(with_flags("--attention-backend unfsed"), Contains("did you mean 'unfused'?"));
   CHECK(with_flags("--num-experts 4 --first-k-dense-replace -1").job["dense_layers"] == 0);

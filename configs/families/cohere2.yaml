@@ -1,6 +1,5 @@
 base: cohere
 read:
-  head_dim: null
   qk_norm: null
   sliding_window: sliding_window
   sliding_layers: [layer_types, (layer + 1) % sliding_window_pattern]

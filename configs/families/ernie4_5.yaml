@@ -1,5 +1,5 @@
 base: llama
-fields: {tie_embeddings: true}
+fields: {tie_embeddings: true, attention.rotary: interleaved_fp32}
 read: {qkv_bias: use_bias, proj_bias: use_bias, mlp_bias: use_bias}
 defaults:
   hidden_size: 1024

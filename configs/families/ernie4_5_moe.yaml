@@ -1,5 +1,9 @@
 base: ernie4_5
-fields: {router_fp32: true, normalize_top_k: true, experts.balancing_weights: true}
+fields:
+  router_fp32: true
+  normalize_top_k: true
+  experts.balancing_weights: true
+  experts.shared_first: true
 read:
   output_bias: use_bias
   experts: moe_num_experts

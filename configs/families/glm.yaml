@@ -1,5 +1,5 @@
 base: llama
-fields: {fused_gate: true, rotary_joined: true}
+fields: {fused_gate: true, rotary_joined: true, attention.rotary: interleaved}
 read: {proj_bias: null, mlp_bias: null, rotary_fraction: partial_rotary_factor}
 defaults:
   intermediate_size: 13696

@@ -1,5 +1,5 @@
 base: qwen2
-fields: {shared_expert_gate: true}
+fields: {shared_expert_gate: true, experts.shared_first: true}
 read:
   qkv_bias: qkv_bias
   sliding_layers: [layer_types, "(layer + 1) % 2 * max(0, max_window_layers - layer)"]

@@ -37,6 +37,9 @@ sections:
       kv_lora_rank: {if: *latent, then: {key: kv_lora_rank, default: 32}, else: 0}
       experts: {key: num_experts, default: 1}
     sections:
+      gate:
+        if: [attention_output_gate, head_wise_attn_gate]
+        read: {attention.output_gate: {if: attention_output_gate, then: fused, else: per_head}}
       latent:
         if: *latent
         read:
@@ -52,6 +55,7 @@ sections:
           top_k: {key: moe_router_topk, default: 2}
           moe_ffn: [moe_ffn_hidden_size, moe_intermediate_size, ffn_hidden_size]
           dense_layers: max(0, first_k_dense_replace)  # MindSpeed writes -1 for none.
+          experts.latent: moe_latent_size
           shared_experts: {key: n_shared_experts, default: 0}
           shared_expert_gate: [moe_shared_expert_gate, shared_expert_gate]
   training:

@@ -116,7 +116,7 @@ enum : Bits {
 }  // namespace op
 constexpr std::string_view kRecomputeOps =
     "attn_inputs|attbmm softmax score_cast|headcast dropout norm_input|normop ffn_act|ffact gather "
-    "mla_up_proj|attup core_attn norm_output|layernorm mlp moe moe_act shared_experts "
+    "mla_up_proj|attup core_attn norm_output|layernorm|gdn_norm_out mlp moe moe_act shared_experts "
     "all_but_matmuls";
 
 /// The parts of a layer whose kept tensors can wait on the host.

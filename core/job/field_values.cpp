@@ -293,7 +293,7 @@ Value checked_kinds(const Value& value) {
   Value::Map kinds;
   for (const auto& [name, kind] : value.map()) {
     const bool is_end = fold_key(name) == "embedding" || fold_key(name) == "output";
-    if (!is_end && contains(split(kReservedKinds), fold_key(name)))
+    if (!is_end && fold_key(name) != "mtp" && contains(split(kReservedKinds), fold_key(name)))
       refuse("cannot define {}, which memest uses; choose another name", in_quotes(name));
     kinds.emplace_back(fold_key(name), checked_kind(kind));
     if (const Value& end = kinds.back().second;

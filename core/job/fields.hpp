@@ -18,7 +18,7 @@ using Count = std::int64_t;
 constexpr int kMostLayers = 10000;
 constexpr std::size_t kMostKinds = 255;
 /// No kind of layer can have one of these names, since scopes and the census use them. In
-/// `layer_kinds`, the last two list the parts that those blocks have.
+/// `layer_kinds`, mtp, embedding and output list the parts that those blocks have.
 constexpr std::string_view kReservedKinds =
     "none selective full dense moe mtp layer embedding output";
 constexpr int kMostStages = 1024;

@@ -104,6 +104,8 @@ class Spec {
   std::vector<Spec> modules;
   std::string module_name;
   Dialect dialect = Dialect::options;
+  /// The layers as the input spells them, where a plan must spell them again.
+  std::string layer_symbols;
   Notes notes;
   std::vector<Follower> followers;
   std::vector<Demand> demands;

@@ -35,6 +35,13 @@ enum class Stretch : std::uint8_t {
 /// type, or one for each chosen expert.
 enum class Scores : std::uint8_t { fp32, narrow, chosen };
 
+/// How PyTorch's attention gets its rotary cosines and sines. To interleave them, each layer makes
+/// a copy.
+enum class Rotary : std::uint8_t { shared, shared_fp32, interleaved, interleaved_fp32 };
+constexpr bool is_copied_by_layers(Rotary rotary) {
+  return rotary == Rotary::interleaved || rotary == Rotary::interleaved_fp32;
+}
+
 /// The heads of attention, or of a kernel that tp must divide in the same way.
 struct Heads {
   double count = 0;
@@ -45,6 +52,7 @@ struct Heads {
   double chosen = 0;          ///< Keys that an indexer picks for each query; 0 for all.
   bool borrows_keys = false;  ///< Its keys and values are an earlier layer's.
   bool lends_keys = false;    ///< Later layers borrow its own.
+  Rotary rotary = Rotary::shared;
   // Latent attention only.
   double key_latent = 0;
   double latents = 0;     ///< The widths of the query's and the key-value latent, added.
@@ -102,6 +110,7 @@ struct Operation {
 
   Heads heads = {};
   Scores scores = Scores::fp32;  ///< A router's.
+  bool follows_shared = false;   ///< A router that runs after the shared experts.
   bool takes_all_rows = false;   ///< Each expert works on every token, chosen or not.
   double flops = 0;              ///< A kernel's, in forward and per token.
   Stretch stretch = Stretch::whole;

@@ -53,8 +53,10 @@ Pattern::Variant Pattern::variant_of(int layer) const {
   if (layer < std::ssize(job.assigned_kinds) && job.assigned_kinds[layer] != 0) {
     variant.assigned = &extensions_.kinds[job.assigned_kinds[layer] - 1];
     variant.name = variant.assigned->name;
+  } else if (layer >= job.layers() && !job.layer_kinds()["mtp"].is_null()) {
+    variant.name = "mtp";
   } else if (job.is_set(Field::layer_pattern)) {
-    // An MTP layer is of the last layer's kind.
+    // Else an MTP layer is of the last layer's kind.
     const Value::List& names = job.layer_pattern().list();
     variant.name = names[std::clamp<Count>(job.layers() - 1, 0, layer) % names.size()].text();
     if (variant.name == "dense" || variant.name == "moe") {
@@ -113,7 +115,8 @@ Check Pattern::lay_out_anew() {
   if (job.role() == ModuleRole::projector) return {};
   const auto layers = static_cast<int>(std::max<Count>(job.layers(), 1) + job.mtp_layers());
   const bool differs_anywhere = !job.assigned_kinds.empty() || job.is_set(Field::layer_pattern) ||
-                                job.is_set(Field::moe_layers) || job.is_set(Field::sliding_layers);
+                                job.is_set(Field::layer_kinds) || job.is_set(Field::moe_layers) ||
+                                job.is_set(Field::sliding_layers);
   for (int layer = 0, end = 0; layer < layers; layer = end) {
     end = layer < job.dense_layers() ? std::min(layers, static_cast<int>(job.dense_layers()))
                                      : layers;

@@ -105,7 +105,8 @@ void describe_attention(Description& d) {
                     .window = d.window(),
                     .chosen = d.property("chosen_keys"),
                     .borrows_keys = d.property("borrows_keys") != 0,
-                    .lends_keys = d.property("lends_keys") != 0};
+                    .lends_keys = d.property("lends_keys") != 0,
+                    .rotary = static_cast<Rotary>(d.property("rotary"))};
   d.begin(Stretch::qkv);
   projections(d, heads);
   const bool norms = d.qk_norm() != QkNorm::none;
@@ -223,6 +224,10 @@ Part attention_part() {
                          {.name = "value_norm",
                           .help = "A norm on each value head",
                           .choices = fmt::format("none {}", kNorms)},
+                         {.name = "rotary",
+                          .help = "In PyTorch, whether the layers share the rotary tables or each "
+                                  "interleaves a copy, and in which type",
+                          .choices = "shared shared_fp32 interleaved interleaved_fp32"},
                          {"values_are_keys", "The keys' matrix gives the values too", false},
                          {"borrows_keys", "It takes an earlier layer's keys and values", false},
                          {"lends_keys", "Later layers take its keys and values", false}},

@@ -106,7 +106,8 @@ void describe_experts(Description& d) {
          .outputs = d.experts(),
          .bias = d.router_bias(),
          .rerun_by = op::moe,
-         .scores = static_cast<Scores>(d.property("scores"))});
+         .scores = static_cast<Scores>(d.property("scores")),
+         .follows_shared = d.property("shared_first") != 0});
   if (d.property("balancing_weights") != 0) {
     d.add({.type = Operation::Type::weights,
            .name = "router's balancing bias",
@@ -171,6 +172,7 @@ Part experts_part() {
             .choices = "fp32 narrow chosen"},
            {"balancing_weights",
             "The router's balancing bias counts among the parameters, but is not trained", false},
+           {"shared_first", "In PyTorch the shared experts run before the router", false},
            {"takes_all_rows", "In PyTorch each expert works on every token, chosen or not", false}},
       .description = "A router, the routed experts and the shared ones"};
 }

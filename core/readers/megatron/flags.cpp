@@ -20,7 +20,8 @@ constexpr std::string_view kSwitches =
     "attention-softmax-in-fp32 apply-query-key-layer-scaling cross-entropy-loss-fusion "
     "multi-head-latent-attention router-gating-in-fp32 shared-expert-gate fix-router "
     "deterministic-mode fp8-param-gather fine-grained-activation-offloading "
-    "dataloader-inter-document-masking";
+    "dataloader-inter-document-masking is-hybrid-model attention-output-gate head-wise-attn-gate "
+    "enable-dsa-indexer";
 constexpr std::string_view kLists = "recompute-modules offload-modules cp-comm-type spec";
 
 /// Nothing else in the input depends on these, so an option can stand in for an unknown value.
@@ -221,7 +222,7 @@ class FlagSorter {
 };
 
 SortedFlags gather_flags(const Launch& launch, const std::string& path, Spec& spec) {
-  for (const char* family : {"bert", "t5", "retro", "mamba", "vision", "vlm"}) {
+  for (const char* family : {"bert", "t5", "retro", "vision", "vlm"}) {
     if (!launch.program.ends_with(fmt::format("pretrain_{}.py", family))) continue;
     refuse("{}: {} trains a kind of model that memest cannot price; it prices GPT-style decoders",
            path, in_quotes(launch.program));
@@ -231,8 +232,18 @@ SortedFlags gather_flags(const Launch& launch, const std::string& path, Spec& sp
   return sorter.finish();
 }
 
+/// A pattern with latent or sparse attention turns --multi-latent-attention on.
+Value with_implied_flags(const Value& priced) {
+  for (const char* flag : {"hybrid-layer-pattern", "hybrid-override-pattern"}) {
+    if (priced[flag].text().find_first_of("+D") != std::string::npos)
+      return merged(priced, Value::Map{{"multi-latent-attention", true}});
+  }
+  return priced;
+}
+
 void read_megatron(const Launch& launch, const std::string& path, Spec& spec) {
-  const auto [priced, given] = gather_flags(launch, path, spec);
+  auto [priced, given] = gather_flags(launch, path, spec);
+  priced = with_implied_flags(priced);
   if (spec.documents.back().is_null()) spec.documents.back() = priced;
   spec.dialect = Dialect::megatron;
   const Section flags(spec, priced, "--");
@@ -258,6 +269,7 @@ void read_megatron(const Launch& launch, const std::string& path, Spec& spec) {
   apply_table(sections["model"], is_overlay ? flags.without_defaults() : flags, path);
   apply_table(sections["training"], flags, "Megatron");
   read_megatron_model(flags, given, spec);
+  read_megatron_layers(flags, launch, spec);
   read_megatron_pipeline(flags, spec);
   read_megatron_training(flags, spec);
   read_megatron_kernels(flags, given, launch, spec);

@@ -19,6 +19,12 @@ bool is_ascend(const Job& job) {
   return fold_name(job.text(Field::device)).find("ascend") != std::string::npos;
 }
 
+/// Without a kernel of its own, sparse attention builds every score and masks most.
+bool has_dense_sparse_attention(const Section& flags, const Job& job) {
+  return is_sparse(job) && flags["dsa-kernel-backend"].one_of("none tilelang cudnn") == "none" &&
+         !flags["use-sparse-flash-attn"];
+}
+
 void read_attention(const Section& flags, const Value& given, const Launch& launch, Spec& spec) {
   const auto is_off = [&](const char* name) {
     const auto found = launch.environment.find(name);
@@ -26,6 +32,7 @@ void read_attention(const Section& flags, const Value& given, const Launch& laun
   };
   const Entry backend = flags["attention-backend"];
   bool is_unfused = matches_any("unfused local", backend.one_of("auto flash fused unfused local"));
+  is_unfused = is_unfused || has_dense_sparse_attention(flags, spec.job());
   // Megatron-Core parses --use-flash-attn and never reads it.
   const bool asks_for_flash = static_cast<bool>(flags["use-flash-attn"]);
   const bool is_heard = is_mindspeed_launch(given, launch) || given["use-legacy-models"].is_list();
@@ -38,7 +45,7 @@ void read_attention(const Section& flags, const Value& given, const Launch& laun
   flags.set(Field::attention, "flash", backend);
   if (is_off("NVTE_FUSED_ATTN") && spec.job().transformer_engine() && !backend) {
     spec.set(Field::flash_attn_library, true, "NVTE_FUSED_ATTN=0");
-    is_unfused = is_off("NVTE_FLASH_ATTN");
+    is_unfused = is_unfused || is_off("NVTE_FLASH_ATTN");
     if (is_unfused) spec.set(Field::attention, "eager", "NVTE_FLASH_ATTN=0");
   }
   follow_in_flags(spec, Field::attention, [=](const Job& job) {

@@ -22,6 +22,7 @@ void follow_in_flags(Spec& spec, Field field, Follower::Rule rule);
 
 /// Each states what the table cannot of one part of the job. `flags` holds the priced ones.
 void read_megatron_model(const Section& flags, const Value& given, Spec& spec);
+void read_megatron_layers(const Section& flags, const Launch& launch, Spec& spec);
 void read_megatron_pipeline(const Section& flags, Spec& spec);
 void read_megatron_training(const Section& flags, Spec& spec);
 void read_megatron_kernels(const Section& flags, const Value& given, const Launch& launch,

@@ -72,16 +72,6 @@ void await_experts(const Section& flags, Spec& spec) {
   spec.follow(Field::top_k, top_k, chosen ? chosen.place() : "the default of --moe-router-topk");
 }
 
-void read_layer_spec(const Section& flags) {
-  // These only say how the same layer is built.
-  const Entry layer_spec = flags["spec"];
-  if (layer_spec &&
-      !matches_any("[local] [megatron.core.models.gpt.* [mindspeed_llm.tasks.models.spec.*",
-                   to_text(layer_spec.value))) {
-    flags.unmodelled(layer_spec, "priced as Megatron's standard layer");
-  }
-}
-
 void read_expert_layers(const Section& flags) {
   const Entry frequency = flags["moe-layer-freq"];
   const std::optional<double> every = to_number(frequency.value);
@@ -105,7 +95,6 @@ void read_expert_layers(const Section& flags) {
 void read_megatron_model(const Section& flags, const Value& given, Spec& spec) {
   ask_for_vocabulary(flags, spec);
   note_tokenizer(flags, given, spec);
-  read_layer_spec(flags);
   follow_default_sizes(flags, spec);
   if (!spec.job().has_experts()) return await_experts(flags, spec);
   read_expert_layers(flags);

@@ -89,14 +89,24 @@ void follow_layout(Spec& spec, Field field, const Counts& counts, const Entry& l
   follow_placement(spec, field, dealt(spec.job()), dealt, layout);
 }
 
-void read_layout(const Section& flags, Spec& spec, const Entry& layout) {
-  const Job& job = spec.job();
-  std::string marks;
+std::string marks_of_layout(const Entry& layout) {
   try {
-    marks = expand_layout(layout.text());
+    return expand_layout(layout.text());
   } catch (const InputError& error) {
     refuse("{}: {}; a layout is like Et*2|(tt|)*5t|tmL", layout.place(), error.what());
   }
+}
+
+/// A hybrid pattern as the layout that it stands for.
+std::string marks_of_symbols(const std::string& symbols) {
+  std::string marks = symbols.substr(0, symbols.find('/'));
+  std::ranges::replace_if(
+      marks, [](char symbol) { return symbol != '|'; }, 't');
+  return "E" + marks + "L";
+}
+
+void read_layout(const Section& flags, Spec& spec, const Entry& layout, const std::string& marks) {
+  const Job& job = spec.job();
   Counts layers(1);
   Counts mtp(1);
   for (const char mark : marks) {
@@ -106,9 +116,11 @@ void read_layout(const Section& flags, Spec& spec, const Entry& layout) {
     layers.push_back(0);
     mtp.push_back(0);
   }
-  if (std::ssize(layers) % job.pp() != 0 || !marks.starts_with('E') || !marks.ends_with('L')) {
-    refuse("{}: the layout has {} chunks; it needs a multiple of pp ({}), with E first and L last",
-           layout.place(), layers.size(), job.pp());
+  if (!marks.starts_with('E') || !marks.ends_with('L'))
+    refuse("{}: the layout needs E first and L last", layout.place());
+  if (std::ssize(layers) % job.pp() != 0) {
+    refuse("{}: the layout has {} chunks; it needs a multiple of pp ({})", layout.place(),
+           layers.size(), job.pp());
   }
   flags.set(Field::vpp, std::ssize(layers) / job.pp(), layout);
   follow_in_flags(spec, Field::vpp, [chunks = std::ssize(layers)](const Job& changed) {
@@ -243,7 +255,10 @@ void read_megatron_pipeline(const Section& flags, Spec& spec) {
     flags.set(Field::deferred_output_grads, limit > 0 ? limit : kMostMicroBatches, defers);
   }
   if (const Entry layout = flags["pipeline-model-parallel-layout"]) {
-    read_layout(flags, spec, layout);
+    read_layout(flags, spec, layout, marks_of_layout(layout));
+  } else if (spec.layer_symbols.find('|') != std::string::npos) {
+    read_layout(flags, spec, flags.find({"hybrid-layer-pattern", "hybrid-override-pattern"}),
+                marks_of_symbols(spec.layer_symbols));
   } else if (spec.job().is_set(Field::layers)) {
     read_split(flags, spec);
   }

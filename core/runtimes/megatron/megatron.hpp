@@ -32,4 +32,9 @@ constexpr const char* kFusedLossCaveat =
 std::span<const Builtin> megatron_layer_builtins();
 std::span<const Builtin> megatron_stage_builtins();
 
+/// Whether an indexer picks the keys of the job's latent attention.
+inline bool is_sparse(const Job& job) {
+  return to_number(job.properties()["latent_attention"]["chosen_keys"]).value_or(0) > 0;
+}
+
 }  // namespace memest

@@ -37,6 +37,20 @@ std::string megatron_layout(const std::vector<Cell>& cells) {
   return "E" + join(chunks, "|") + "L";
 }
 
+/// A hybrid model's chunks are marked in its pattern. The MTP depths follow the last.
+std::string hybrid_pattern(const std::string& stated, const std::vector<Cell>& cells) {
+  const std::size_t depths = std::min(stated.find('/'), stated.size());
+  std::string symbols = stated.substr(0, depths);
+  std::erase(symbols, '|');
+  std::vector<std::string> chunks;
+  std::size_t layer = 0;
+  for (const Cell& cell : cells) {
+    std::string& chunk = chunks.emplace_back();
+    while (std::ssize(chunk) < cell.layers) chunk += symbols[layer++ % symbols.size()];
+  }
+  return join(chunks, "|") + stated.substr(depths);
+}
+
 void add_megatron_recompute(const Job& job, const std::vector<Cell>& cells,
                             std::vector<std::string>& flags) {
   const int full = std::ranges::max(cells, {}, &Cell::full).full;
@@ -85,13 +99,17 @@ std::optional<Paste> Megatron::own_paste(const PasteInput& plan) const {
   const bool is_even = std::ranges::all_of(cells, [&](const Cell& cell) {
     return cell.layers == cells[0].layers && (cell.mtp_layers == 0 || &cell == &cells.back());
   });
-  if (!is_even) {
+  std::vector<std::string> remove = split(kReplacedFlags);
+  if (const std::string& symbols = plan.input.layer_symbols; !symbols.empty()) {
+    flags.push_back(fmt::format("--hybrid-layer-pattern '{}'", hybrid_pattern(symbols, cells)));
+    remove.insert(remove.end(),
+                  {"--hybrid-override-pattern", "--hybrid-attention-ratio", "--hybrid-mlp-ratio"});
+  } else if (!is_even) {
     flags.push_back(fmt::format("--pipeline-model-parallel-layout '{}'", megatron_layout(cells)));
   } else if (job.vpp() > 1) {
     add("num-virtual-stages-per-pipeline-rank", job.vpp());
   }
   add_megatron_recompute(job, cells, flags);
-  std::vector<std::string> remove = split(kReplacedFlags);
   if (!keeps_schedule && plan.stated.level_of(Field::global_batch) >= level::first_option)
     remove.emplace_back(kBatchSchedule);
   add_dependent_flags(plan.stated, job, remove);

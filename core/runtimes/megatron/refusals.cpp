@@ -15,6 +15,8 @@ const char* refused_tensor_split(const Job& job) {
     return "tp does not divide the padded vocabulary";
   if (job.has_experts() && job.tp() > 1 && !splits_sequence)
     return "Megatron's experts need sequence parallelism with tp";
+  if (job.tp() > 1 && !splits_sequence && is_sparse(job))
+    return "sparse attention needs sequence parallelism with tp";
   if (job.has_experts() && job.mlp_bias() && job.etp() > 1) return "experts with biases need etp 1";
   if (job.overlap_tp() && !splits_sequence)
     return "overlapping tp's collectives needs tp and sequence parallelism";
@@ -27,6 +29,9 @@ const char* refused_tensor_split(const Job& job) {
 
 const char* refused_context_split(const Job& job) {
   if (job.cp() == 1) return nullptr;
+  if (is_sparse(job))
+    return job.cp_algorithm() == CpAlgorithm::all_gather ? nullptr
+                                                         : "sparse attention needs all-gather cp";
   if (job.attention() == Attention::eager) return "cp needs a fused attention kernel";
   const Count on_rank = std::max<Count>(job.kv_heads() / job.tp(), 1);
   if (job.cp_algorithm() == CpAlgorithm::all_to_all && job.transformer_engine() &&

@@ -100,7 +100,16 @@ void fused_attention(Call& c, const Operation& core) {
 
 }  // namespace
 
+double rotary_table(Call& c, Rotary rotary) {
+  const double rotated =
+      c.kv_lora_rank() > 0 ? c.qk_rope_head_dim() : std::floor(c.head_dim() * c.rotary_fraction());
+  const bool is_wide = rotary == Rotary::shared_fp32 || rotary == Rotary::interleaved_fp32;
+  return 2 * c.tokens() / c.micro_batch() * rotated * (is_wide ? kFp32 : c.stream_bytes());
+}
+
 void attention(Call& c, const Operation& core) {
+  if (is_copied_by_layers(core.heads.rotary))
+    c.saved("this layer's rotary cosines and sines", rotary_table(c, core.heads.rotary));
   c.attention() == Attention::eager ? eager_attention(c, core) : fused_attention(c, core);
 }
 

@@ -52,13 +52,13 @@ void torch_mlp(Call& c) {
 
 bool widens_router(Call& c) { return c.router_fp32() && c.stream_bytes() != kFp32; }
 
-void router_steps(Call& c, const Operation& route) {
+void router_steps(Call& c, const Operation& route, bool input_is_kept) {
   const double rows = c.stream_tokens();
   if (widens_router(c)) {
     c.saved("router weight, fp32", route.inputs * route.outputs * kFp32);
     if (trains_all_weights(c)) c.saved("router input, fp32", rows * route.inputs * kFp32);
   } else {
-    torch::linear(c, route, {.waiting = stream(c)});
+    torch::linear(c, route, {.input_is_kept = input_is_kept, .waiting = stream(c)});
   }
   const double scored = route.scores == Scores::chosen ? c.top_k() : route.outputs;
   c.saved("router scores",
@@ -107,14 +107,17 @@ void expert_steps(Call& c, Operations routed) {
 
 void torch_moe(Call& c) {
   const DescribedPart& part = c.part(Part::Slots::experts);
+  const Operation& route = *part.find(Operation::Type::route);
   const Operations shared = part.stretch(Stretch::shared);
+  const Operations narrowing = part.stretch(Stretch::into_latent);
+  const bool shared_leads = route.follows_shared && !shared.empty();
   c.dropped_if(c.recomputes(op::moe), [&] {
-    router_steps(c, *part.find(Operation::Type::route));
-    const Operations narrowing = part.stretch(Stretch::into_latent);
-    torch::keep(c, narrowing, !widens_router(c));
+    if (shared_leads) torch::keep(c, shared);
+    router_steps(c, route, shared_leads);
+    torch::keep(c, narrowing, shared_leads || !widens_router(c));
     expert_steps(c, part.stretch(Stretch::routed));
     torch::keep(c, part.stretch(Stretch::from_latent));
-    torch::keep(c, shared, !widens_router(c) || !narrowing.empty());
+    if (!shared_leads) torch::keep(c, shared, !widens_router(c) || !narrowing.empty());
     if (shared.empty() || !c.shared_expert_gate()) return;
     c.saved("shared expert output, before its gate", normed(c));
     if (autocasts(c) && trains_all_weights(c)) c.saved("the gate's input, cast", normed(c));

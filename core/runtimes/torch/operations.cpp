@@ -107,8 +107,12 @@ bool has_two_matrices(Operations operations, std::size_t index) {
 void activation(Call& c, const Operation& operation, bool keeps_halves) {
   const double output = output_bytes(c, operation);
   const double steps = activation_keeps(c.activation());
-  if (c.activation() == Activation::xielu)
-    c.saved("signs of the activation's input", output / element_bytes(c, operation.is_routed()));
+  if (c.activation() == Activation::xielu && !operation.is_gated()) {
+    c.saved(operation.input_name, steps * output);
+    c.backward({{"gradients in the activation's two branches", 5 * output}});
+    return c.saved("signs of the activation's input",
+                   output / element_bytes(c, operation.is_routed()));
+  }
   if (!operation.is_gated()) {
     c.saved(operation.input_name, steps > 0 || trains_all_weights(c) ? steps * output : output);
     return c.backward({{"gradients in the activation", (steps > 1 ? 3 : 2) * output}});

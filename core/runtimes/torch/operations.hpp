@@ -26,6 +26,8 @@ struct NormInput {
 };
 void norm(Call& c, const NormInput& input);
 
+/// Bytes of one table of rotary cosines and sines.
+double rotary_table(Call& c, Rotary rotary);
 void attention(Call& c, const Operation& core);
 /// Whether that keeps the very tensor that the next matrix reads.
 bool keeps_attention_output(Call& c, const Heads& heads);

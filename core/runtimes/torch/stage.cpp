@@ -28,16 +28,22 @@ void attention_masks(Call& c) {
          bytes);
 }
 
+void rotary_tables(Call& c) {
+  const bool may_differ = !c.job().properties()["attention"].is_null() && c.heads() > 0;
+  const Rotary rotary =
+      may_differ ? core_of(c.part(Part::Slots::attention)).heads.rotary : Rotary::shared;
+  const bool is_kept = !is_copied_by_layers(rotary) || any_layer_checkpointed(c);
+  c.emit("rotary cosines and sines", is_kept ? Life::saved : Life::until_forward_end,
+         c.rotary_tables() * torch::rotary_table(c, rotary));
+}
+
 void torch_inputs(Call& c) {
   const double positions = c.tokens() / c.micro_batch();
   if (c.is(Where::is_first_chunk)) c.saved("token ids", c.tokens() * kInt64);
   if (!c.is(Where::is_last_chunk)) c.saved("output sent to the next stage", between_layers(c));
   if (c.learned_positions() > 0 || any_layer_checkpointed(c))
     c.saved("position ids", positions * kInt64);
-  const double rotated =
-      c.kv_lora_rank() > 0 ? c.qk_rope_head_dim() : std::floor(c.head_dim() * c.rotary_fraction());
-  c.saved("rotary cosines and sines",
-          2 * c.rotary_tables() * positions * rotated * c.stream_bytes());
+  rotary_tables(c);
   attention_masks(c);
   if (c.pp() == 1) return;
   c.emit("buffers that receive activations and gradients", Life::held,
