@@ -1,5 +1,6 @@
 // DeepSeek-V3 (DeepSeek-AI, 2024): latent attention, three dense layers and then 256 experts behind
-// a group-limited sigmoid router, and one multi-token-prediction layer.
+// a group-limited sigmoid router, and one multi-token-prediction layer. Later models share the
+// router, and add sparse attention.
 
 #include <algorithm>
 #include <cctype>
@@ -9,6 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "indexer.hpp"
+
 namespace {
 
 using memest::plugin::Call;
@@ -16,31 +19,37 @@ using memest::plugin::FieldId;
 using memest::plugin::Registry;
 
 constexpr double kFp32 = 4;
+constexpr double kInt32 = 4;
 constexpr double kInt64 = 8;
+constexpr double kGlmChosenKeys = 2048;
 
-/// Plain `deepseek` is the type of DeepSeekMoE, which has neither latent attention nor this router.
-/// HyperParallel's example gives V3 the same name, and states its latents.
-class OlderModel {
+/// Which of the plugin's models a job is.
+class Model {
  public:
-  explicit OlderModel(Registry& registry)
+  explicit Model(Registry& registry)
       : name_(registry.field("name")),
         type_(registry.field("model_type")),
         latent_(registry.field("kv_lora_rank")) {}
 
-  bool operator()(Call& call) const {
-    if (call[latent_] > 0) return false;
-    std::string word;
-    for (const unsigned char letter : call.text(call.text(type_) == "null" ? name_ : type_)) {
-      if (std::isalnum(letter) != 0) word += static_cast<char>(std::tolower(letter));
-    }
-    return word == "deepseek";
-  }
+  /// Plain `deepseek` is the type of DeepSeekMoE, which has neither latent attention nor this
+  /// router. HyperParallel's example gives V3 the same name, and states its latents.
+  bool is_older(Call& call) const { return call[latent_] == 0 && word(call) == "deepseek"; }
+  bool is_glm(Call& call) const { return word(call) == "glmmoedsa"; }
+  bool is_sparse(Call& call) const { return is_glm(call) || word(call) == "deepseekv32"; }
 
  private:
+  std::string word(Call& call) const {
+    std::string letters;
+    for (const unsigned char letter : call.text(call.text(type_) == "null" ? name_ : type_)) {
+      if (std::isalnum(letter) != 0) letters += static_cast<char>(std::tolower(letter));
+    }
+    return letters;
+  }
+
   FieldId name_, type_, latent_;
 };
 
-/// Config files leave these to the model's class.
+/// Config files leave these to V3's class. The sparse models' families have their own.
 void add_class_defaults(Registry& registry) {
   const std::vector<std::pair<FieldId, double>> defaults = {
       {registry.field("heads"), 128},
@@ -59,9 +68,9 @@ void add_class_defaults(Registry& registry) {
       {registry.field("router_fp32"), 1},
       {registry.field("routing_weight_bytes"), kFp32},
   };
-  const OlderModel is_older_model(registry);
+  const Model model(registry);
   registry.customize([=](Call& call) {
-    if (is_older_model(call)) return MEMEST_OK;
+    if (model.is_older(call) || model.is_sparse(call)) return MEMEST_OK;
     for (const auto& [field, value] : defaults) call.set_default(field, value);
     return MEMEST_OK;
   });
@@ -144,28 +153,61 @@ class Router {
 
 void add_router(Registry& registry) {
   const Router router(registry);
-  const OlderModel is_older_model(registry);
+  const Model model(registry);
   registry.customize([=](Call& call) { return router.customize(call); });
   registry.bind("layer.weights@moe", [=](Call& call) {
-    if (is_older_model(call)) return MEMEST_PASS;
+    if (model.is_older(call)) return MEMEST_PASS;
     call.call_overridden();
     router.buffers(call);
     return MEMEST_OK;
   });
   registry.bind("ffn.moe_activations", [=](Call& call) {
-    if (is_older_model(call)) return MEMEST_PASS;
+    if (model.is_older(call)) return MEMEST_PASS;
     router.choice(call);
     call.call_overridden();
     return MEMEST_OK;
   });
 }
 
+/// In transformers, a checkpoint keeps its layer's arguments. The sparse models always build the
+/// causal mask, and GLM hands each indexer's choice to the next layer.
+void add_checkpoint_arguments(Registry& registry) {
+  const Model model(registry);
+  const FieldId has_autograd = registry.field("has_autograd");
+  const FieldId attention = registry.field("attention");
+  const FieldId recompute = registry.field("recompute");
+  const FieldId seq = registry.field("seq");
+  const FieldId tokens = registry.field("tokens");
+  const FieldId micro_batch = registry.field("micro_batch");
+  const FieldId is_last_layer = registry.field("is_last_layer");
+  registry.bind("pipeline.inputs", [=](Call& call) {
+    if (call[has_autograd] == 0 || !model.is_sparse(call)) return MEMEST_PASS;
+    if (call.text(attention) != "sdpa" || call.text(recompute) != "full") return MEMEST_PASS;
+    call.call_overridden();
+    call.emit("causal mask", MEMEST_SAVED, call[tokens] / call[micro_batch] * call[seq]);
+    return MEMEST_OK;
+  });
+  registry.bind("layer.activations@full@indexer", [=](Call& call) {
+    if (call[has_autograd] == 0 || !model.is_glm(call) || call[is_last_layer] != 0)
+      return MEMEST_PASS;
+    // Only a part can read its properties.
+    const char* const stated = call.config_text("index_topk");
+    const double chosen = stated != nullptr ? std::stod(stated) : kGlmChosenKeys;
+    call.call_overridden();
+    call.emit("chosen keys, handed to the next layer", MEMEST_SAVED,
+              call[tokens] * std::min(chosen, call[seq]) * kInt32);
+    return MEMEST_OK;
+  });
+}
+
 void setup(Registry& registry) {
+  deepseek3::add_indexer(registry);
   add_class_defaults(registry);
   add_router(registry);
+  add_checkpoint_arguments(registry);
 }
 
 }  // namespace
 
 MEMEST_PLUGIN("deepseek3", "1.0", setup, "deepseek3", "deepseek_v3", "deepseek", "deepseek_r1",
-              "kimi_k2")
+              "kimi_k2", "deepseek_v32", "glm_moe_dsa")
