@@ -31,5 +31,7 @@ operations:
       attention masks of the other heads: attention.sdpa * has_autograd * (mask - tokens * seq) * compute_bytes
     forward:
       attention's queries, keys and values: waiting
+      chosen blocks, before and after their check: has_autograd * 2 * tokens * groups * min(chosen_blocks, blocks) * 8
+      mask of the blocks, and the causal mask: (mask > 0) * tokens * (groups * (blocks + 1) * compute_bytes + seq)
       "each head's keys: chosen, visible and hidden": 3 * mask
       masks while they are filled: (2 * mask - attention.sdpa * has_autograd * (mask - tokens * seq)) * compute_bytes

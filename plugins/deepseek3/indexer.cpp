@@ -58,6 +58,7 @@ struct Fields {
   FieldId has_autograd = registry.field("has_autograd");
   FieldId trains_weights = registry.field("trains_weights");
   FieldId autocast = registry.field("autocast");
+  FieldId stream_bytes = registry.field("stream_bytes");
   FieldId compute_bytes = registry.field("compute_bytes");
 };
 
@@ -92,6 +93,7 @@ class Indexer {
     return call_[fields_.query_latent] > 0 ? call_[fields_.query_latent] : hidden_;
   }
   double queries() const { return tokens_ * heads_ * size_; }
+  double pairs() const { return tokens_ * call_[fields_.seq]; }
   double head_scores() const { return tokens_ * heads_ * scored_; }
   double summed_scores() const { return tokens_ * scored_; }
   /// Indices of all queries. Those of pools are spelled out as their tokens'.
@@ -133,28 +135,42 @@ class Indexer {
     for (const auto& [name, bytes] : tensors) call_.emit(name, term_class, bytes);
   }
 
-  /// transformers calls the indexer once attention has made these.
+  /// Elements for each token. Rotation leaves the pieces of a query alive beside the whole.
   double attention_inputs() const {
-    const double rows = tokens_ * call_[fields_.heads] / call_[fields_.tp];
-    // Without a key latent, the queries are there before their norm, in fp32 and after it.
-    if (call_[fields_.key_latent] == 0)
-      return rows * call_[fields_.head_dim] * (2 * narrow_ + kFloat);
-    const double key_size = call_[fields_.plain_size] + call_[fields_.rotated_size];
-    const double query_copies = call_[fields_.rotated_size] > 0 ? 2 : 1;
-    return rows * narrow_ *
-           ((query_copies + 1) * key_size + call_[fields_.plain_size] + call_[fields_.value_size]);
+    const double plain = call_[fields_.plain_size];
+    const double rotated = call_[fields_.rotated_size];
+    const double query = rotated > 0 ? 2 * plain + 3 * rotated : plain;
+    const double key_and_value = 2 * plain + rotated + call_[fields_.value_size];
+    return call_[fields_.heads] / call_[fields_.tp] * (query + key_and_value) +
+           call_[fields_.key_latent] + rotated;
+  }
+
+  /// transformers calls the indexer from within attention, which has made its inputs by then.
+  void waiting_attention() {
+    const double latents = call_[fields_.query_latent] + call_[fields_.key_latent];
+    call_.emit("attention's latents, and what their norms keep", MEMEST_FWD_TEMP,
+               tokens_ * latents * (kFloat + 2 * narrow_));
+    if (keys_ != Keys::compressed) {
+      return call_.emit("attention's queries, keys and values", MEMEST_FWD_TEMP,
+                        tokens_ * attention_inputs() * narrow_);
+    }
+    const double head = tokens_ * call_[fields_.head_dim];
+    const double queries = head * call_[fields_.heads] / call_[fields_.tp];
+    emit(MEMEST_FWD_TEMP,
+         {{"attention's queries: projected, in fp32 and rotated", queries * (2 * narrow_ + kFloat)},
+          {"the compressor's keys and gates, plain and overlapped", 2 * head * 5 * narrow_},
+          {"the compressor's weights, in fp32 and cast", 2 * head * (kFloat + narrow_)}});
   }
 
   /// One moment of transformers' indexer.
   void torch_moment(Tensors tensors) {
-    const double latents = call_[fields_.query_latent] + call_[fields_.key_latent];
+    waiting_attention();
+    const double rotated = keys_ == Keys::tokens ? call_[fields_.rotated_size] : 0;
+    const double rejoined = rotated > 0 ? tokens_ * heads_ * (rotated + size_) : 0;
     emit(MEMEST_FWD_TEMP,
-         {{"attention's latents, and what their norms keep",
-           tokens_ * latents * (kFloat + 2 * narrow_)},
-          {"attention's queries, keys and values", attention_inputs()},
-          {"indexer's queries", (keys_ == Keys::tokens ? 2 : 1) * queries() * narrow_},
-          {"keys that each query may see",
-           keys_ == Keys::pooled ? tokens_ * call_[fields_.seq] : 0}});
+         {{"indexer's queries", queries() * narrow_},
+          {"their rotated part, and both joined", rejoined * call_[fields_.stream_bytes]},
+          {"keys that each query may see", keys_ == Keys::pooled ? pairs() : 0}});
     emit(MEMEST_FWD_TEMP, tensors);
     call_.end_operation();
   }
@@ -169,8 +185,10 @@ class Indexer {
     const double scores = head_scores() * bytes;
     if (keys_ == Keys::compressed) {
       // This one runs with autograd, whose graph holds the operands until it returns.
-      return torch_moment(
-          {operand, repeated, {"index scores: rectified, scaled and weighted", 3 * scores}});
+      return torch_moment({operand,
+                           repeated,
+                           {"index scores: rectified, scaled and weighted", 3 * scores},
+                           {"summed index scores", summed_scores() * kFloat}});
     }
     torch_moment({operand, repeated, {"index scores of each head", scores}});
     torch_moment({{"index scores of each head, before and after a step", 2 * scores}});
@@ -181,10 +199,7 @@ class Indexer {
     torch_moment({kept,
                   {"summed index scores", summed_scores() * bytes},
                   {"best scores and their keys", chosen() * (bytes + kLong)}});
-    if (keys_ == Keys::pooled)
-      torch_moment(
-          {kept,
-           {"keys that each query may see, as integers", tokens_ * call_[fields_.seq] * kLong}});
+    if (keys_ == Keys::pooled) torch_moment({kept, {"visible keys, as integers", pairs() * kLong}});
   }
 
   void note_layout() {
