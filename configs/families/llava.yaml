@@ -1,4 +1,4 @@
-base: common
+base: vision_language
 parts:
   text_config: {family: llama, typed: true}
   vision_config:
@@ -14,13 +14,10 @@ parts:
       patch_size: 14
 read:
   tie_embeddings: {if: text_config.tie_word_embeddings, then: true, else: tie_word_embeddings}
-  image_tokens: (vision_config.image_size // vision_config.patch_size) ** 2
-  projector.role: projector
+  image_tokens: vision_config.patches
   projector.hidden:
     - vision_config.hidden_size * vision_feature_layer.count
     - vision_config.hidden_size
-  projector.ffn: text_config.hidden_size
-  projector.norms_per_layer: 0
   projector.activation: projector_hidden_act
   projector.mlp_bias: multimodal_projector_bias
-defaults: {tie_word_embeddings: false, multimodal_projector_bias: true, projector_hidden_act: gelu}
+defaults: {multimodal_projector_bias: true, projector_hidden_act: gelu}

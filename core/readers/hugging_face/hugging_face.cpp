@@ -30,7 +30,8 @@ const Family& family_for(const std::string& type, const Entry& from, bool is_mod
   return *spec.registry().families.find("unknown");
 }
 
-/// A model made of parts, such as a language model and a vision encoder.
+/// A model made of parts, such as a language model and a vision encoder. The rules of the whole,
+/// its notes too, may read the parts' keys, so they all run here.
 void read_parts(const Section& root, const Family& family, Rules& whole, Spec& spec) {
   std::deque<Rules> configs;
   for (const auto& [key, part] : family.data["parts"].map()) {
@@ -51,6 +52,8 @@ void read_parts(const Section& root, const Family& family, Rules& whole, Spec& s
     whole.add_part(key, config);
   }
   whole.state_fields(spec);
+  whole.add_notes();
+  whole.warn_of_slips();
 }
 
 }  // namespace
@@ -86,8 +89,6 @@ void read_hugging_face(const Input& input, Spec& spec) {
           .state_fields(spec);
     }
     read_parts(root, family, config, spec);
-    config.add_notes();
-    config.warn_of_slips();
   } catch (const InputError& error) {
     if (spec.unknown_structure.empty()) throw;
     // The unknown type is the likelier cause: its keys may mean something else.

@@ -1,0 +1,3 @@
+base: qwen3_vl
+parts:
+  text_config: {typed: true}

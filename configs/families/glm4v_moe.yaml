@@ -1,0 +1,3 @@
+base: glm4v
+parts:
+  text_config: {family: glm4v_moe_text}

@@ -1,0 +1,1 @@
+base: glm46v

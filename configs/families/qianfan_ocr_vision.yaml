@@ -1,0 +1,2 @@
+base: internvl_vision
+defaults: {attention_bias: true}
