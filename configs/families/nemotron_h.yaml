@@ -1,6 +1,7 @@
 # Each layer is a norm and one part.
 base: transformer
 fields:
+  tie_embeddings: false
   gated_mlp: false
   norm: rms
   rotary_fraction: 0
@@ -8,6 +9,7 @@ fields:
   routing_weight_bytes: 4
 read:
   layers: {if: has_letters, then: [hybrid_override_pattern.count, num_hidden_layers], else: [layers_block_type.count, 4]}
+  tie_embeddings: null  # the class ties nothing, whatever the file says
   activation: mlp_hidden_act
   mlp_bias: mlp_bias
   experts: {if: may_route, then: n_routed_experts}
@@ -56,7 +58,6 @@ defaults:
   num_key_value_heads: 8
   head_dim: 128
   vocab_size: 131072
-  tie_word_embeddings: false
   mlp_hidden_act: relu2
   mamba_num_heads: 128
   n_routed_experts: 8

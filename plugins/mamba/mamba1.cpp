@@ -147,6 +147,7 @@ class Mamba1 {
   void plain_scan() {
     const double wide = batch_.tokens() * channels_ * kFp32;
     const double states = wide * state_;
+    const double first_state = batch_.sequences * channels_ * state_;  // zeros, which are not fp32
     const Tensor waiting{"gradients of the gate and of the skipped input", 2 * narrow_};
     steps_.saved("step sizes, before and after softplus", 2 * narrow_);
     steps_.saved("B, fp32, and C", selector(kFp32) + selector(batch_.bytes));
@@ -156,7 +157,7 @@ class Mamba1 {
     steps_.backward({{"gradients of the decays and of the states' inputs", 2 * states},
                      {"gradients of those inputs' two factors", 2 * states},
                      waiting});
-    steps_.saved("each token's state, fp32", states);
+    steps_.saved("state before each token", states - first_state * (kFp32 - batch_.bytes));
     steps_.saved("each token's state, cast", only_if(batch_.upcasts(), narrow_ * state_));
     // Each token's slice gives a gradient of the whole tensor, which is added to the sum so far.
     steps_.backward({{"gradients of the decays and of the states' inputs", 2 * states},
