@@ -1,0 +1,2 @@
+base: gptj
+fields: {fused_qkv: true}

@@ -1,0 +1,6 @@
+base: gpt2
+fields: {activation: gelu}
+read:
+  kv_heads: {if: multi_query, then: 1, else: field.heads}
+  softmax_bytes: null
+defaults: {multi_query: true}

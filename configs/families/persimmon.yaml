@@ -1,0 +1,15 @@
+base: gpt_neox
+fields: {activation: squared_relu, qkv_bias: true, proj_bias: true}
+read:
+  qkv_bias: null
+  proj_bias: null
+  parallel_residual: null
+  qk_norm: {if: qk_layernorm, then: head}
+  rotary_fraction: partial_rotary_factor
+defaults:
+  hidden_size: 4096
+  intermediate_size: 16384
+  num_hidden_layers: 36
+  vocab_size: 262144
+  qk_layernorm: true
+  partial_rotary_factor: 0.5

@@ -1,0 +1,2 @@
+base: gemma2
+fields: {norms_per_layer: 2}
