@@ -34,6 +34,25 @@ TEST_CASE("a census grows with the keys and with the weights", "[census]") {
   CHECK(saved_by_layer(census("parameters: 500, saved_per_parameter: 2"))[0] == 128000 + 1000);
 }
 
+TEST_CASE("a census has bytes for each sequence, whatever its length", "[census]") {
+  const std::string fields = census("saved_per_sequence: 70, saved_per_sequence_tp: 600");
+  CHECK(saved_by_layer(fields)[0] == 128000 + 670);
+  CHECK(saved_by_layer(fields + ", seq: 256")[0] == 256000 + 670);
+  CHECK(saved_by_layer(fields + ", micro_batch: 3, tp: 2")[0] == 3 * (128000 + 70 + 300));
+}
+
+TEST_CASE("a step of backward holds its share of each sequence's bytes", "[census]") {
+  const auto working = [](const std::string& steps) {
+    const std::string fields = census("working_per_sequence: 8000, backward: " + steps);
+    return estimate_toy(fields + ", runtime: transformers, precision: bf16, micro_batch: 2")
+        .stages[0]
+        .layer_log[1]
+        .working_bytes;
+  };
+  CHECK(working("[[1, 1, 0, 0.25]]") == working("[[1, 1, 0, 0]]") + 4000);
+  CHECK(working("[[1, 1, 0]]") == working("[[1, 1, 0, 0]]") + 16000);
+}
+
 TEST_CASE("a census holds only for the job that it was taken with", "[census]") {
   const std::string fields = census(
       "taken_with: {compute_bytes: 2}, variants: [{saved: 3000, saved_tp: 0, working: 0, "
@@ -84,6 +103,8 @@ TEST_CASE("a bad census is refused by its key", "[census]") {
       {"layers: [-1]", "key layers"},
       {"backward: [[0.5, 1, 0]]", "starts with 1"},
       {"backward: [[1, 1, 0], [0.5, 1, 0]]", "at least 1"},
+      {"backward: [[1, 1]]", "three or four"},
+      {"saved_per_sequence: -1", "key saved_per_sequence"},
       {"taken_with: {hiden: 1}", "did you mean 'hidden'"},
       {"variants: [{layers: [0]}]", "unknown key 'layers'"},
       {"parameters: 0.5", "whole number"},

@@ -134,12 +134,14 @@ Value checked_backward(const Value& value) {
   double made = 0;
   for (const Value& step : value.list()) {
     const Value::List& shares = step.list();
-    if (shares.size() != 3) refuse("must be a list of triples, not {}", shown(value));
+    if (shares.size() != 3 && shares.size() != 4)
+      refuse("must be a list of steps of three or four shares, not {}", shown(value));
     made = checked_number(shares[0], made, 1, false);
-    steps.emplace_back(Value::List{made, checked_number(shares[1], 0, 1, false),
-                                   checked_number(shares[2], 0, 1, false)});
+    Value::List checked;
+    for (const Value& share : shares) checked.emplace_back(checked_number(share, 0, 1, false));
+    steps.emplace_back(std::move(checked));
   }
-  if (made != 1) refuse("must be a list of triples, the last of which starts with 1");
+  if (made != 1) refuse("must be a list of steps, the last of which starts with 1");
   return steps;
 }
 
@@ -165,7 +167,9 @@ Value checked_census_kind(const Value& value, bool is_variant = false) {
   std::vector<std::string> keys = split(
       "saved saved_tp working working_tp selective selective_tp saved_per_key saved_per_key_tp "
       "working_per_key working_per_key_tp saved_input saved_per_parameter buffers backward "
-      "forward forward_tp forward_per_key forward_per_key_tp seq_length taken_with");
+      "forward forward_tp forward_per_key forward_per_key_tp seq_length taken_with "
+      "saved_per_sequence saved_per_sequence_tp working_per_sequence working_per_sequence_tp "
+      "forward_per_sequence forward_per_sequence_tp");
   if (!is_variant)
     keys.insert(keys.end(),
                 {"layers", "parameters", "parameters_tp", "parameters_routed", "variants"});

@@ -42,21 +42,23 @@ struct Measured {
   double kept;
   double working;
   double working_scores;  ///< The part that grows with the square of the sequence.
+  double working_states;  ///< The part that each sequence has, whatever its length.
   double forward;         ///< The most that forward holds.
   double weight_copies;
   double checkpoint;  ///< The part of `kept` and `working` that a checkpoint holds already.
 };
 
 /// PyTorch makes a block's gradients while it frees what the block kept. Each step is the share
-/// of the gradients that exist, and the shares of the two parts of the working set beside them.
+/// of the gradients that exist, and the shares of the parts of the working set beside them.
 void backward_in_steps(Call& c, const Value::List& steps, const Measured& bytes) {
   const double kept = std::max(0.0, bytes.kept - bytes.checkpoint);
   double held = 0;
   for (std::size_t index = steps.size(); index-- > 0;) {
     const Value::List& shares = steps[index].list();
     const double made = shares[0].number() - (index > 0 ? steps[index - 1].list()[0].number() : 0);
+    const double states = bytes.working_states * (shares.size() > 3 ? shares[3].number() : 1);
     const double alive = bytes.working * shares[1].number() +
-                         bytes.working_scores * shares[2].number() - bytes.checkpoint;
+                         bytes.working_scores * shares[2].number() + states - bytes.checkpoint;
     const double more = std::clamp(index == 0 ? kept : std::round(alive), held, kept) - held;
     held += more;
     c.saved(kKept, more);
@@ -67,18 +69,26 @@ void backward_in_steps(Call& c, const Value::List& steps, const Measured& bytes)
 
 Measured measured_bytes(Call& c, const Value& figures, const std::string& kept) {
   const double ranks = c.key().role == Role::layer ? c.tp() : c.vocab_ranks();
-  const auto bytes = [&](const std::string& name, double whole_over, double times) {
-    const double each =
-        figures[name].number() / whole_over + figures[name + "_tp"].number() / ranks;
-    return std::round(c.tokens() * times * each);
+  const auto each = [&](const std::string& name, double whole_over) {
+    return figures[name].number() / whole_over + figures[name + "_tp"].number() / ranks;
+  };
+  const auto per_token = [&](const std::string& name) {
+    return std::round(c.tokens() * each(name, c.sp()));
+  };
+  const auto per_key = [&](const std::string& name) {
+    return std::round(c.tokens() * c.seq() * each(name + "_per_key", 1));
+  };
+  const auto per_sequence = [&](const std::string& name) {
+    return std::round(c.job().number(Field::micro_batch) * each(name + "_per_sequence", 1));
   };
   const bool is_rebuilt = c.key().recompute == Recompute::full;
-  return {.kept = bytes(kept, c.sp(), 1) + bytes("saved_per_key", 1, c.seq()),
-          .working = bytes("working", c.sp(), 1),
-          .working_scores = bytes("working_per_key", 1, c.seq()),
-          .forward = bytes("forward", c.sp(), 1) + bytes("forward_per_key", 1, c.seq()),
+  return {.kept = per_token(kept) + per_key("saved") + per_sequence("saved"),
+          .working = per_token("working"),
+          .working_scores = per_key("working"),
+          .working_states = per_sequence("working"),
+          .forward = per_token("forward") + per_key("forward") + per_sequence("forward"),
           .weight_copies = figures["saved_per_parameter"].number() * multiplied_weights(c),
-          .checkpoint = is_rebuilt ? bytes("saved_input", c.sp(), 1) : 0};
+          .checkpoint = is_rebuilt ? per_token("saved_input") : 0};
 }
 
 void measured_activations(Call& c, const Value& figures) {
@@ -92,7 +102,7 @@ void measured_activations(Call& c, const Value& figures) {
   if (c.rules().is_eager() && !selective && figures["backward"].is_list()) {
     backward_in_steps(c, figures["backward"].list(), bytes);
   } else {
-    const double working = bytes.working + bytes.working_scores;
+    const double working = bytes.working + bytes.working_scores + bytes.working_states;
     c.saved(kCopies, bytes.weight_copies);
     c.saved(kKept, mode == Recompute::full ? working : bytes.kept);
     if (mode == Recompute::full) return;

@@ -37,8 +37,11 @@ def _summary(file: dict[str, Any]) -> str:
         kept = kind["saved"] + kind["saved_tp"]
         per_key = kind["saved_per_key"] + kind.get("saved_per_key_tp", 0)
         layers = len(kind["layers"]) if "layers" in kind else ""
+        states = kind.get("saved_per_sequence", 0) + kind.get("saved_per_sequence_tp", 0)
         rows.append(
-            f"{name:<12}{layers:>7}  {kept:.0f}" + (f" + {per_key:g} x seq" if per_key else "")
+            f"{name:<12}{layers:>7}  {kept:.0f}"
+            + (f" + {per_key:g} x seq" if per_key else "")
+            + (f", and {states:.0f} for each sequence" if states else "")
         )
     return "\n".join(rows + [f"Left out: {note}" for note in file["unmodelled"]])
 

@@ -1,7 +1,6 @@
 """Turns measured steps, at full width and at half, into a census file."""
 
 import contextlib
-import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,8 +8,15 @@ from typing import Any
 from memest._api import estimate
 from memest._config import Config
 from memest._native import engine
+from memest.census._build import (
+    build_config,
+    build_without_weights,
+    cause_of,
+    read_config,
+    tower_parameters,
+)
 from memest.census._meter import Alive, Block
-from memest.census._model import Measurement, Setup, build_config, halved, measure, read_config
+from memest.census._model import Measurement, Setup, halved, measure, measured_config
 
 #: A census holds only for a job that agrees on these.
 _CONDITIONS = ("model_type", "hidden", "lora_rank", "freeze", "quantize")
@@ -41,7 +47,7 @@ def _split(name: str, full: float, half: float) -> dict[str, float]:
 
 
 def _covers(one: Alive, other: Alive) -> bool:
-    return one.linear >= other.linear and one.square >= other.square
+    return all(part >= others for part, others in zip(one, other, strict=True))
 
 
 def _backward_steps(block: Block) -> list[list[float]]:
@@ -57,13 +63,13 @@ def _backward_steps(block: Block) -> list[list[float]]:
         kept = [one for one in levels[-1][1] if not _covers(alive, one)]
         is_covered = any(_covers(one, alive) for one in kept)
         levels[-1] = (share, kept if is_covered else [*kept, alive])
-    most = block.working
+    most = block.working if block.working.constant else block.working[:2]
     return [
         [
             round(share, 4),
             *(
                 round(part / whole, 4) if whole else 0
-                for part, whole in zip(alive, most, strict=True)
+                for part, whole in zip(alive, most, strict=False)
             ),
         ]
         for share, moments in levels
@@ -82,7 +88,12 @@ def _figures(pair: _Pair, indices: Sequence[int], weights: int) -> dict[str, Any
         ("working", (full.working, half.working)),
         ("forward", (full.forward, half.forward)),
     ):
-        figures |= _split(name, *(size.linear / tokens for size in sizes))
+        # The half model runs at one length, so the constant is split as the tokens' bytes are.
+        linear, constant = sizes[0].linear, sizes[0].constant
+        share = sizes[1].linear / (linear + constant or 1)
+        figures |= _split(name, linear / tokens, share * linear / tokens)
+        if constant:
+            figures |= _split(f"{name}_per_sequence", constant, share * constant)
         figures |= _split(f"{name}_per_key", *(size.square / tokens**2 for size in sizes))
     return figures | {
         "saved_input": round(full.saved_input / tokens, 3),
@@ -180,7 +191,7 @@ def _knows_family(contents: Mapping[str, Any]) -> bool:
 
 
 def _measure_pair(config: Any, setup: Setup) -> _Pair:
-    full = measure(config, setup)
+    full = measure(config, setup, finds_states=True)
     for with_attention in (True, False):
         with contextlib.suppress(Exception):  # a model may insist on its widths in any way
             return _Pair(setup.precision, full, measure(halved(config, with_attention), setup))
@@ -192,22 +203,31 @@ def _measure_pairs(contents: Mapping[str, Any], setups: Sequence[Setup]) -> tupl
     pairs: list[_Pair] = []
     for setup in setups:
         try:
-            config = build_config(contents).get_text_config()
+            config = measured_config(build_config(contents))
             pairs.append(_measure_pair(config, setup))
         except engine.Error:
             raise
         except Exception as error:  # a model's own code can fail in any way
             if pairs:
                 continue
-            cause = textwrap.shorten(f"{type(error).__name__}: {error}", 300)
             needs_data = (
                 "DataDependent" in type(error).__name__ or "DynamicOutput" in type(error).__name__
             )
             remedy = "it looks at its data, so try --real" if needs_data else "check the config"
             raise engine.InputError(
-                f"a step of {contents['model_type']} failed ({cause}); {remedy}"
+                f"a step of {contents['model_type']} failed ({cause_of(error)}); {remedy}"
             ) from error
-    return config, pairs
+    return config.get_text_config(), pairs
+
+
+def _tower_note(contents: Mapping[str, Any]) -> str:
+    note = "every part of the model but its language model"
+    with contextlib.suppress(Exception):  # a tower may need a package that is not installed
+        towers = tower_parameters(build_without_weights(build_config(contents)))
+        if count := sum(one.numel() for one in towers.values()):
+            names = dict.fromkeys(name.removeprefix("model.").split(".")[0] for name in towers)
+            note += f": {count} parameters in {', '.join(names)} (adds memory)"
+    return note
 
 
 def census_file(source: Config, setups: Sequence[Setup]) -> dict[str, Any]:
@@ -232,8 +252,8 @@ def census_file(source: Config, setups: Sequence[Setup]) -> dict[str, Any]:
         kinds["embedding"] = _with_variants([_embedding_figures(pair, fields) for pair in pairs])
         if (missing := full.parameters - priced["parameters"]) > 0:
             notes.append(f"{missing} parameters outside the layers")
-        if "text_config" in contents:
-            notes.append("every part of the model but its language model")
+        if config.model_type != contents["model_type"] or "text_config" in contents:
+            notes.append(_tower_note(contents))
     for name, kind in kinds.items():
         _add_conditions(name, kind, priced["job"], full.attention)
     return file

@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
@@ -12,6 +13,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from memest._native import engine
+from memest.census._build import loss_of
 
 _NEVER = float("inf")
 #: In one layer's forward. Past it, a census would take hours.
@@ -34,10 +36,11 @@ class _Storage:
 
 
 class Alive(NamedTuple):
-    """Bytes, by whether they grow with the sequence or with its square."""
+    """Bytes, by whether they grow with the sequence, with its square, or not at all."""
 
     linear: int
     square: int
+    constant: int = 0
 
 
 def _total(storages: Sequence[_Storage]) -> Alive:
@@ -59,8 +62,7 @@ class Block:
 
     @property
     def working(self) -> Alive:
-        moments = [alive for _, alive in self.backward]
-        return Alive(max(one.linear for one in moments), max(one.square for one in moments))
+        return Alive(*map(max, zip(*(alive for _, alive in self.backward), strict=True)))
 
 
 @dataclass
@@ -165,24 +167,24 @@ def _moments(
 
 
 def measure_step(
-    model: torch.nn.Module, layers: Sequence[torch.nn.Module], ids: torch.Tensor, autocasts: bool
+    model: torch.nn.Module, layers: Sequence[torch.nn.Module], ids: torch.Tensor, precision: str
 ) -> Step:
-    """Runs one forward and backward of a causal language model."""
+    """Runs one forward and backward of a language model, on text."""
     meter = _Meter(model, ids)
     output = len(layers) + 1
 
     def before_layer(block: int, _: Any, args: Any, kwargs: Any) -> None:
         meter.enter(block, args, kwargs)
 
-    for block, layer in enumerate(layers, 1):
-        layer.register_forward_pre_hook(partial(before_layer, block), with_kwargs=True)
-    layers[-1].register_forward_hook(lambda _, args, result: meter.enter(output, result))
-    with meter:
-        with (
-            torch.autograd.graph.saved_tensors_hooks(meter.save, lambda tensor: tensor),
-            torch.autocast("cpu", torch.bfloat16, enabled=autocasts),
-        ):
-            loss = model(input_ids=ids, labels=ids, use_cache=False).loss
+    with ExitStack() as hooks, meter:
+        for block, layer in enumerate(layers, 1):
+            enter = partial(before_layer, block)
+            hooks.enter_context(layer.register_forward_pre_hook(enter, with_kwargs=True))
+        hooks.enter_context(
+            layers[-1].register_forward_hook(lambda _, args, result: meter.enter(output, result))
+        )
+        with torch.autograd.graph.saved_tensors_hooks(meter.save, lambda tensor: tensor):
+            loss = loss_of(model, ids, precision)
         meter.start_backward(output)
         loss.backward()
     gradients = {meter.storage_of(one.grad) for one in model.parameters() if one.grad is not None}
@@ -206,4 +208,5 @@ def measure_step(
         moments = _moments(made, set(), *[*meter.forward_starts, turn][block : block + 2])
         forward = max((alive for _, alive in moments), key=sum)
         blocks.append(Block(_total(own), kept_input, copies, forward, backward))
+    model.zero_grad()
     return Step(blocks, _total(shared))

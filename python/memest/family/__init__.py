@@ -1,0 +1,1 @@
+"""`python -m memest.family` checks a family file against transformers. It has no Python API."""
