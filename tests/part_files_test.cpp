@@ -20,7 +20,7 @@ class WithShiftMixer {
     return estimate_toy(fields, {.hooks_dirs = {folder.path()}});
   }
   Estimate estimate_config(const std::string& json) const {
-    return Evaluator({}, parse(json), {.hooks_dirs = {folder.path()}}).estimate();
+    return Evaluator({.hooks_dirs = {folder.path()}}, parse(json)).estimate();
   }
   Folder folder;
 };
@@ -42,7 +42,7 @@ TEST_CASE("the page's part file is priced as its operations say", "[part_files]"
   CHECK(first_layer(plain).flops == 128.0 * (2 * 2 * 64 * 128 + 4 * 128));
   const Estimate gated = with.estimate("layer_pattern: [shift_mixer], shift_mixer.gate: sigmoid");
   CHECK(first_layer(gated).saved_bytes - first_layer(plain).saved_bytes == Bytes{128} * 128 * 2);
-  CHECK(Evaluator({}, gated.job, {.hooks_dirs = {with.folder.path()}}).estimate().peak_bytes == gated.peak_bytes);
+  CHECK(Evaluator({.hooks_dirs = {with.folder.path()}}, gated.job).estimate().peak_bytes == gated.peak_bytes);
   const Estimate tuned = with.estimate("layer_pattern: [shift_mixer], lora_rank: 4, lora_targets: in_proj");
   CHECK(tuned.trainable_parameters == 2 * 4 * (64 + 128));
 }
