@@ -48,8 +48,24 @@ constexpr bool has_weight(Norm norm) {
 enum class ScanKernel : std::uint8_t { fused, reference };
 constexpr std::string_view kScanKernels = "fused reference";
 
-enum class Quantization : std::uint8_t { none, nf4, int8 };
-constexpr std::string_view kQuantizations = "none|false nf4|4bit int8|8bit";
+enum class Quantization : std::uint8_t { none, nf4, int8, int4 };
+constexpr std::string_view kQuantizations = "none|false nf4|4bit int8|8bit int4|gptq|awq";
+
+enum class Objective : std::uint8_t { sft, dpo, kto, reward, grpo, ppo };
+constexpr std::string_view kObjectives = "sft dpo kto reward grpo ppo";
+constexpr bool compares_pairs(Objective objective) {
+  return objective == Objective::dpo || objective == Objective::reward;
+}
+constexpr bool generates(Objective objective) {
+  return objective == Objective::grpo || objective == Objective::ppo;
+}
+/// Whether the loss reads each token's log-probability, and may compare it with a reference's.
+constexpr bool scores_tokens(Objective objective) {
+  return objective != Objective::sft && objective != Objective::reward;
+}
+
+enum class Reference : std::uint8_t { none, device, host };
+constexpr std::string_view kReferences = "none|false device|true host";
 
 enum class QkNorm : std::uint8_t { none, head, full };
 constexpr std::string_view kQkNorms = "none|false head|true full";
@@ -146,12 +162,27 @@ enum : Bits {
   down_proj = 1U << 6U,
   all_linear = 1U << 7U,
   in_proj = 1U << 8U,
+  experts = 1U << 9U,
+  lm_head = 1U << 10U,
+  embed_tokens = 1U << 11U,
 };
 }  // namespace target
 constexpr std::string_view kLoraTargets =
     "q_proj|wq|qkv_proj|query_key_value|c_attn|linear_qkv|q_a_proj|q_b_proj "
     "k_proj|wk|kv_a_proj_with_mqa v_proj|wv|kv_b_proj o_proj|wo|out_proj|dense|linear_proj "
     "gate_proj|w1 up_proj|w3|gate_up_proj|dense_h_to_4h|c_fc|fc1|linear_fc1 "
-    "down_proj|w2|dense_4h_to_h|fc2|linear_fc2 all_linear in_proj";
+    "down_proj|w2|dense_4h_to_h|fc2|linear_fc2 all_linear in_proj experts lm_head "
+    "embed_tokens";
+
+/// The two matrices of the vocabulary.
+namespace ends {
+enum : Bits { embedding = 1U << 0U, output = 1U << 1U };
+}  // namespace ends
+constexpr std::string_view kEnds = "embedding|embed_tokens output|lm_head";
+
+namespace park {
+enum : Bits { weights = 1U << 0U, optimizer = 1U << 1U };
+}  // namespace park
+constexpr std::string_view kParked = "weights optimizer";
 
 }  // namespace memest

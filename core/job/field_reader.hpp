@@ -32,7 +32,8 @@ class FieldReader {
     if (record_ != nullptr) [[unlikely]] {
       note_field(field);
     }
-    return job_.number(field);
+    // A formula counts sequences, where the user may count pairs.
+    return field == Field::micro_batch ? job_.sequences() : job_.number(field);
   }
 #define MEMEST_ACCESSOR(name, Type, ...)                                          \
   auto name() {                                                                   \

@@ -228,13 +228,28 @@
     "The attention kernel; eager keeps the score matrix")                                          \
   X(dense_mask, bool, training, flag(false), "", "The attention mask is held as a seq x seq tensor")\
   X(loss, Loss, training, choice(kLosses).assumed(), "", "The cross-entropy kernel")               \
+  X(loss_rows, Count, training, count(0).since(1), "",                                             \
+    "Rows of logits that a chunked loss makes at once, 0 for none; else as Liger")                 \
   X(freeze, bool, training, flag(false), "", "No weight is trained")                               \
   X(lora_rank, Count, training, count(0).or_else(0), "", "Rank of LoRA adapters; 0 for none")      \
   X(lora_targets, Bits, training,                                                                  \
     set_of(kLoraTargets).or_else(target::q_proj | target::v_proj).assumed(), "",                   \
     "The matrices that take an adapter")                                                           \
+  X(lora_dropout, double, training, real(0, 1).or_else(0).since(1), "",                            \
+    "Dropout on each adapter's input")                                                             \
+  X(dora, bool, training, flag(false).since(1), "", "Each adapter has a magnitude too (DoRA)")     \
+  X(trained_layers, Count, training, count(0, kMostLayers).since(1), "",                           \
+    "Only this many of the last layers are trained, and trained_ends")                             \
+  X(trained_ends, Bits, training, set_of(kEnds).since(1), "",                                      \
+    "Trained whole beside adapters, as copies (modules_to_save), or beside trained_layers")        \
   X(quantize, Quantization, training, choice(kQuantizations), "",                                  \
     "How the layers' frozen matrices are stored; nf4 with lora_rank is QLoRA")                     \
+  X(quantize_experts, bool, training, flag(false).since(1), "",                                    \
+    "The routed experts are quantised too")                                                        \
+  X(optimizer_in_backward, bool, training, flag(false).since(1), "",                               \
+    "Each gradient is applied and freed as soon as it is made")                                    \
+  X(paged_optimizer, bool, training, flag(false).since(1), "",                                     \
+    "The optimizer's state is in paged memory, and moves to the host when room is short")          \
   X(offload_optimizer, bool, training, flag(false), "swap_os", "Optimizer state is on the host")   \
   X(offload_fraction, double, training, real(0, 1).or_else(1), "",                                 \
     "The part of the optimizer's state that offload_optimizer moves")                              \
@@ -244,6 +259,26 @@
   X(offload_ops, Bits, training, set_of(kOffloadOps), "", "The same for these parts only")         \
   X(fp8, Fp8, training, choice(kFp8Recipes), "", "The layers' matmuls run in FP8, by this recipe") \
   X(fp8_weights, bool, training, flag(false), "", "Their weights are stored in FP8 only")          \
+                                                                                                   \
+  X(objective, Objective, objective, choice(kObjectives).since(1).fixed(), "",                     \
+    "What is learnt. For dpo and reward, micro_batch counts pairs; for grpo and ppo, seq is "      \
+    "prompt plus completion")                                                                      \
+  X(reference_model, Reference, objective, choice(kReferences).since(1).assumed(), "",             \
+    "Where a frozen copy waits for its pass; adapters are switched off instead. Else on the "      \
+    "device, but none for grpo")                                                                   \
+  X(completion, Count, objective, count(1).since(1), "",                                           \
+    "Only this many of a sequence's last tokens have logits; else all")                            \
+  X(rollout_fraction, double, objective, real(0, 1).or_else(0).since(1).assumed(), "",             \
+    "The share of the device that a colocated inference engine takes; 0 for none")                 \
+  X(rollout_sleeps, bool, objective, flag(false).since(1).assumed(), "",                           \
+    "It gives that share back during training")                                                    \
+  X(rollout_tp, Count, objective, count(1).or_else(1).since(1), "",                                \
+    "Devices that share one copy of its weights")                                                  \
+  X(rollout_batch, Count, objective, count(0).since(1).assumed(), "",                              \
+    "Without an engine, the sequences that a device generates at once; 0 if others do. Else "      \
+    "micro_batch x micro_batches")                                                                 \
+  X(parked, Bits, objective, set_of(kParked).since(1), "",                                         \
+    "What a trained model keeps on the host during the phases of others")                          \
                                                                                                    \
   X(transformer_engine, bool, kernels, flag(true), "", "Layers are Transformer Engine's")          \
   X(fused_wgrad, bool, kernels, flag(true), "",                                                    \
@@ -286,6 +321,10 @@
     "Per gradient copied for the update: 4 where the master is fp32 and the gradient is not")      \
   X(moment_bytes, double, bytes, real(0, 16), "bytes_os", "Per Adam moment; follows precision")    \
   X(adapter_bytes, double, bytes, real(0, 16), "", "Per LoRA weight; else weight_bytes")           \
+  X(trained_bytes, double, bytes, real(0, 16).since(1), "",                                        \
+    "Per weight of trained_layers and trained_ends; else weight_bytes")                            \
+  X(quantized_bytes, double, bytes, real(0, 16).since(1), "",                                      \
+    "Per quantised weight, with its scales; else as quantize says")                                \
   X(routing_weight_bytes, double, bytes, real(0, 16), "",                                          \
     "Per weight that scales an expert's output; else compute_bytes")                               \
   X(compute_bytes, double, bytes, real(0, 16), "bytes_compute",                                    \

@@ -56,6 +56,7 @@ enum class Group : std::uint8_t {
   pipeline,
   recompute,
   training,
+  objective,
   kernels,
   zero,
   bytes,
@@ -63,8 +64,8 @@ enum class Group : std::uint8_t {
   device
 };
 constexpr std::string_view kGroups =
-    "model experts images batch parallel pipeline recompute training kernels zero bytes formulas "
-    "device";
+    "model experts images batch parallel pipeline recompute training objective kernels zero bytes "
+    "formulas device";
 
 /// What a field accepts.
 struct FieldType {

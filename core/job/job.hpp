@@ -78,6 +78,14 @@ class Job {
   /// Whether every other field is the same in both.
   bool equals_but_for(Field field, const Job& other) const;
 
+  /// The rows of one pass: a pair of sequences counts as two.
+  double sequences() const {
+    return number(Field::micro_batch) * (compares_pairs(objective()) ? 2 : 1);
+  }
+  bool trains_all_weights() const {
+    return !freeze() && lora_rank() == 0 && !is_set(Field::trained_layers);
+  }
+  bool has_value_head() const { return is_critic || objective() == Objective::reward; }
   bool has_experts() const { return experts() > 1; }
   bool is_latent() const { return kv_lora_rank() > 0; }
   bool is_moe_layer(Count layer) const;
@@ -90,6 +98,12 @@ class Job {
 
   /// An earlier module is trained, so backward must pass through this one.
   bool input_needs_gradient = false;
+  /// No backward follows its forward, as for a reference model.
+  bool only_infers = false;
+  /// Its output is one value for each token, as a critic's is.
+  bool is_critic = false;
+  /// Of the job of one trained end: bytes per weight of the frozen original that stays beside it.
+  double original_bytes = 0;
   /// Its runtime is eager PyTorch, whose autograd decides what is kept.
   bool has_autograd = false;
   struct OwnValue {

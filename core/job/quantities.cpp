@@ -34,7 +34,7 @@ constexpr std::array kQuantities = {
              .first_minor = 1},
     Quantity{
         .name = "trains_weights",
-        .read = [](const Job& job) { return as_number(!job.freeze() && job.lora_rank() == 0); },
+        .read = [](const Job& job) { return as_number(job.trains_all_weights()); },
         .help = "1 where the model's own weights are trained",
         .first_minor = 1},
     Quantity{"sp", sp, "tp under sequence parallelism, else 1", Field::sequence_parallel,

@@ -20,7 +20,7 @@ inline double seq_chunks(const Job& job) {
 
 /// Tokens that one device works on in one pass.
 inline double tokens(const Job& job) {
-  return job.number(Field::micro_batch) *
+  return job.sequences() *
          std::ceil(job.number(Field::seq) / (job.number(Field::cp) * seq_chunks(job)));
 }
 

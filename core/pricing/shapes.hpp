@@ -58,7 +58,9 @@ inline bool has_adapter(Call& c, const Operation& operation) {
          c.key().role == Role::layer &&
          (c.lora_targets() & (operation.targets | target::all_linear)) != 0;
 }
-inline bool trains_all_weights(Call& c) { return !c.freeze() && c.lora_rank() == 0; }
+inline bool trains_all_weights(Call& c) {
+  return !c.freeze() && c.lora_rank() == 0 && !c.job().is_set(Field::trained_layers);
+}
 /// Under autocast the weights and the stream stay fp32, and each matmul casts its own operands.
 inline bool autocasts(Call& c) {
   return c.weight_bytes() > c.compute_bytes() && !c.scheme().traits.casts_whole_model;

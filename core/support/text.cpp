@@ -152,6 +152,28 @@ bool contains(const std::vector<std::string>& items, std::string_view item) {
   return std::ranges::find(items, item) != items.end();
 }
 
+bool matches_any(std::string_view patterns, std::string_view name) {
+  for (std::size_t start = 0; start < patterns.size();) {
+    // Every word of a file may come here, and find_first_of calls memchr for each letter.
+    std::size_t end = start;
+    while (end < patterns.size() && patterns[end] != ' ' && patterns[end] != '\n') ++end;
+    std::string_view pattern = patterns.substr(start, end - start);
+    start = end + 1;
+    if (pattern.empty()) continue;
+    if (pattern == "*") return true;
+    const bool any_start = pattern.starts_with('*');
+    const bool any_end = pattern.ends_with('*');
+    pattern =
+        pattern.substr(any_start ? 1 : 0, pattern.size() - (any_start ? 1 : 0) - (any_end ? 1 : 0));
+    if (name == pattern || (any_start && name.ends_with(pattern)) ||
+        (any_end && name.starts_with(pattern)) ||
+        (any_start && any_end && name.find(pattern) != std::string_view::npos)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 void add_once(std::vector<std::string>& items, std::string item) {
   if (!contains(items, item)) items.push_back(std::move(item));
 }

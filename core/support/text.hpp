@@ -43,6 +43,8 @@ std::string_view trim(std::string_view text);
 std::vector<std::string> split(std::string_view text, std::string_view separators = " ");
 std::string join(const std::vector<std::string>& items, std::string_view separator = ", ");
 bool contains(const std::vector<std::string>& items, std::string_view item);
+/// Whether a space-separated list holds a name. Entries may start or end with `*`.
+bool matches_any(std::string_view patterns, std::string_view name);
 void add_once(std::vector<std::string>& items, std::string item);
 
 /// "; did you mean 'x'?" for the candidate nearest to `word`, or nothing when none is near.

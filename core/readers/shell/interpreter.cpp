@@ -242,7 +242,7 @@ Training follow_script(Context& context, Variables variables, const Text& script
 }
 
 Words expand_words(Context& context, Variables variables, std::span<const Word> words) {
-  const Marker none = [](std::string_view /*word*/) { return false; };
+  const Marker none{[](std::string_view /*word*/) { return false; }};
   return Interpreter(context, std::move(variables), none).expand(words);
 }
 

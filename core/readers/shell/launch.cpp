@@ -77,12 +77,12 @@ Training read_training(Context& context, const Text& script, const ScriptInputs&
 }  // namespace
 }  // namespace shell
 
-Launch read_launch(const Source& script, const ScriptInputs& inputs,
-                   const std::function<bool(std::string_view)>& marker) {
+Launch read_launch(const Source& script, const ScriptInputs& inputs, const Marker& marker) {
   shell::Context context(script.name);
   shell::Training training =
       shell::read_training(context, shell::numbered_text(script.text), inputs, marker);
   Launch launch{.program = std::move(training.program),
+                .command = std::move(training.command),
                 .environment = std::move(training.environment),
                 .notes = std::move(training.notes),
                 .warnings = context.warnings()};
@@ -92,6 +92,8 @@ Launch read_launch(const Source& script, const ScriptInputs& inputs,
   if (training.devices) {
     launch.devices = shell::script_word(context, *training.devices, training.line);
   }
+  if (training.launcher_file)
+    launch.launcher_file = shell::script_word(context, *training.launcher_file, training.line);
   return launch;
 }
 

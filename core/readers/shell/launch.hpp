@@ -40,14 +40,28 @@ struct ScriptWord {
   bool is_conditional = false;
 };
 
+/// What tells a command that starts training.
+struct Marker {
+  /// Accepts a flag that only such a command has.
+  std::function<bool(std::string_view)> is_flag;
+  /// Each is a program's name, then the words that follow it and the flags that it must have, as in
+  /// `swift sft` or `*.py --config`. The first that matches counts, but a name that starts with `*`
+  /// yields to `is_flag`.
+  std::vector<std::string> commands = {};
+};
+
 struct Launch {
   /// Such as pretrain_gpt.py; empty for a plain file of flags.
   std::string program;
+  /// The one of the marker's commands that it matches, if any.
+  std::string command;
   /// The training program's own arguments, after expansion, in order.
   std::vector<ScriptWord> arguments;
   /// Nodes x processes per node as decimal text, or unknown with remedies; nullopt if the script
   /// does not say.
   std::optional<ScriptWord> devices;
+  /// The settings that `accelerate launch` is given.
+  std::optional<ScriptWord> launcher_file;
   /// Exported or prefixed variables whose values are known.
   std::map<std::string, std::string> environment;
   /// Assumptions made, such as which of several launches was taken.
@@ -56,13 +70,12 @@ struct Launch {
   std::vector<std::string> warnings;
 };
 
-/// Finds the command that starts training: the last one that runs with `marker(word_text)` true for
-/// some argument, and never echo, printf, cat and the like. Text whose first word starts with `--`
+/// Finds the command that starts training: the last one that `marker`
+/// accepts, and never echo, printf, cat and the like. Text whose first word starts with `--`
 /// is a plain file of flags: newlines are spaces, comments, quotes and backslashes are bash's, and
 /// an unquoted value such as Et*2|(tt|)*5t stays one literal word.
 /// Throws InputError "name:line: cause; remedy".
-Launch read_launch(const Source& script, const ScriptInputs& inputs,
-                   const std::function<bool(std::string_view)>& marker);
+Launch read_launch(const Source& script, const ScriptInputs& inputs, const Marker& marker);
 
 /// Expands `$NAME`, `${NAME:-default}` and the like in one value of a config file, as in a
 /// here-document: quotes and blanks are only text. Of two variables of one name the last counts.

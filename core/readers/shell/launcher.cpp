@@ -212,17 +212,47 @@ std::size_t program_place(std::span<const Text> words) {
   return guess;
 }
 
+/// Whether the words from a program's name on are this command of a marker.
+bool is_command(const std::string& pattern, std::span<const Text> words) {
+  const std::vector<std::string> wanted = split(pattern);
+  if (!matches_any(wanted[0], base_name(words[0]))) return false;
+  for (std::size_t index = 1; index < wanted.size(); ++index) {
+    const bool has_it =
+        wanted[index].starts_with('-')
+            ? std::ranges::count(words, wanted[index], option_name) > 0
+            : index < words.size() && letters(words[index]) == wanted[index];
+    if (!has_it) return false;
+  }
+  return true;
+}
+
+/// Where the training program stands, and which of the marker's commands it is.
+std::optional<std::pair<std::size_t, std::string>> find_program(const Words& words,
+                                                                const Marker& marker) {
+  // A launcher and its options are never longer.
+  constexpr std::size_t kLatestPlace = 64;
+  const auto flag = std::find_if(words.begin() + 1, words.end(),
+                                 [&](const Text& word) { return marker.is_flag(letters(word)); });
+  for (const std::string& pattern : marker.commands) {
+    if (pattern.starts_with('*') && flag != words.end()) continue;
+    for (std::size_t place = 0; place < std::min(words.size(), kLatestPlace); ++place) {
+      if (is_command(pattern, std::span(words).subspan(place))) return std::pair(place, pattern);
+    }
+  }
+  if (flag == words.end()) return std::nullopt;
+  return std::pair(program_place({words.begin(), flag}), std::string());
+}
+
 }  // namespace
 
 std::optional<Training> as_training(Context& context, const Variables& variables,
                                     const Words& command, const Marker& marker) {
-  const auto flag = std::find_if(command.begin() + 1, command.end(),
-                                 [&](const Text& word) { return marker(letters(word)); });
-  if (flag == command.end()) return std::nullopt;
-  const std::size_t place = program_place({command.begin(), flag});
+  const auto found = find_program(command, marker);
+  if (!found) return std::nullopt;
+  const auto& [place, pattern] = *found;
   const auto launchers = std::span(command).first(place);
   const auto arguments = std::span(command).subspan(place + 1);
-  Training training{.line = context.line, .program = base_name(command[place])};
+  Training training{.line = context.line, .program = base_name(command[place]), .command = pattern};
   if (is_listed(base_name(command[0]), kTextCommands) ||
       is_listed(training.program, kTextCommands)) {
     return std::nullopt;
@@ -233,6 +263,7 @@ std::optional<Training> as_training(Context& context, const Variables& variables
   if (const auto devices = DeviceCounter(context, variables, launchers, training.notes).devices()) {
     training.devices = number_text(*devices, context.line);
   }
+  training.launcher_file = LauncherOptions(context, launchers).value("accelerate", "--config_file");
   training.environment = variables.exported();
   for (const Text& word : launchers) {  // env X=1, mpirun -x X=1
     const std::string text = letters(word);

@@ -1,25 +1,24 @@
 #pragma once
 
-#include <functional>
-
+#include "readers/shell/launch.hpp"
 #include "readers/shell/variables.hpp"
 
 // Takes a command apart into launchers, the training program and its arguments.
 
 namespace memest::shell {
 
-using Marker = std::function<bool(std::string_view)>;
-
 struct Training {
   int line = 0;
   std::string program;
+  std::string command;
   Words arguments;
   std::optional<Text> devices;
+  std::optional<Text> launcher_file;
   std::map<std::string, std::string> environment;
   std::vector<std::string> notes;
 };
 
-/// Nothing unless `marker` accepts one of the command's arguments.
+/// Nothing unless `marker` accepts the command.
 std::optional<Training> as_training(Context& context, const Variables& variables,
                                     const Words& command, const Marker& marker);
 /// The shell script that a command runs, as in `bash x.sh`, `sbatch x.sh` or `./x.sh`.

@@ -57,7 +57,9 @@ void Trainings::merge(const Latest& before, const Latest& first, Doubt doubt) {
     return;
   }
   --launches_;
-  Training merged{.line = first->line, .program = first->program, .notes = first->notes};
+  Training merged{.line = first->line, .program = first->program, .command = first->command, .notes = first->notes};
+  merged.launcher_file =
+      first->launcher_file == training_->launcher_file ? first->launcher_file : hole(doubt);
   merged.arguments = either(context_, first->arguments, training_->arguments, doubt);
   merged.devices = first->devices == training_->devices ? first->devices : hole(doubt);
   std::ranges::set_intersection(first->environment, training_->environment,
