@@ -5,6 +5,8 @@
 #include "readers/builtin.hpp"
 #include "readers/catalog.hpp"
 #include "readers/family.hpp"
+#include "readers/hugging_face/hub.hpp"
+#include "readers/hugging_face/hub_cache.hpp"
 #include "readers/megatron/megatron.hpp"
 #include "readers/overrides.hpp"
 
@@ -247,6 +249,13 @@ void read_text(const Source& source, const ReadOptions& options, Spec& spec) {
 void read_file(const std::string& path, const ReadOptions& options, Spec& spec) {
   std::error_code ignored;
   const bool is_folder = std::filesystem::is_directory(path, ignored);
+  if (is_folder || (path != "-" && !std::filesystem::exists(path, ignored))) {
+    if (const std::optional<FoundModel> model = find_model(path, "", spec.notes.warnings)) {
+      if (!model->note.empty()) spec.notes.assumptions.push_back(model->note);
+      return read_document(model->config, model->name, options, spec);
+    }
+    if (!is_folder && is_meant_as_hub_id(path)) refuse("{}", how_to_get_model(path));
+  }
   read_text(read_source(is_folder ? (std::filesystem::path(path) / "config.json").string() : path),
             options, spec);
 }
