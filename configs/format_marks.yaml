@@ -19,3 +19,8 @@ accelerate: {any: [distributed_type, compute_environment], beats: deepspeed}
 deepspeed:
   any: [zero_optimization, train_batch_size, train_micro_batch_size_per_gpu]
   unless: [pipe_parallel_size, model_parallel_size, num_layers, seq_length, train_files, max_prompt_length, max_response_length, micro_batch_size_per_gpu]
+trainer:
+  commands: ["*.py --model_name_or_path", "*.py --per_device_train_batch_size"]
+llamafactory:
+  any: [model_name_or_path stage, model_name_or_path finetuning_type]
+  commands: [llamafactory-cli train, lmf train, train.py --stage]

@@ -42,6 +42,11 @@ adamw_8bit:
   state:
     Adam moments: {bytes: 2 * (1 + 4 / 256)}
 
+# torchao has an fp32 scale for each 128 of its 4-bit moments.
+adamw_4bit:
+  state:
+    Adam moments: {bytes: 2 * (0.5 + 4 / 128)}
+
 # Its step makes two fp32 tensors, and in transformers also widens a 16-bit weight and its gradient.
 adafactor:
   state:

@@ -64,8 +64,9 @@ std::pair<int, int> compare_with_bash(const std::string& folder) {
   if (is_broken || !std::filesystem::exists(folder + "/arguments")) return {0, 0};
   const std::vector<Words> expected = groups_from_bash(read_text(folder + "/arguments"));
   INFO(read_text(folder + "/run.sh") << "part.sh:\n" << read_text(folder + "/part.sh") << errors);
-  const auto groups = groups_from_reader(read_launch(
-      read_source(folder + "/run.sh"), {}, [](std::string_view word) { return word == "--next"; }));
+  const auto groups =
+      groups_from_reader(read_launch(read_source(folder + "/run.sh"), {},
+                                     {[](std::string_view word) { return word == "--next"; }}));
   REQUIRE(groups.size() == expected.size());
   int known = 0;
   for (std::size_t group = 0; group < groups.size(); ++group) {

@@ -8,7 +8,7 @@ namespace {
 
 Launch launch_of(const std::string& script, const ScriptInputs& inputs = {}) {
   return read_launch({"s.sh", script}, inputs,
-                     [](std::string_view word) { return word == "--train"; });
+                     {[](std::string_view word) { return word == "--train"; }});
 }
 
 /// With `go`, which starts training with its own arguments, defined on the same line.
@@ -412,7 +412,7 @@ TEST_CASE("a sourced file is read, within limits", "[shell]") {
   const Folder folder;
   const auto launch = [&](const std::string& script) {
     return read_launch({folder.path("run.sh"), script + "\npython t.py --train $S"}, {},
-                       [](std::string_view word) { return word == "--train"; });
+                       {[](std::string_view word) { return word == "--train"; }});
   };
   folder.write("part.sh", "\r\n\r\nS=${1:-2}\r\nreturn\r\nS=9\r\n");
   for (const char* line :

@@ -57,6 +57,8 @@ Model::Model(Spec spec, Device device, std::vector<Hook> hooks, Extensions exten
                  "under modules"
                : fmt::format("module {} needs a role: encoder or projector", spec_.module_name)});
   }
+  if (!spec_.missing_model.empty() && !stated_.is_set(Field::layers))
+    refuse("{}", spec_.missing_model);
   std::ranges::stable_sort(
       hooks_, {}, [](const Hook& hook) { return std::pair(hook.beats_input, hook.precedence); });
   apply_plugin_settings();

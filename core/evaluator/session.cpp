@@ -5,6 +5,7 @@
 #include "evaluator/log.hpp"
 #include "readers/data/data_files.hpp"
 #include "readers/formats.hpp"
+#include "readers/rules/rules.hpp"
 
 namespace memest {
 namespace {
@@ -58,15 +59,9 @@ void Session::read(Inputs& inputs) const {
   const ReadOptions reading{options.format, {options.env, options.script_arguments}};
   Spec spec(plugins_.registry());
   for (const auto& [name, value] : options.set) spec.foresee(name, value);
-  for (const std::string& file : options.files) read_file(file, reading, spec);
-  if (inputs.document.is_list()) {
-    for (const Value& config : inputs.document.list()) {
-      config.is_text() ? read_file(config.text(), reading, spec)
-                       : read_document(config, "the config", reading, spec);
-    }
-  } else if (!inputs.document.is_null()) {
-    read_document(inputs.document, "the config", reading, spec);
-  }
+  Value::List given(options.files.begin(), options.files.end());
+  for (const Value& config : one_or_many(inputs.document)) given.push_back(config);
+  read_inputs(given, reading, spec);
   if (!options.script_arguments.empty() && !spec.took_arguments) {
     spec.notes.unmodelled.push_back(
         fmt::format("the words after -- ({}): no input here takes any; use --set FIELD=VALUE",

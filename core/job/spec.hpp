@@ -104,6 +104,11 @@ class Spec {
   std::vector<Spec> modules;
   std::string module_name;
   Dialect dialect = Dialect::options;
+  /// The table of the last recipe's format, whose `paste` says how a plan is written back.
+  struct Recipe {
+    Value table;
+    bool is_command_line = false;
+  } recipe;
   /// The layers as the input spells them, where a plan must spell them again.
   std::string layer_symbols;
   Notes notes;
@@ -116,6 +121,8 @@ class Spec {
   std::vector<std::string> typed_properties;
   /// Facts that this format never holds, with how to give each.
   std::map<Field, std::string> needs;
+  /// Why the model that a recipe names was not found, and what to do.
+  std::string missing_model;
   /// Why the model is refused without a plugin or a census; empty for one that memest knows.
   std::string unknown_structure;
   /// What went wrong when such a model was read as a Llama-like one. Only a census makes up for it.

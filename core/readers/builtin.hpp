@@ -9,7 +9,7 @@ namespace memest {
 
 void read_hugging_face(const Input& input, Spec& spec);
 void read_model_args(const Input& input, Spec& spec);
-void read_launch_script(const Source& source, const ReadOptions& options, Spec& spec);
+void read_megatron(const Launch& launch, const std::string& path, Spec& spec);
 
 void read_accelerate(const Value& table, const Input& input, Spec& spec);
 void read_deepspeed(const Value& table, const Input& input, Spec& spec);

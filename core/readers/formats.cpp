@@ -1,20 +1,12 @@
 #include "readers/formats.hpp"
 
-#include <filesystem>
-
 #include "readers/builtin.hpp"
 #include "readers/catalog.hpp"
 #include "readers/family.hpp"
-#include "readers/hugging_face/hub.hpp"
-#include "readers/hugging_face/hub_cache.hpp"
-#include "readers/megatron/megatron.hpp"
-#include "readers/overrides.hpp"
 
 namespace memest {
 namespace {
 
-constexpr std::string_view kJobFormat = "memest";
-constexpr std::string_view kScriptFormat = "megatron";
 /// The marks of the built-in formats, apart from their tables so that only one table is parsed.
 constexpr std::string_view kMarksFile = "format_marks.yaml";
 
@@ -37,7 +29,7 @@ constexpr std::array<std::pair<std::string_view, void (*)(const Value&, const In
         {kJobFormat, without_table<read_job_file>},
         {kScriptFormat, without_table<refuse_script_as_document>},
         {"megatron-model-args", without_table<read_model_args>},
-        {"huggingface", without_table<read_hugging_face>},
+        {kModelFormat, without_table<read_hugging_face>},
         {"torchtitan", read_torchtitan},
         {"mindformers", read_mindformers},
         {"hyperparallel", read_hyperparallel},
@@ -50,6 +42,8 @@ TableReader table_then(Reader logic) {
   return [logic = std::move(logic)](const Value& table, const Input& input, Spec& spec) {
     const Section root(spec, input.document);
     apply_table(table, root, input.path);
+    root.count_as_harmless(kLaunchKey, "*");
+    root.count_as_harmless(std::string(kLaunchKey) + ".env", "*");
     if (logic) logic(input, spec);
     root.warn_of_unknown_keys();
   };
@@ -74,45 +68,6 @@ std::shared_ptr<Format> make_format(const Registry& registry, const std::string&
              }});
 }
 
-/// Whether a line of the text starts with one of these.
-bool has_line(std::string_view text, std::initializer_list<std::string_view> starts) {
-  return std::ranges::any_of(starts, [&](std::string_view start) {
-    return text.starts_with(start) || text.find(fmt::format("\n{}", start)) != std::string::npos;
-  });
-}
-
-bool is_python(const Source& source) {
-  const std::string_view first = std::string_view(source.text).substr(0, source.text.find('\n'));
-  if (first.starts_with("#!")) return first.find("python") != std::string::npos;
-  return source.name.ends_with(".py");
-}
-
-/// A launch script or a plain file of flags, which no document parser should see.
-bool is_script(const Source& source) {
-  const std::string_view text = source.text;
-  if (text.starts_with("#!") || has_line(text, {"#SBATCH", "export "}) ||
-      matches_any("*.sh *.bash *.slurm *.sbatch", source.name)) {
-    return !has_line(text, {"memest:", "MODEL_ARGS:"});
-  }
-  if (trim(text).starts_with('{')) return false;
-  if (text.size() > 2 && text.starts_with("--") && text[2] != '-') return true;
-  bool has_flags = false;
-  for (const std::string& line : split(text, "\n")) {
-    if (trim(line).starts_with('#')) continue;
-    const std::string key = fold_name(line.substr(0, line.find(':')));
-    if (line.find(':') != std::string::npos && (key == "modelargs" || key == "memest"))
-      return false;
-    has_flags = has_flags || std::ranges::any_of(split(line, " \t\"'("), is_training_flag);
-  }
-  return has_flags;
-}
-
-void begin_input(const Value& document, const std::string& name, Spec& spec) {
-  spec.begin_file();
-  spec.files.push_back(name);
-  spec.documents.push_back(document);
-}
-
 /// Whether any group holds: each of its keys is there or, after `!`, is not.
 bool has_any_group(const Value& document, const Value& groups) {
   return std::ranges::any_of(one_or_many(groups), [&](const Value& group) {
@@ -123,20 +78,28 @@ bool has_any_group(const Value& document, const Value& groups) {
   });
 }
 
-std::vector<std::string> matching_formats(const Value& document, const Shelf<Format>& formats) {
+/// Each format's name and marks.
+Value::Map all_marks(const Shelf<Format>& formats) {
   const Value builtin_marks = load_config(kMarksFile);
-  std::vector<std::string> names;
-  std::vector<std::pair<std::string, std::string>> beaten;
+  Value::Map marks;
   for (const Shelf<Format>::Entry* entry : formats.entries()) {
     const Value& listed = builtin_marks[entry->name];
-    const Value& marks = entry->origin.empty() && !listed.is_null() ? listed : entry->get().marks;
+    marks.emplace_back(entry->name,
+                       entry->origin.empty() && !listed.is_null() ? listed : entry->get().marks);
+  }
+  return marks;
+}
+
+std::vector<std::string> matching_formats(const Value& document, const Shelf<Format>& formats) {
+  std::vector<std::string> names;
+  std::vector<std::pair<std::string, std::string>> beaten;
+  for (const auto& [name, marks] : all_marks(formats)) {
     if (!has_any_group(document, marks.is_map() ? marks["any"] : marks) ||
         has_any_group(document, marks["unless"])) {
       continue;
     }
-    names.push_back(entry->name);
-    for (const Value& other : one_or_many(marks["beats"]))
-      beaten.emplace_back(entry->name, other.text());
+    names.push_back(name);
+    for (const Value& other : one_or_many(marks["beats"])) beaten.emplace_back(name, other.text());
   }
   std::vector<std::string> left = names;
   std::erase_if(left, [&](const std::string& name) {
@@ -152,6 +115,8 @@ std::vector<std::string> readable_formats(const Shelf<Format>& formats) {
   std::erase_if(names, [&](const std::string& name) { return !formats.find(name)->is_readable; });
   return names;
 }
+
+}  // namespace
 
 const Format& choose_format(const Value& document, const std::string& name,
                             const ReadOptions& options, const Shelf<Format>& formats) {
@@ -174,7 +139,16 @@ const Format& choose_format(const Value& document, const std::string& name,
   return *formats.find(matches.front());
 }
 
-}  // namespace
+Value::Map commands_of(const Shelf<Format>& formats) {
+  Value::Map commands;
+  for (const auto& [name, marks] : all_marks(formats)) {
+    for (const Value& command : one_or_many(marks["commands"]))
+      commands.emplace_back(command.text(), name);
+  }
+  std::ranges::stable_partition(commands,
+                                [](const auto& each) { return !each.first.starts_with('*'); });
+  return commands;
+}
 
 void add_format(Registry& registry, const std::string& name, const std::string& origin,
                 std::function<Value()> data, Reader logic) {
@@ -201,63 +175,6 @@ void add_builtin_readers(Registry& registry) {
                          own != kBuiltinReaders.end() ? own->second : table_then({}));
     });
   }
-}
-
-void read_document(const Value& document, const std::string& name, const ReadOptions& options,
-                   Spec& spec) {
-  if (!document.is_map()) {
-    refuse("{}: {}; a config is a mapping of `key: value` lines, with a space after each colon",
-           name, document.is_null() ? "the file is empty" : "the file holds no keys");
-  }
-  // A job file says what it is, and so needs no data file to be parsed.
-  if (options.format.empty() && !look_up(document, kJobFormat).is_null()) {
-    begin_input(document, name, spec);
-    return read_job_file({document, name, options}, spec);
-  }
-  const Format& format = choose_format(document, name, options, spec.registry().formats);
-  if (!format.is_readable) {
-    refuse("{}: this is a {} file, which memest cannot read yet; write its sizes as a job file",
-           name, format.name);
-  }
-  const bool takes_overrides = to_flag(format.data["overrides"]).value_or(false);
-  spec.took_arguments = spec.took_arguments || takes_overrides;
-  const Value whole =
-      takes_overrides ? with_overrides(document, options.script.arguments) : document;
-  begin_input(whole, name, spec);
-  const Job earlier = spec.job();
-  format.read({whole, name, options}, spec);
-  if (format.name != kJobFormat) claim_model(earlier, name, false, spec);
-}
-
-void read_text(const Source& source, const ReadOptions& options, Spec& spec) {
-  if (options.format.empty() && is_python(source)) {
-    refuse(
-        "{}: this is Python, which memest never runs. Pass the config or the flags that it gives "
-        "its framework, or the model's config.json with options",
-        source.name);
-  }
-  if (options.format.empty() ? is_script(source) : options.format == kScriptFormat) {
-    spec.took_arguments = spec.took_arguments || source.text.find('$') != std::string::npos;
-    begin_input({}, source.name, spec);
-    const Job earlier = spec.job();
-    read_launch_script(source, options, spec);
-    return claim_model(earlier, source.name, false, spec);
-  }
-  read_document(parse_document(source, spec.notes.warnings), source.name, options, spec);
-}
-
-void read_file(const std::string& path, const ReadOptions& options, Spec& spec) {
-  std::error_code ignored;
-  const bool is_folder = std::filesystem::is_directory(path, ignored);
-  if (is_folder || (path != "-" && !std::filesystem::exists(path, ignored))) {
-    if (const std::optional<FoundModel> model = find_model(path, "", spec.notes.warnings)) {
-      if (!model->note.empty()) spec.notes.assumptions.push_back(model->note);
-      return read_document(model->config, model->name, options, spec);
-    }
-    if (!is_folder && is_meant_as_hub_id(path)) refuse("{}", how_to_get_model(path));
-  }
-  read_text(read_source(is_folder ? (std::filesystem::path(path) / "config.json").string() : path),
-            options, spec);
 }
 
 }  // namespace memest

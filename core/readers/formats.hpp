@@ -10,13 +10,20 @@
 
 namespace memest {
 
+constexpr std::string_view kJobFormat = "memest";
+constexpr std::string_view kScriptFormat = "megatron";
+constexpr std::string_view kModelFormat = "huggingface";
+/// Under this key a recipe's rules find its file's name and what its script says around the flags.
+constexpr std::string_view kLaunchKey = "launch";
+
 struct ReadOptions {
   std::string format;  ///< Forces the format; empty tells it from the content.
   ScriptInputs script;
 };
 
-/// Adds one input to `spec`, over all before it. A folder stands for its config.json.
-void read_file(const std::string& path, const ReadOptions& options, Spec& spec);
+/// Adds each input to `spec`, over all before it, but a recipe always over its model. Text is a
+/// path, a folder or a hub id, and anything else is a config.
+void read_inputs(const Value::List& inputs, const ReadOptions& options, Spec& spec);
 void read_text(const Source& source, const ReadOptions& options, Spec& spec);
 void read_document(const Value& document, const std::string& name, const ReadOptions& options,
                    Spec& spec);
@@ -42,7 +49,16 @@ struct Format {
   Value marks;              ///< Null for a built-in, whose marks are in an index.
   Value data;               ///< Its file, merged over its base's.
   Reader read;
+
+  /// It names a model, and does not describe it.
+  bool is_recipe() const { return !data["model"].is_null(); }
 };
+
+/// The one format that the options name or whose marks the document has. Throws if there is none.
+const Format& choose_format(const Value& document, const std::string& name,
+                            const ReadOptions& options, const Shelf<Format>& formats);
+/// The commands that start training, as a `Marker` takes them, each with its format's name.
+Value::Map commands_of(const Shelf<Format>& formats);
 
 /// `data` parses the format's file, and is called when the format is first used. `logic` runs
 /// after the file's rules.

@@ -1,12 +1,10 @@
 #include "readers/overrides.hpp"
 
-#include "readers/document/document.hpp"
 #include "support/text.hpp"
 
 namespace memest {
 namespace {
 
-/// `value` under a dotted path, in place of any key that differs only in spelling.
 Value with_value(const Value& map, std::span<const std::string> path, const Value& value) {
   if (path.empty()) return value;
   Value::Map entries = map.map();
@@ -17,30 +15,83 @@ Value with_value(const Value& map, std::span<const std::string> path, const Valu
   return entries;
 }
 
+bool is_flag(std::string_view word) {
+  return word.starts_with("--") ||
+         (word.size() == 2 && word[0] == '-' && std::isalpha(word[1]) != 0);
+}
+
+/// Such as `a.b=1`, or Hydra's `+a.b=1`.
+bool is_assignment(std::string_view word) {
+  const std::size_t equals = word.find('=');
+  return equals != std::string::npos && equals > 0 &&
+         std::ranges::all_of(word.substr(0, equals), [](unsigned char letter) {
+           return std::isalnum(letter) != 0 ||
+                  std::string_view("_.+-@/").find(static_cast<char>(letter)) != std::string::npos;
+         });
+}
+
+/// Text that only starts like YAML, as a regular expression may, is text.
+Value value_of(const std::string& text) {
+  try {
+    return parse_option_value(text);
+  } catch (const InputError&) {
+    return text;
+  }
+}
+
 }  // namespace
 
-Value with_overrides(const Value& document, const std::vector<std::string>& words) {
-  const auto origin = std::make_shared<const std::string>("the words after --");
-  Value result = document;
+std::vector<Override> parse_overrides(std::span<const ScriptWord> words, const std::string& file) {
+  const auto origin = std::make_shared<const std::string>(file);
+  std::vector<Override> overrides;
   for (auto word = words.begin(); word != words.end(); ++word) {
-    const bool is_flag = word->starts_with("--");
-    const std::size_t equals = word->find('=');
-    const std::size_t start = is_flag ? 2 : 0;
-    std::vector<std::string> path = split(fold_key(word->substr(start, equals - start)), ".");
-    if (path.empty() || path.size() > kDeepestNesting || (!is_flag && equals == std::string::npos))
-      refuse("after --: {} is no override; write --SECTION.KEY VALUE", in_quotes(*word));
-    const int number = static_cast<int>(word - words.begin()) + 1;
+    Override& next = overrides.emplace_back(Override{.unknown = word->unknown});
+    const std::string& text = word->text;
+    const int line = word->line;
+    if (!is_flag(text) && !is_assignment(text)) {
+      next.value = Value(text).located(origin, line);
+      continue;
+    }
+    const std::size_t start = std::min(text.find_first_not_of("+-"), text.size());
+    const std::size_t equals = text.find('=');
+    next.key = fold_key(text.substr(start, equals - start));
     Value::List values;
-    if (equals != std::string::npos) values.push_back(parse_option_value(word->substr(equals + 1)));
-    while (equals == std::string::npos && word + 1 != words.end() && !word[1].starts_with("--"))
-      values.push_back(parse_option_value(*++word));
+    if (equals != std::string::npos) values.push_back(value_of(text.substr(equals + 1)));
+    while (equals == std::string::npos && word + 1 != words.end() && !is_flag(word[1].text) &&
+           (values.empty() || (!is_assignment(word[1].text) && !word[1].is_unset))) {
+      values.push_back(value_of((++word)->text));
+      next.unknown.insert(next.unknown.end(), word->unknown.begin(), word->unknown.end());
+    }
     if (values.empty()) {
-      const bool is_off = path.back().starts_with("no_");
-      path.back().erase(0, is_off ? 3 : 0);
+      const std::size_t name = next.key.rfind('.') + 1;
+      const bool is_off = next.key.compare(name, 3, "no_") == 0;
+      next.key.erase(name, is_off ? 3 : 0);
       values.emplace_back(!is_off);
     }
-    const Value value = values.size() == 1 ? values.front() : Value(values);
-    result = with_value(result, path, value.located(origin, number));
+    next.value = (values.size() == 1 ? values.front() : Value(values)).located(origin, line);
+  }
+  return overrides;
+}
+
+Value with_key(const Value& document, std::string_view key, const Value& value) {
+  const std::vector<std::string> path = split(key, ".");
+  if (path.empty() || path.size() > kDeepestNesting)
+    refuse("{}: {} is no key; write --SECTION.KEY VALUE", value.place(), in_quotes(key));
+  return with_value(document, path, value);
+}
+
+Value with_overrides(const Value& document, const std::vector<std::string>& words) {
+  std::vector<ScriptWord> numbered;
+  numbered.reserve(words.size());
+  for (const std::string& word : words)
+    numbered.push_back({word, static_cast<int>(numbered.size()) + 1});
+  Value result = document;
+  for (const Override& each : parse_overrides(numbered, "the words after --")) {
+    if (each.key.empty()) {
+      refuse("after --: {} is no override; write --SECTION.KEY VALUE",
+             in_quotes(words[each.value.line() - 1]));
+    }
+    result = with_key(result, each.key, each.value);
   }
   return result;
 }

@@ -62,7 +62,6 @@ class Section {
   /// False for a command line, whose flags are sorted before they come here.
   bool reports_keys() const { return prefix_ != "--"; }
   void count_as_known(std::string_view key) const;
-  bool is_known(std::string_view key) const { return known_->paths.contains(path_ + fold_key(key)); }
   /// Names keys of the mapping at `path`, which may be empty, that need no warning. A name may
   /// start or end with `*`.
   void count_as_harmless(std::string_view path, const std::string& names) const;

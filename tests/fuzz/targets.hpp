@@ -37,8 +37,9 @@ inline void repeats(std::string_view text) {
 
 inline void shell(std::string_view text) {
   const ScriptInputs inputs{{{"TP", "2"}}, {"first", "8"}};
-  const Launch launch = read_launch(decode_source("run.sh", text), inputs,
-                                    [](std::string_view word) { return word.starts_with("--n"); });
+  const Launch launch =
+      read_launch(decode_source("run.sh", text), inputs,
+                  {[](std::string_view word) { return word.starts_with("--n"); }});
   for (const ScriptWord& word : launch.arguments)
     expect(!word.is_conditional || !word.unknown.empty(), "a doubtful word has a remedy");
 }

@@ -241,6 +241,33 @@ Value with_implied_flags(const Value& priced) {
   return priced;
 }
 
+/// The words that one entry of MODEL_ARGS stands for. True and false switch the flag on and off.
+std::vector<ScriptWord> words_of_entry(const std::string& key, const Value& value,
+                                       const std::string& path, const ScriptInputs& given) {
+  std::vector<ScriptWord> words = {{key.starts_with("--") ? key : "--" + key, value.line()}};
+  if (value.is_null()) return words;
+  const bool is_list = value.is_list() && matches_any(kLists, words[0].text.substr(2));
+  for (const Value& item : is_list ? value.list() : Value::List{value})
+    words.push_back(expand_variables(Entry{item}.text(), path, value.line(), given));
+  if (is_list || !words.back().unknown.empty() || parse_number(words.back().text)) return words;
+  if (const std::optional<bool> is_on = to_flag(words.back().text)) words.resize(*is_on ? 1 : 0);
+  return words;
+}
+
+}  // namespace
+
+bool is_training_flag(std::string_view word) {
+  return matches_any(
+      "__num_layers __hidden_size __seq_length __micro_batch_size __tensor_model_parallel_size",
+      fold_key(word.substr(0, word.find('='))));
+}
+
+void follow_in_flags(Spec& spec, Field field, Follower::Rule rule) {
+  // The runtime is the first thing that a file of flags states.
+  if (spec.job().level_of(field) == spec.job().level_of(Field::runtime))
+    spec.follow(field, std::move(rule), std::string(spec.origin(field)));
+}
+
 void read_megatron(const Launch& launch, const std::string& path, Spec& spec) {
   auto [priced, given] = gather_flags(launch, path, spec);
   priced = with_implied_flags(priced);
@@ -274,37 +301,6 @@ void read_megatron(const Launch& launch, const std::string& path, Spec& spec) {
   read_megatron_training(flags, spec);
   read_megatron_kernels(flags, given, launch, spec);
   read_megatron_demands(given, spec);
-}
-
-/// The words that one entry of MODEL_ARGS stands for. True and false switch the flag on and off.
-std::vector<ScriptWord> words_of_entry(const std::string& key, const Value& value,
-                                       const std::string& path, const ScriptInputs& given) {
-  std::vector<ScriptWord> words = {{key.starts_with("--") ? key : "--" + key, value.line()}};
-  if (value.is_null()) return words;
-  const bool is_list = value.is_list() && matches_any(kLists, words[0].text.substr(2));
-  for (const Value& item : is_list ? value.list() : Value::List{value})
-    words.push_back(expand_variables(Entry{item}.text(), path, value.line(), given));
-  if (is_list || !words.back().unknown.empty() || parse_number(words.back().text)) return words;
-  if (const std::optional<bool> is_on = to_flag(words.back().text)) words.resize(*is_on ? 1 : 0);
-  return words;
-}
-
-}  // namespace
-
-bool is_training_flag(std::string_view word) {
-  return matches_any(
-      "__num_layers __hidden_size __seq_length __micro_batch_size __tensor_model_parallel_size",
-      fold_key(word.substr(0, word.find('='))));
-}
-
-void follow_in_flags(Spec& spec, Field field, Follower::Rule rule) {
-  // The runtime is the first thing that a file of flags states.
-  if (spec.job().level_of(field) == spec.job().level_of(Field::runtime))
-    spec.follow(field, std::move(rule), std::string(spec.origin(field)));
-}
-
-void read_launch_script(const Source& source, const ReadOptions& options, Spec& spec) {
-  read_megatron(read_launch(source, options.script, is_training_flag), source.name, spec);
 }
 
 void read_model_args(const Input& input, Spec& spec) {

@@ -48,6 +48,27 @@ void state_constants(const Value& fields, const std::string& origin, Spec& spec)
   }
 }
 
+Value Rules::renamed_set(Field field, const Entry& entry) {
+  const Value& words = setting("choices", info(field).name);
+  Value::List items;
+  for (const Value& listed : one_or_many(entry.value)) {
+    const std::string whole = Entry{listed}.text();
+    const bool is_pattern = whole.find_first_of("([|") != std::string::npos;
+    for (const std::string& path : split(whole, is_pattern ? "" : ", ")) {
+      // Of a path such as `model.layers.*.mlp.up_proj`, the last name tells the matrix.
+      const std::string name = path.substr(is_pattern ? 0 : path.find_last_of(".*") + 1);
+      Value meant = words[path].is_null() ? words[name] : words[path];
+      if (meant.is_null() && !find_choice(info(field).type.choices, name)) {
+        meant = words["*"];
+        keys_.front().unmodelled({path, entry.key}, "priced as " + to_text(meant));
+      }
+      for (const Value& item : meant.is_null() ? Value::List{name} : one_or_many(meant))
+        items.push_back(item);
+    }
+  }
+  return items;
+}
+
 void Rules::state(Field field, const Value& rule, Spec& spec) {
   const FieldType& type = info(field).type;
   const bool is_constant = is_constant_rule(rule, type.choices) || !rule["word"].is_null();
@@ -73,6 +94,8 @@ void Rules::state(Field field, const Value& rule, Spec& spec) {
   const Value& words = setting("choices", info(field).name);
   if (type.form == FieldType::Form::names) {
     value = renamed_items(value, words);
+  } else if (type.form == FieldType::Form::set && !words["*"].is_null()) {
+    value = renamed_set(field, entry);
   } else if (const Value& renamed = words[entry.text()]; !renamed.is_null()) {
     value = renamed;
   }
@@ -116,6 +139,7 @@ void Rules::state_fields(Spec& spec) {
     window_kinds_ = spec.job().sliding_layers().list().size() > 1 ? 2 : 1;
   }
   state_layers(spec);
+  add_followers(spec);
   for (const auto& [name, remedy] : table_["needs"].map()) {
     if (const std::optional<Field> field = find_field(name)) spec.needs[*field] = remedy.text();
   }

@@ -7,7 +7,7 @@ namespace memest {
 namespace {
 
 constexpr std::string_view kTableKeys =
-    "fields read defaults derived aliases choices unmodelled assumptions refused needs";
+    "fields read follow defaults derived aliases choices unmodelled assumptions refused needs";
 
 [[noreturn]] void refuse_shape(const Value& value, std::string_view name, std::string_view shape) {
   refuse("{}: {} must be {}, not {}", value.place(), printable(name), shape,
@@ -199,10 +199,7 @@ void visit_arithmetic(const std::string& text, const Value& located, const KeyVi
     if (text.find('-') != std::string::npos && is_key_name(fold_key(text)) && !parse_number(text))
       refuse("write the key {} with underscores, or a subtraction with spaces", in_quotes(text));
     const Expression parsed(text, [&](std::string_view name) {
-      if (name.starts_with(kFieldPrefix) && !find_field(name.substr(kFieldPrefix.size()))) {
-        refuse("{} names no field{}", in_quotes(name),
-               suggestion(name.substr(kFieldPrefix.size()), field_names()));
-      }
+      if (name.starts_with(kFieldPrefix)) job_reader(name.substr(kFieldPrefix.size()));
       visit(std::string(name));
       return 0;
     });
@@ -257,6 +254,18 @@ void visit_keys(const Value& table, const KeyVisitor& visit) {
     const std::optional<Field> field = field_of(name);
     visit_rule(rule, visit, field ? info(*field).type.choices : "");
   }
+  for (const auto& [name, rule] : mapping_or_null(table["follow"], "follow")) {
+    const std::optional<Field> field = find_field(name);
+    if (!field)
+      refuse("{}: unknown field {}{}", rule.place(), in_quotes(name),
+             suggestion(name, field_names()));
+    visit_rule(rule, visit, info(*field).type.choices);
+  }
+  visit_rule(table["model"], visit);
+  for (const auto& [key, rule] : mapping_or_null(table["files"], "files")) {
+    visit(key);
+    if (rule["folder"].is_text()) visit(rule["folder"].text());
+  }
   for (const auto& [key, rule] : mapping_or_null(table["derived"], "derived"))
     visit_rule(rule, visit);
   for (const auto& [key, others] : mapping_or_null(table["aliases"], "aliases")) {
@@ -304,15 +313,22 @@ void check_family_file(const Value& data, const std::string& name) {
 
 void check_format_file(const Value& data, const std::string& name) {
   check_file(data, name, "memest_format",
-             "marks runtime readable overrides unset harmless sections");
+             "marks runtime readable overrides unset harmless sections model files paste");
+  for (const auto& [key, rule] : mapping_or_null(data["files"], "files")) {
+    check_keys(rule, "the file " + key, "is presets stock folder");
+    if (!rule.is_null()) check_text(rule["is"], "is");
+    check_optional_texts(rule, {"stock", "folder"});
+    mapping_or_null(rule["presets"], "presets");
+  }
   check_flags(data, {"readable", "overrides"});
   check_optional_texts(data, {"runtime", "unset"});
   check_constant("runtime", data["runtime"]);
   const Value& marks = data["marks"];
-  if (marks.is_map()) check_keys(marks, "marks", "any unless beats");
-  if (marks.is_map() && marks["any"].is_null()) refuse("{}: marks needs `any`", marks.place());
-  for (const Value& list :
-       {marks.is_map() ? marks["any"] : marks, marks["unless"], marks["beats"]}) {
+  if (marks.is_map()) check_keys(marks, "marks", "any unless beats commands");
+  if (marks.is_map() && marks["any"].is_null() && marks["commands"].is_null())
+    refuse("{}: marks needs `any` or `commands`", marks.place());
+  for (const Value& list : {marks.is_map() ? marks["any"] : marks, marks["unless"], marks["beats"],
+                            marks["commands"]}) {
     for (const Value& group : one_or_many(list)) check_text(group, "a mark");
   }
   check_format_table(data);

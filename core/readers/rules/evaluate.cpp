@@ -173,6 +173,11 @@ Rules::Found Rules::name_value(const std::string& name) {
   if (const std::size_t at = name.find(".item."); at != std::string::npos)
     return item_of(name.substr(0, at), name.substr(at + std::string_view(".item.").size()));
   if (name == "window_kinds") return {{window_kinds_, "layer_types"}};
+  if (name.starts_with(kModulePrefix)) {
+    const std::string module = name.substr(kModulePrefix.size());
+    return {
+        {std::ranges::count(keys_.front().spec().modules, module, &Spec::module_name) > 0, name}};
+  }
   if (name.starts_with(kFieldPrefix)) {
     const std::string rest = name.substr(kFieldPrefix.size());
     if (const std::optional<Field> field = find_field(rest)) {

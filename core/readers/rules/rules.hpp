@@ -10,6 +10,7 @@
 namespace memest {
 
 constexpr std::string_view kFieldPrefix = "field.";
+constexpr std::string_view kModulePrefix = "has_module.";
 constexpr std::string_view kTopPrefix = "top.";
 /// What a rule can ask of a key, after a dot.
 constexpr std::string_view kKeyProperties = "count stated bytes item from_1";
@@ -53,6 +54,9 @@ Target find_target(const std::string& name, Spec& spec);
 /// The layers of a job, once the options have had their say.
 Count foreseen_layers(const Spec& spec);
 
+/// How to read `NAME` or `NAME.WORD` of a job, for a field or a quantity. Throws the cause.
+std::function<double(const Job&)> job_reader(std::string_view name);
+
 /// The shortest start of a pattern that gives all of it when repeated.
 Value shortest_period(Value::List items);
 
@@ -87,6 +91,7 @@ class Rules {
   /// Lets rules read another part's keys as `name.KEY`. The part must outlive this.
   void add_part(const std::string& name, Rules& part) { parts_[name] = &part; }
 
+  Entry value_of(const Value& rule) { return evaluate(rule).entry; }
   /// States the constant fields, and every field for which a rule gives something.
   void state_fields(Spec& spec);
   /// Lists the notes whose conditions hold, and throws for such an entry of `refused`.
@@ -128,6 +133,11 @@ class Rules {
   static Found because_of(const Found& cause, const Value& value);
 
   void state(Field field, const Value& rule, Spec& spec);
+  /// The items of a set in memest's words.
+  Value renamed_set(Field field, const Entry& entry);
+  /// A rule with the file's keys filled in, which then needs only a job.
+  Follower::Rule compile(Field field, const Value& rule, bool is_condition);
+  void add_followers(Spec& spec);
   void state_for_plugin(const std::string& name, const Value& rule, Spec& spec);
   /// Of a part's property; null where the rule gives nothing.
   Value property_value(const std::string& part, const std::string& name, const Value& rule);

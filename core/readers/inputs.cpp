@@ -1,0 +1,193 @@
+// From the inputs that a person names to their readers, in the right order.
+
+#include <filesystem>
+
+#include "readers/builtin.hpp"
+#include "readers/family.hpp"
+#include "readers/given.hpp"
+#include "readers/hugging_face/hub.hpp"
+#include "readers/hugging_face/hub_cache.hpp"
+#include "readers/megatron/megatron.hpp"
+#include "readers/overrides.hpp"
+
+namespace memest {
+namespace {
+
+/// Whether a line of the text starts with one of these.
+bool has_line(std::string_view text, std::initializer_list<std::string_view> starts) {
+  return std::ranges::any_of(starts, [&](std::string_view start) {
+    return text.starts_with(start) || text.find(fmt::format("\n{}", start)) != std::string::npos;
+  });
+}
+
+bool is_python(const Source& source) {
+  const std::string_view first = std::string_view(source.text).substr(0, source.text.find('\n'));
+  if (first.starts_with("#!")) return first.find("python") != std::string::npos;
+  return source.name.ends_with(".py");
+}
+
+/// Whether the first line that says anything starts a recipe's command, as one that is pasted does.
+bool starts_with_command(std::string_view text, const Shelf<Format>& formats) {
+  for (const std::string& line : split(text, "\n")) {
+    const std::vector<std::string> words = split(line, " \t");
+    if (words.empty() || words[0].starts_with('#')) continue;
+    if (words[0].find(':') != std::string::npos || words.size() < 2) return false;
+    if (matches_any("python* accelerate torchrun deepspeed", words[0]) && words[1] != "=")
+      return true;
+    const bool sets_variable = words[0].find('=') != std::string::npos && !words[0].ends_with('=');
+    return (sets_variable && line.ends_with('\\')) ||
+           std::ranges::any_of(commands_of(formats), [&](const auto& command) {
+             return text.find(command.first + " ") != std::string::npos;
+           });
+  }
+  return false;
+}
+
+/// A launch script or a plain file of flags, which no document parser should see.
+bool is_script(const Source& source, const Shelf<Format>& formats) {
+  const std::string_view text = source.text;
+  if (text.starts_with("#!") || has_line(text, {"#SBATCH", "export "}) ||
+      matches_any("*.sh *.bash *.slurm *.sbatch", source.name)) {
+    return !has_line(text, {"memest:", "MODEL_ARGS:"});
+  }
+  if (trim(text).starts_with('{')) return false;
+  if (text.size() > 2 && text.starts_with("--") && text[2] != '-') return true;
+  if (starts_with_command(text, formats)) return true;
+  bool has_flags = false;
+  for (const std::string& line : split(text, "\n")) {
+    if (trim(line).starts_with('#')) continue;
+    const std::string key = fold_name(line.substr(0, line.find(':')));
+    if (line.find(':') != std::string::npos && (key == "modelargs" || key == "memest"))
+      return false;
+    has_flags = has_flags || std::ranges::any_of(split(line, " \t\"'("), is_training_flag);
+  }
+  return has_flags;
+}
+
+Given open_document(const Value& document, const std::string& name, const ReadOptions& options,
+                    const Spec& spec) {
+  if (!document.is_map()) {
+    refuse("{}: {}; a config is a mapping of `key: value` lines, with a space after each colon",
+           name, document.is_null() ? "the file is empty" : "the file holds no keys");
+  }
+  // A job file says what it is, and so needs no data file to be parsed.
+  if (options.format.empty() && !look_up(document, kJobFormat).is_null()) return {name, document};
+  const Format& format = choose_format(document, name, options, spec.registry().formats);
+  if (!format.is_readable) {
+    refuse("{}: this is a {} file, which memest cannot read yet; write its sizes as a job file",
+           name, format.name);
+  }
+  return {name, document, &format};
+}
+
+Given open_script(const Source& source, const ReadOptions& options, Spec& spec) {
+  const Shelf<Format>& formats = spec.registry().formats;
+  const Value commands = options.format == kScriptFormat ? Value() : commands_of(formats);
+  Marker marker{is_training_flag};
+  for (const auto& [command, format] : commands.map()) marker.commands.push_back(command);
+  spec.took_arguments = spec.took_arguments || source.text.find('$') != std::string::npos;
+  Given given{.name = source.name, .launch = read_launch(source, options.script, marker)};
+  if (given.launch->command.empty()) return given;
+  given.format = formats.find(options.format.empty() ? commands[given.launch->command].text()
+                                                     : options.format);
+  return given;
+}
+
+Given open_text(const Source& source, const ReadOptions& options, Spec& spec) {
+  if (options.format.empty() && is_python(source)) {
+    refuse(
+        "{}: this is Python, which memest never runs. Pass the config or the flags that it gives "
+        "its framework, or the model's config.json with options",
+        source.name);
+  }
+  const Shelf<Format>& formats = spec.registry().formats;
+  const Format* forced = options.format.empty() ? nullptr : formats.find(options.format);
+  const bool may_be_script = options.format.empty() || (forced != nullptr && forced->is_recipe());
+  if (options.format == kScriptFormat || (may_be_script && is_script(source, formats)))
+    return open_script(source, options, spec);
+  return open_document(parse_document(source, spec.notes.warnings), source.name, options, spec);
+}
+
+Given open_file(const std::string& path, const ReadOptions& options, Spec& spec) {
+  std::error_code ignored;
+  const bool is_folder = std::filesystem::is_directory(path, ignored);
+  if (is_folder || (path != "-" && !std::filesystem::exists(path, ignored))) {
+    if (const std::optional<FoundModel> model = find_model(path, "", spec.notes.warnings)) {
+      if (!model->note.empty()) spec.notes.assumptions.push_back(model->note);
+      return open_document(model->config, model->name, {}, spec);
+    }
+    if (!is_folder && is_meant_as_hub_id(path)) refuse("{}", how_to_get_model(path));
+  }
+  return open_text(
+      read_source(is_folder ? (std::filesystem::path(path) / "config.json").string() : path),
+      options, spec);
+}
+
+bool is_recipe(const Given& given) { return given.format != nullptr && given.format->is_recipe(); }
+
+/// A recipe lies over its model, and under the files that say how it is launched.
+void order_around_recipe(std::vector<Given>& inputs) {
+  const auto is_model = [](const Given& given) {
+    return given.format != nullptr && given.format->name == kModelFormat;
+  };
+  if (std::ranges::none_of(inputs, is_recipe)) return;
+  std::ranges::stable_partition(inputs, is_model);
+  std::stable_partition(inputs.begin(), std::ranges::find_if(inputs, is_recipe) + 1,
+                        [](const Given& given) {
+                          return given.format == nullptr || is_recipe(given) ||
+                                 given.format->data["fields"]["runtime"].is_null();
+                        });
+}
+
+void read_all(std::vector<Given> inputs, const ReadOptions& options, Spec& spec) {
+  order_around_recipe(inputs);
+  for (const Given& given : inputs)
+    is_recipe(given) ? read_recipe(given, inputs, options, spec) : read_given(given, options, spec);
+}
+
+}  // namespace
+
+void begin_input(const Value& document, const std::string& name, Spec& spec) {
+  spec.begin_file();
+  spec.files.push_back(name);
+  spec.documents.push_back(document);
+}
+
+void read_given(const Given& given, const ReadOptions& options, Spec& spec) {
+  const bool takes_overrides =
+      given.format != nullptr && to_flag(given.format->data["overrides"]).value_or(false);
+  spec.took_arguments = spec.took_arguments || takes_overrides;
+  const Value whole =
+      takes_overrides ? with_overrides(given.document, options.script.arguments) : given.document;
+  begin_input(whole, given.name, spec);
+  if (!given.launch && (given.format == nullptr || given.format->name == kJobFormat))
+    return read_job_file({whole, given.name, options}, spec);
+  const Job earlier = spec.job();
+  if (given.launch) {
+    read_megatron(*given.launch, given.name, spec);
+  } else {
+    given.format->read({whole, given.name, options}, spec);
+  }
+  claim_model(earlier, given.name, false, spec);
+}
+
+void read_inputs(const Value::List& inputs, const ReadOptions& options, Spec& spec) {
+  std::vector<Given> opened;
+  opened.reserve(inputs.size());
+  for (const Value& input : inputs) {
+    opened.push_back(input.is_text() ? open_file(input.text(), options, spec)
+                                     : open_document(input, "the config", options, spec));
+  }
+  read_all(std::move(opened), options, spec);
+}
+
+void read_document(const Value& document, const std::string& name, const ReadOptions& options,
+                   Spec& spec) {
+  read_all({open_document(document, name, options, spec)}, options, spec);
+}
+
+void read_text(const Source& source, const ReadOptions& options, Spec& spec) {
+  read_all({open_text(source, options, spec)}, options, spec);
+}
+
+}  // namespace memest
