@@ -40,7 +40,8 @@ muon:
 adamw_8bit:
   aliases: [adam_8bit, adamw_bnb_8bit]
   state:
-    Adam moments: {bytes: 2 * (1 + 4 / 256)}
+    Adam moments: {bytes: 2}
+    scales of the moments: {bytes: 2 * 4 / 256, paged: false}
 
 # torchao has an fp32 scale for each 128 of its 4-bit moments.
 adamw_4bit:

@@ -248,12 +248,14 @@ void bind_results(Binder& binder) {
       .def("document",
            [](Self& self, bool verbose, std::optional<int> stage) {
              return to_python(
-                 run_document(self.idle().estimate(), {.verbose = verbose, .stage = stage}));
+                 run_document(self.idle().estimate(),
+                              with_phases(self.idle(), {.verbose = verbose, .stage = stage})));
            })
       .def("table",
            [](Self& self, bool verbose, std::optional<int> stage) {
              return to_python(
-                 run_table(self.idle().estimate(), {.verbose = verbose, .stage = stage}));
+                 run_table(self.idle().estimate(),
+                           with_phases(self.idle(), {.verbose = verbose, .stage = stage})));
            })
       .def("svg", [](Self& self) { return to_python(plot_svg(self.idle())); })
       .def("get",

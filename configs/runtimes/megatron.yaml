@@ -42,6 +42,7 @@ costless: [attention_dropout, activation, rotary_fraction, rotary_joined]
 
 # What is missing where a field is priced in part, or where words help. The engine lists the rest.
 unpriced:
+  objective: its loss is priced as a cross-entropy over every token
   loss=chunked: priced as in_place, which keeps all the logits (saves memory)
   lora_rank: the activations of LoRA adapters; frozen layers are priced as if trained
 

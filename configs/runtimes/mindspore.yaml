@@ -22,6 +22,7 @@ defaults:
 
 # What is missing where a field is priced in part, or where words help. The engine lists the rest.
 unpriced:
+  objective: its loss is priced as a cross-entropy over every token
   lora_rank: the activations of LoRA adapters; frozen layers are priced as if trained
   loss: only MindFormers' own cross-entropy is priced
   moe_dispatcher: only the all-to-all dispatcher is priced

@@ -4,7 +4,9 @@ validation: live tensors match PyTorch, FSDP and DeepSpeed on a CPU; the GPU's p
 unmeasured:
   optimizer: {optimizer: sgd sgd_no_momentum amsgrad muon adamw_8bit adafactor}
   offload: offload_optimizer + offload_params + offload_activations
-  quantised weights: quantize
+  objective: {objective: kto reward grpo ppo}
+  quantised weights: {quantize: int8 int4}
+  quantised experts: quantize_experts
   loss kernel: loss
   tp, pp, cp or ep: tp * pp * cp * ep > 1
   selective recompute: {recompute: selective}
@@ -33,8 +35,8 @@ defaults:
   fused_expert_gate: true
   recompute_ops: [mlp, moe]
 
-# A fused kernel draws its dropout mask again.
-costless: [attention_dropout]
+# A fused kernel draws its dropout mask again, and needs no mask for padding.
+costless: [attention_dropout, dense_mask]
 
 # What is missing where a field is priced in part, or where words help. The engine lists the rest.
 unpriced:
@@ -42,7 +44,6 @@ unpriced:
   offload_ops: these tensors are priced as kept (saves memory)
   deferred_output_grads: the deferred tensors are not counted (adds memory)
   moe_dispatcher: only the all-to-all dispatcher is priced
-  dense_mask: a padding mask; sequences are priced as unpadded (adds memory)
 
 slots:
   embedding.activations: torch_embedding

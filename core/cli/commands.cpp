@@ -44,8 +44,8 @@ Response run(const Request& request) {
   const std::vector<Drawing> drawings = wanted_drawings(request);
   Evaluator evaluator = request.evaluator();
   const Estimate& estimate = evaluator.estimate();
-  const ReportOptions options{request.colour, request.has("verbose"),
-                              request.whole_number("stage")};
+  const ReportOptions options = with_phases(
+      evaluator, {request.colour, request.has("verbose"), request.whole_number("stage")});
   const bool fails =
       request.has("fit") && !evaluator.mem_fit(estimate.required_bytes, request.size("tolerance"),
                                                request.size("margin"));

@@ -26,7 +26,12 @@ Check Engine::resolve(const Job& stated, bool keeps_names, const Tracer* tracer)
     trains_earlier = trains_earlier || !module.job().freeze();
   }
   decoder_.start(home, trains_earlier);
-  return {};
+  if (!scores_tokens(job_.objective()) || job_.only_infers || job_.is_critic) {
+    phases_.reset();
+    return {};
+  }
+  if (!phases_) phases_ = std::make_unique<Phases>(*this);
+  return phases_->resolve(stated, keeps_names);
 }
 
 const char* Engine::refusal() const {
@@ -74,6 +79,7 @@ Check Engine::price() {
   for (std::size_t index = 0; index < cells().size(); ++index) price_cell(index);
   previous_blocks_.clear();
   overhead_ = overhead_of(model_, job_);
+  if (Check problem = phases_ ? phases_->price() : Check()) return problem;
   for (int stage = 0; stage < job_.pp(); ++stage) price_stage(stage);
   if (!(neediest().required.high < kLargestSize)) {
     return Problem{Field::hidden, "too large",
@@ -192,6 +198,7 @@ void Engine::price_stage(int stage) {
       forward.append(block->forward, count);
       saved += count * block->saved;
       cost.pass_seconds += count * (block->time.forward + block->time.backward);
+      cost.forward_seconds += count * block->time.forward;
       cost.once_seconds += count * block->time.once;
       chunk_gradients += count * block->gradients;
       offloaded += count * block->offloaded;
@@ -220,6 +227,7 @@ void Engine::price_stage(int stage) {
   cost.in_passes = cost.standing + highest(*cost.schedule, chunk_bytes(stage), nullptr);
   cost.reserved = overhead_.reserved(cost.peak()).likely;
   cost.required = overhead_.required(cost.peak());
+  if (phases_) phases_->add_to(stage, overhead_, cost);
 }
 
 std::size_t Engine::cell_index(int stage, int chunk) const {

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "estimate/legs.hpp"
-#include "estimate/overhead.hpp"
+#include "estimate/phases.hpp"
 #include "schedule/cache.hpp"
 #include "schedule/custom.hpp"
 
@@ -21,9 +21,15 @@ struct StageCost {
   double reserved = 0;
   Spread required{};
   double pass_seconds = 0;  ///< One micro-batch, forward and backward through every chunk.
+  double forward_seconds = 0;
   double once_seconds = 0;
+  /// In the order of a step, where it has more than training.
+  std::vector<Phase> phases;
+  double in_phases = 0;
 
-  double peak() const { return std::max(in_passes, in_update); }
+  /// Without the models beside this one.
+  double own_peak() const { return std::max(in_passes, in_update); }
+  double peak() const { return std::max(own_peak(), in_phases); }
 };
 
 /// Prices one strategy after another. One thread uses one engine.
@@ -50,6 +56,8 @@ class Engine {
   const Job& job() const { return job_; }
   /// Why the framework would not run the job, which memest prices all the same; null if it would.
   const char* refusal() const;
+  /// Null unless the step has other phases than training.
+  const Phases* phases() const { return phases_.get(); }
   const Module& decoder() const { return decoder_; }
   /// The modules before the language model, in order.
   const std::deque<Module>& earlier_modules() const { return earlier_; }
@@ -79,6 +87,7 @@ class Engine {
   Module decoder_;
   const Job& job_;  // the decoder's
   std::deque<Module> earlier_;
+  std::unique_ptr<Phases> phases_;
   Overhead overhead_{};
   double bubble_ = 0;
   std::vector<PlacedRun> runs_;

@@ -13,10 +13,13 @@ constexpr std::size_t kMostChunksToRetry = 256;
 std::vector<double> figures_of(const Engine& engine) {
   std::vector<double> figures;
   if (engine.job().is_set(Field::device)) figures.push_back(engine.step_seconds());
+  if (engine.phases() != nullptr)
+    figures.push_back(engine.phases()->cached_sequences().value_or(0));
   for (const StageCost& stage : engine.stages()) {
     figures.insert(figures.end(), {stage.peak(), stage.resident, stage.on_host, stage.required.low,
                                    stage.required.high});
     figures.push_back(stage.schedule->in_flight);
+    for (const Phase& phase : stage.phases) figures.push_back(phase.peak);
   }
   for (const Cell& cell : engine.cells()) {
     double saved = 0;

@@ -5,6 +5,20 @@ namespace {
 
 int& at(Position& position, Where where) { return position[index_of(where)]; }
 
+/// The job of a block that is trained whole in a model that is not. Without a master copy, its
+/// gradients and moments are as wide as its weights.
+Job trained_whole(Job job) {
+  const double bytes = job.is_set(Field::trained_bytes) ? job.trained_bytes() : job.weight_bytes();
+  if (job.master_bytes() == 0 && (job.lora_rank() > 0 || job.is_set(Field::trained_bytes))) {
+    for (const Field field : {Field::weight_bytes, Field::gradient_bytes, Field::moment_bytes})
+      job.store(field, bytes, level::derived);
+  }
+  for (const Field field :
+       {Field::freeze, Field::lora_rank, Field::quantize, Field::trained_layers})
+    job.reset(field);
+  return job;
+}
+
 }  // namespace
 
 bool is_inherited(const Job& module, Field field) {
@@ -26,6 +40,8 @@ bool is_inherited(const Job& module, Field field) {
     case Field::dp_shard:
     case Field::freeze:
     case Field::lora_rank:
+    case Field::trained_layers:
+    case Field::trained_ends:
     case Field::quantize: return false;
     default: break;
   }
@@ -77,12 +93,17 @@ void Module::inherit(const Job& decoder) {
   if (job_.tp() == decoder.tp() && job_.cp() == decoder.cp())
     fall_back(Field::dp_shard, decoder.number(Field::dp_shard));
   // Adapters on the language model leave all else frozen.
-  if (decoder.lora_rank() > 0 && job_.lora_rank() == 0) fall_back(Field::freeze, 1);
+  if ((decoder.lora_rank() > 0 || decoder.is_set(Field::trained_layers)) && job_.lora_rank() == 0)
+    fall_back(Field::freeze, 1);
+  job_.only_infers = decoder.only_infers;
   fall_back(Field::projected_width, decoder.number(Field::hidden));
   const double cp = job_.number(Field::cp);
   fall_back(
       Field::seq,
       std::ceil(std::round(job_.number(Field::image_tokens) * job_.patches_per_token()) / cp) * cp);
+  // An image's patches are never padded.
+  if (decoder.has_autograd && !model_.stated().is_stated(Field::dense_mask))
+    job_.reset(Field::dense_mask);
   // Each image is a sequence of its own.
   job_.store(Field::micro_batch, job_.number(Field::micro_batch) * job_.number(Field::images),
              level::format);
@@ -112,10 +133,33 @@ void Module::start(std::size_t first_cell, bool input_needs_gradient) {
   while (is_decoder() && first_cell_ < first_cell && cells_[first_cell_].size() == 0) ++first_cell_;
   job_.input_needs_gradient = input_needs_gradient;
   ranges_ = parse_ranges(job_);
-  has_patterns_ = !ranges_.empty() || job_.recompute_group() > 1 || !job_.measured_kinds.empty();
+  has_patterns_ = !ranges_.empty() || job_.recompute_group() > 1 || !job_.measured_kinds.empty() ||
+                  job_.is_set(Field::trained_layers);
+  make_trained_jobs();
   for (std::size_t index = 1; index < cells_.size(); ++index)
     cells_[index].first_layer = cells_[index - 1].first_layer + cells_[index - 1].size();
   is_pricer_due_ = true;
+}
+
+void Module::make_trained_jobs() {
+  if (job_.is_set(Field::trained_layers)) {
+    for (const LayerKind* kind : pattern_.kinds())
+      trained_kinds_.insert_or_assign(kind, trained_whole(*kind->job));
+  }
+  for (const Bits end : {ends::embedding, ends::output}) {
+    if (job_.trained_ends() == 0) break;
+    Job& own = trained_ends_.insert_or_assign(end, trained_whole(job_)).first->second;
+    if (job_.lora_rank() == 0) continue;
+    // PEFT trains a copy of each, and a tied original is the embedding's.
+    own.original_bytes = end == ends::output && job_.tie_embeddings() ? 0 : job_.weight_bytes();
+    own.store(Field::tie_embeddings, 0, level::derived);
+  }
+}
+
+const Job* Module::trained_end(Bits end) const {
+  if (job_.trained_ends() == 0 || job_.trains_all_weights()) return nullptr;
+  const bool is_one_matrix = job_.tie_embeddings() && job_.lora_rank() == 0;
+  return is_one_matrix || (job_.trained_ends() & end) != 0 ? &trained_ends_.at(end) : nullptr;
 }
 
 void Module::start_pricer() {
@@ -135,6 +179,8 @@ void Module::start_pricer() {
 BlockKey Module::layer_key(const Cell& cell, int offset, int layer) const {
   BlockKey key{.kind = &pattern_.kind_of(layer), .mtp = offset >= cell.layers};
   if (!key.mtp) key.measured = job_.measured_kind(layer);
+  if (job_.is_set(Field::trained_layers) && layer >= job_.layers() - job_.trained_layers())
+    key.trained = &trained_kinds_.at(key.kind);
   Bits ops = job_.recompute_ops();
   if (offset < cell.full) {
     key.recompute = Recompute::full;
@@ -201,8 +247,11 @@ void Module::add_runs(std::size_t cell_index, Position position, bool& holds_emb
   const Cell& cell = cells_[cell_index];
   at(position, Where::layer) = cell.first_layer;
   const auto add_embedding = [&](bool for_mtp) {
-    add_run({.role = Role::embedding, .mtp = for_mtp, .shares_embedding = holds_embedding}, 1,
-            position, runs);
+    add_run({.trained = trained_end(ends::embedding),
+             .role = Role::embedding,
+             .mtp = for_mtp,
+             .shares_embedding = holds_embedding},
+            1, position, runs);
     holds_embedding = holds_embedding || is_decoder();
   };
   if (cell_index == first_cell_ && job_.role() != ModuleRole::projector) add_embedding(false);
@@ -211,7 +260,10 @@ void Module::add_runs(std::size_t cell_index, Position position, bool& holds_emb
   add_layers(cell, cell.layers, cell.size(), position, runs);
   at(position, Where::layer) += cell.size();
   if (cell_index == last_cell_)
-    add_run({.role = Role::output, .shares_embedding = holds_embedding}, 1, position, runs);
+    add_run({.trained = trained_end(ends::output),
+             .role = Role::output,
+             .shares_embedding = holds_embedding},
+            1, position, runs);
 }
 
 const PricedBlock& Module::price_as(const PlacedRun& run, Recompute mode) {

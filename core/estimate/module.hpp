@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "estimate/model.hpp"
 #include "job/placement.hpp"
 #include "pricing/pricer.hpp"
@@ -63,6 +65,9 @@ class Module {
 
  private:
   void start_pricer();
+  void make_trained_jobs();
+  /// The job of an end that is trained while the layers are not; else null.
+  const Job* trained_end(Bits end) const;
   void inherit(const Job& decoder);
   BlockKey layer_key(const Cell& cell, int offset, int layer) const;
   int next_boundary(const Cell& cell, int from, int to) const;
@@ -73,6 +78,8 @@ class Module {
   const Model& model_;
   Pricer pricer_;
   Job job_;
+  std::map<const LayerKind*, Job> trained_kinds_;
+  std::map<Bits, Job> trained_ends_;
   Pattern pattern_;
   Resolution resolution_;
   Record record_;

@@ -49,6 +49,10 @@ bool matters(const Engine& engine, Field field) {
     case Field::zero_max_live: return engine.decoder().record().fields_read[index_of(field)];
     case Field::images:
     case Field::image_tokens: return !engine.model().spec().modules.empty();
+    case Field::reference_model: return scores_tokens(job.objective());
+    case Field::rollout_fraction: return generates(job.objective());
+    case Field::rollout_sleeps: return generates(job.objective()) && job.rollout_fraction() > 0;
+    case Field::rollout_batch: return generates(job.objective()) && job.rollout_fraction() == 0;
     case Field::lora_targets: return job.lora_rank() > 0;
     case Field::loss: return engine.model().runtime().data().unpriced["loss"].is_null();
     default: return info(field).group != Group::experts || job.has_experts();
@@ -88,12 +92,35 @@ void note_unpriced(const Engine& engine, Notes& notes) {
     add_once(notes.unmodelled,
              fmt::format("{} = {}: {}", name, to_text(job.value(field)), what.text()));
   }
+}
+
+void note_training(const Engine& engine, Notes& notes) {
+  const Job& job = engine.job();
+  const auto add = [](std::vector<std::string>& lines, bool holds, std::string text) {
+    if (holds) add_once(lines, std::move(text));
+  };
   const Bits mlp_targets =
       target::gate_proj | target::up_proj | target::down_proj | target::all_linear;
-  if (job.lora_rank() > 0 && job.has_experts() && (job.lora_targets() & mlp_targets) != 0) {
-    add_once(notes.unmodelled,
-             fmt::format("lora_targets: adapters on routed experts are not counted {}", kAdds));
-  }
+  add(notes.unmodelled,
+      job.lora_rank() > 0 && job.has_experts() && (job.lora_targets() & mlp_targets) != 0 &&
+          (job.lora_targets() & target::experts) == 0,
+      fmt::format("lora_targets: adapters on routed experts are not counted; where your tool puts "
+                  "them there, add `experts` {}",
+                  kAdds));
+  add(notes.assumptions, job.paged_optimizer(),
+      "the paged optimizer's state is counted on the host; it stays on the device while there is "
+      "room, and steps are slower when there is not");
+  const bool has_engine = generates(job.objective()) && job.rollout_fraction() > 0;
+  add(notes.unmodelled, has_engine && !job.is_set(Field::capacity),
+      fmt::format("rollout_fraction: without --device, only the engine's weights are counted {}",
+                  kAdds));
+  add(notes.assumptions, job.objective() == Objective::ppo,
+      "the critic is a model of the policy's size, and is trained in the same way");
+  add(notes.assumptions, generates(job.objective()),
+      "no reward model is on these devices, and a step's time leaves out generation");
+  const char* refusal = engine.phases() != nullptr ? engine.phases()->refusal() : nullptr;
+  if (refusal != nullptr)
+    notes.warnings.insert(notes.warnings.begin(), fmt::format("{}{}", kCannotRun, refusal));
 }
 
 void note_census_limits(const Engine& engine, const std::string& kind, const Value& figures,
@@ -220,6 +247,7 @@ Notes gather_notes(const Engine& engine) {
   }
   note_placement(engine, notes);
   note_unpriced(engine, notes);
+  note_training(engine, notes);
   note_census(engine, notes);
   note_idle_settings(engine, notes);
   note_plugins(engine, notes);

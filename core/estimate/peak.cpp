@@ -83,6 +83,21 @@ PeakMoment run_to_peak(const Engine& engine, int stage, const Moment& moment, Le
   return peak;
 }
 
+/// Adds what one model holds at its own peak.
+PeakMoment find_peak(const Engine& engine, int stage, Ledger& ledger) {
+  const StageCost& cost = engine.stages()[stage];
+  Moment moment;
+  highest(*cost.schedule, engine.chunk_bytes(stage), &moment);
+  const Moment* when = cost.in_passes >= cost.in_update ? &moment : nullptr;
+  add_standing(*cost.rank, 1, 0, when, ledger);
+  for (int chunk = 0; chunk < engine.job().vpp(); ++chunk) {
+    for (const PlacedRun& run : engine.runs(stage, chunk)) {
+      add_standing(*run.block, run.count, chunk, when, ledger);
+    }
+  }
+  return when != nullptr ? run_to_peak(engine, stage, moment, ledger) : PeakMoment{"optimizer"};
+}
+
 }  // namespace
 
 Breakdown empty_breakdown() {
@@ -93,18 +108,16 @@ Breakdown empty_breakdown() {
 
 void describe_peak(const Engine& engine, int stage, StageEstimate& result) {
   const StageCost& cost = engine.stages()[stage];
-  Moment moment;
-  highest(*cost.schedule, engine.chunk_bytes(stage), &moment);
-  const Moment* when = cost.in_passes >= cost.in_update ? &moment : nullptr;
   Ledger ledger(cost.peak());
-  add_standing(*cost.rank, 1, 0, when, ledger);
-  for (int chunk = 0; chunk < engine.job().vpp(); ++chunk) {
-    for (const PlacedRun& run : engine.runs(stage, chunk)) {
-      add_standing(*run.block, run.count, chunk, when, ledger);
-    }
+  // Of phases that are equally high, training is the last.
+  const auto phase =
+      std::ranges::max_element(cost.phases.rbegin(), cost.phases.rend(), {}, &Phase::peak);
+  const Engine* runner = cost.phases.empty() ? &engine : phase->runner;
+  if (!cost.phases.empty()) {
+    for (const Term& term : phase->beside) ledger.add(term, term.life == Life::held ? 1 : 0);
   }
-  result.peak =
-      when != nullptr ? run_to_peak(engine, stage, moment, ledger) : PeakMoment{"optimizer"};
+  if (runner != nullptr) result.peak = find_peak(*runner, stage, ledger);
+  if (runner != &engine) result.peak = {phase->name};
 
   result.breakdown = empty_breakdown();
   std::map<std::tuple<std::string_view, Category, std::string_view>, Tensor> by_name;

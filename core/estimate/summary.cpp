@@ -43,8 +43,8 @@ void total_parameters(const Engine& engine, Estimate& estimate) {
     refuse("the parameter count overflows the limit of 2^53; check the sizes");
   if (job.lora_rank() > 0 && trainable == 0) {
     engine.model().raise({Field::lora_targets, "",
-                          "lora_targets names no matrix that takes an adapter; try all_linear. "
-                          "Routed experts take none"});
+                          "lora_targets names no matrix that takes an adapter; try all_linear, or "
+                          "experts for the routed experts"});
   }
   estimate.parameters = whole(total);
   estimate.trainable_parameters = whole(trainable);
@@ -178,6 +178,18 @@ LayerEstimate describe_block(const PricedBlock& block, const PlacedRun& run) {
     (is_static(term.category) ? layer.static_bytes : layer.dynamic_bytes) += bytes;
   }
   return layer;
+}
+
+std::vector<PhaseEstimate> phases_of(const Engine& engine) {
+  std::vector<PhaseEstimate> phases;
+  for (const Phase& phase : engine.stages().front().phases) {
+    PhaseEstimate& summary = phases.emplace_back(PhaseEstimate{phase.name});
+    for (const StageCost& stage : engine.stages())
+      summary.peak_bytes =
+          std::max(summary.peak_bytes, whole(stage.phases[phases.size() - 1].peak));
+    if (summary.name == "rollout") summary.cached_sequences = engine.phases()->cached_sequences();
+  }
+  return phases;
 }
 
 Estimate summarize(const Engine& engine) {

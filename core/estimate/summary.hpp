@@ -8,6 +8,15 @@ namespace memest {
 /// The whole result of an engine's last evaluation, which must have kept its names.
 Estimate summarize(const Engine& engine);
 
+/// One phase of a step that has several.
+struct PhaseEstimate {
+  std::string name;
+  Bytes peak_bytes = 0;                    ///< On the stage where it is highest.
+  std::optional<double> cached_sequences;  ///< Of a rollout.
+};
+/// They lie beside `Estimate`, whose size programs were built with.
+std::vector<PhaseEstimate> phases_of(const Engine& engine);
+
 /// One block's record, were it to stand where `run` does.
 LayerEstimate describe_block(const PricedBlock& block, const PlacedRun& run);
 

@@ -213,6 +213,21 @@ void derive_recompute(Job& job) {
   }
 }
 
+/// These are TRL's defaults.
+void derive_objective(Job& job) {
+  const bool compares = scores_tokens(job.objective()) && job.objective() != Objective::grpo;
+  if (!job.is_stated(Field::reference_model)) {
+    job.store(Field::reference_model,
+              static_cast<double>(compares ? Reference::device : Reference::none), level::derived);
+  }
+  const bool generates_itself = generates(job.objective()) && job.rollout_fraction() == 0;
+  fill(job, Field::rollout_batch,
+       generates_itself
+           ? std::min(job.number(Field::micro_batch) * job.number(Field::micro_batches),
+                      info(Field::rollout_batch).type.most)
+           : 0);
+}
+
 }  // namespace
 
 Check derive(Job& job) {
@@ -222,6 +237,7 @@ Check derive(Job& job) {
   derive_shape(job);
   derive_sharding(job);
   derive_recompute(job);
+  derive_objective(job);
   void_outdated_placement(job);
   return {};
 }

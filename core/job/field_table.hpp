@@ -325,6 +325,9 @@
     "Per weight of trained_layers and trained_ends; else weight_bytes")                            \
   X(quantized_bytes, double, bytes, real(0, 16).since(1), "",                                      \
     "Per quantised weight, with its scales; else as quantize says")                                \
+  X(logit_bytes, double, bytes, real(0, 16).since(1), "",                                          \
+    "Per logit under any objective but sft; else 4 under autocast. A reward model has logits "     \
+    "only if this is set")                                                                         \
   X(routing_weight_bytes, double, bytes, real(0, 16), "",                                          \
     "Per weight that scales an expert's output; else compute_bytes")                               \
   X(compute_bytes, double, bytes, real(0, 16), "bytes_compute",                                    \

@@ -83,9 +83,12 @@ class Job {
     return number(Field::micro_batch) * (compares_pairs(objective()) ? 2 : 1);
   }
   bool trains_all_weights() const {
-    return !freeze() && lora_rank() == 0 && !is_set(Field::trained_layers);
+    return !freeze() && lora_rank() == 0 && !is_set(Field::trained_layers) && !only_infers;
   }
-  bool has_value_head() const { return is_critic || objective() == Objective::reward; }
+  /// One column takes the place of the output matrix.
+  bool has_value_head() const {
+    return is_critic || (objective() == Objective::reward && !is_set(Field::logit_bytes));
+  }
   bool has_experts() const { return experts() > 1; }
   bool is_latent() const { return kv_lora_rank() > 0; }
   bool is_moe_layer(Count layer) const;
@@ -102,8 +105,8 @@ class Job {
   bool only_infers = false;
   /// Its output is one value for each token, as a critic's is.
   bool is_critic = false;
-  /// Of the job of one trained end: bytes per weight of the frozen original that stays beside it.
-  double original_bytes = 0;
+  /// In the job of an end whose copy is trained: bytes per weight of the original beside it.
+  std::optional<double> original_bytes;
   /// Its runtime is eager PyTorch, whose autograd decides what is kept.
   bool has_autograd = false;
   struct OwnValue {

@@ -61,6 +61,15 @@ inline double dense_shard(const Job& job) {
 }
 inline double expert_shard(const Job& job) { return shard_ranks(job, expert_dp(job)); }
 
+/// Bytes per quantised weight. In bitsandbytes, NF4 has a scale for each 64 weights, itself
+/// quantised in blocks of 256, and int8 has one for each row, which is too little to count. GPTQ
+/// and AWQ have a 16-bit scale and a 4-bit zero for each 128.
+inline double bytes_per_quantized(const Job& job) {
+  if (job.is_set(Field::quantized_bytes)) return job.quantized_bytes();
+  if (job.quantize() == Quantization::int4) return 0.5 + 2.5 / 128;
+  return job.quantize() == Quantization::nf4 ? 0.5 + (1 + 4.0 / 256) / 64 : 1;
+}
+
 /// Rows that one device's experts work on when routing is even: padded to capacity, or scaled by
 /// `dropless_tok_factor`. Tensor-parallel experts each see the rows of their whole group.
 double balanced_expert_rows(const Job& job);

@@ -77,7 +77,7 @@ Check validate(const Job& job) {
     return problem;
   if (Check problem = validate_experts(job)) return problem;
   if (Check problem = validate_pipeline(job)) return problem;
-  if (job.quantize() != Quantization::none && job.lora_rank() == 0 && !job.freeze()) {
+  if (job.quantize() != Quantization::none && job.trains_all_weights()) {
     return Problem{Field::quantize, "quantised weights cannot be trained",
                    "quantised weights cannot be trained; set lora_rank, or leave out quantize"};
   }

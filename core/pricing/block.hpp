@@ -15,6 +15,7 @@ enum class Role : std::uint8_t { embedding, layer, output, inputs, rank };
 /// Blocks with equal keys cost the same, unless a formula asks where they stand.
 struct BlockKey {
   const LayerKind* kind = nullptr;  ///< Of a layer.
+  const Job* trained = nullptr;     ///< Its own job, where it is trained and the rest is not.
   Role role = Role::layer;
   Recompute recompute = Recompute::none;
   std::uint8_t measured = 0;         ///< The census entry that lists it: its index plus one, or 0.

@@ -97,7 +97,7 @@ void Call::parameter(Parameter parameter) {
   parameter.count = checked(parameter.name, parameter.count * frame_.scale);
   parameter.local = checked(parameter.name, parameter.local * frame_.scale);
   if (parameter.count == 0 && parameter.local == 0) return;
-  if (parameter.kind != Parameter::Kind::adapter && !job_.trains_all_weights()) {
+  if (parameter.kind == Parameter::Kind::adapter ? job_.only_infers : !job_.trains_all_weights()) {
     parameter.trainable = parameter.lacks_gradient = false;
   }
   if (parameter.lacks_gradient) parameter.trainable = false;

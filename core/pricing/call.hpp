@@ -33,8 +33,7 @@ struct Environment {
 class Call : public FieldReader {
  public:
   Call(const Environment& environment, Block& block, std::span<const BlockRun> stage = {})
-      : FieldReader(block.key.kind != nullptr ? *block.key.kind->job : *environment.job,
-                    environment.record),
+      : FieldReader(job_of(block.key, environment), environment.record),
         environment_(environment),
         block_(block),
         stage_(stage) {}
@@ -196,6 +195,10 @@ class Call : public FieldReader {
     std::size_t terms, parameters, work, postponed;
   };
 
+  static const Job& job_of(const BlockKey& key, const Environment& environment) {
+    if (key.trained != nullptr) return *key.trained;
+    return key.kind != nullptr ? *key.kind->job : *environment.job;
+  }
   template <class T, class Body>
   static void with(T& setting, T value, Body& body) {
     const T before = std::exchange(setting, value);

@@ -77,9 +77,11 @@ double bytes_on_stage(Call& c, const OptimizerTensor& tensor) {
   return elements * element_bytes(c, tensor);
 }
 
-/// An offloaded optimizer steps on the host.
+/// An offloaded optimizer steps on the host, and one in backward takes a weight at a time.
 std::span<const OptimizerTensor> step_on_device(Call& c) {
   if (c.offload_optimizer()) return {};
+  if (c.rules().is_eager() && c.optimizer_in_backward() && optimizer_step_bytes_per_element(c) > 0)
+    return {};
   return optimizer_of(c).step;
 }
 
@@ -96,9 +98,10 @@ void optimizer_state(Call& c) {
   state("master weights", updated * c.master_bytes());
   const Optimizer& optimizer = optimizer_of(c);
   for (const OptimizerTensor& tensor : optimizer.state) {
-    if (!tensor.is_per_stage())
-      state(tensor.name.c_str(),
-            elements_of(c, tensor, c.parameters(), updated) * element_bytes(c, tensor));
+    if (tensor.is_per_stage()) continue;
+    const double bytes = elements_of(c, tensor, c.parameters(), updated) * element_bytes(c, tensor);
+    c.paged_optimizer() && tensor.is_paged ? c.emit(tensor.name.c_str(), Life::on_host, bytes)
+                                           : state(tensor.name.c_str(), bytes);
   }
   if (optimizer.counts_steps && c.scheme().traits.counts_steps) {
     state("Adam's step counters", kFp32 * static_cast<double>(std::ranges::count(

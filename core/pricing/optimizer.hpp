@@ -17,6 +17,7 @@ struct OptimizerTensor {
   /// Elements for a weight of `rows` x `columns`, which no rank shares out. Without it, and for a
   /// weight that has no shape, there is one for each of the weight's own.
   std::optional<Expression> elements;
+  bool is_paged = true;  ///< Under `paged_optimizer`.
 
   bool is_per_stage() const { return of == Of::largest || of == Of::largest_matrix; }
 };

@@ -13,14 +13,39 @@ void whole_vector(Call& c, const char* name, double size) {
   c.parameter({name, size, size, Split::replicated, Kind::vector});
 }
 
+/// DeepSpeed gives every weight its place in flat buffers.
+bool lacks_gradient(Call& c, const Operation& operation) {
+  return operation.is_detached && c.rules().is_eager() && !c.scheme().traits.keeps_one_type;
+}
+
+void adapter_of(Call& c, const Operation& operation) {
+  if (!has_adapter(c, operation)) return;
+  const Shape shape = shape_of(c, operation);
+  const double copies = operation.is_routed() ? c.experts() : 1;
+  const bool is_whole = operation.cut == Cut::none && !operation.is_routed();
+  const auto half = [&](const char* name, double count, double inputs, double outputs) {
+    c.parameter({.name = name,
+                 .count = copies * count,
+                 .local = shape.copies * inputs * outputs,
+                 .split = is_whole ? Split::replicated : operation.split,
+                 .kind = Kind::adapter,
+                 .trainable = !operation.is_frozen,
+                 .inputs = inputs,
+                 .outputs = outputs,
+                 .lacks_gradient = lacks_gradient(c, operation)});
+  };
+  const double rank = c.lora_rank();
+  half("LoRA A", rank * operation.inputs, shape.inputs, rank);
+  half("LoRA B", rank * operation.outputs, rank, shape.outputs);
+  if (!operation.is_routed() && c.dora())
+    half("DoRA's magnitudes", operation.outputs, 1, shape.outputs);
+}
+
 void weights_of(Call& c, const Operation& operation) {
   const Shape shape = shape_of(c, operation);
   const double copies = operation.is_routed() ? c.experts() : 1;
   const bool is_whole = operation.cut == Cut::none && !operation.is_routed();
   const Split split = is_whole ? Split::replicated : operation.split;
-  // DeepSpeed gives every weight its place in flat buffers.
-  const bool lacks_gradient =
-      operation.is_detached && c.rules().is_eager() && !c.scheme().traits.keeps_one_type;
   const auto vector = [&](const char* name) {
     c.parameter({.name = name,
                  .count = copies * operation.outputs,
@@ -28,7 +53,7 @@ void weights_of(Call& c, const Operation& operation) {
                  .split = split,
                  .kind = Kind::vector,
                  .trainable = !operation.is_frozen,
-                 .lacks_gradient = lacks_gradient});
+                 .lacks_gradient = lacks_gradient(c, operation)});
   };
   const auto matrix = [&](const char* name, Kind kind, double count, const Shape& local) {
     c.parameter({.name = name,
@@ -39,7 +64,7 @@ void weights_of(Call& c, const Operation& operation) {
                  .trainable = !operation.is_frozen,
                  .inputs = local.inputs,
                  .outputs = local.outputs,
-                 .lacks_gradient = lacks_gradient});
+                 .lacks_gradient = lacks_gradient(c, operation)});
   };
   if (operation.type == Operation::Type::weights) return vector(operation.name);
   const double count = copies * operation.inputs * operation.outputs;
@@ -49,12 +74,7 @@ void weights_of(Call& c, const Operation& operation) {
   const bool is_router = operation.type == Operation::Type::route;
   matrix(operation.name, is_router ? Kind::router : Kind::matrix, count, shape);
   if (operation.bias) vector(is_router ? "router bias" : "bias");
-  if (!has_adapter(c, operation)) return;
-  const double rank = c.lora_rank();
-  matrix("LoRA A", Kind::adapter, rank * operation.inputs,
-         {.inputs = shape.inputs, .outputs = rank});
-  matrix("LoRA B", Kind::adapter, rank * operation.outputs,
-         {.inputs = rank, .outputs = shape.outputs});
+  adapter_of(c, operation);
 }
 
 void norm_weights(Call& c, const Operation& norm) {
@@ -62,6 +82,8 @@ void norm_weights(Call& c, const Operation& norm) {
                    .name = norm.name,
                    .outputs = norm.inputs,
                    .is_detached = norm.is_detached};
+  // Of an end whose copy is trained, only the vocabulary's matrix is.
+  vector.is_frozen = c.job().original_bytes.has_value();
   if (has_weight(norm.norm)) weights_of(c, vector);
   vector.name = "norm bias";
   if (norm.norm == Norm::layer || norm.bias) weights_of(c, vector);
@@ -142,6 +164,18 @@ Parameter vocabulary_matrix(Call& c, const char* name) {
           .outputs = rows};
 }
 
+/// What PEFT puts beside a vocabulary's matrix: the original of a trained copy, or an adapter.
+void beside_vocabulary_matrix(Call& c, Bits name) {
+  Parameter original = vocabulary_matrix(c, "frozen original");
+  original.kind = Kind::original;
+  original.trainable = false;
+  if (c.job().original_bytes > 0) c.parameter(original);
+  adapter_of(c, {.type = Operation::Type::linear,
+                 .inputs = embedding_width(c),
+                 .outputs = c.vocab(),
+                 .targets = name});
+}
+
 void encoder_inputs(Call& c) {
   end_matrix(c, "patch embedding", c.patch_inputs(), c.hidden(), c.patch_bias());
   if (!c.class_token()) return;
@@ -162,6 +196,7 @@ void embedding_params(Call& c) {
     encoder_inputs(c);
   } else {
     c.parameter(vocabulary_matrix(c, "embedding"));
+    beside_vocabulary_matrix(c, target::embed_tokens);
   }
   const double positions = c.learned_positions() * c.hidden();
   c.parameter({"position table", positions, positions, Split::replicated, Kind::table});
@@ -175,6 +210,8 @@ void output_params(Call& c) {
   if (c.role() == ModuleRole::encoder) return;
   if (embedding_width(c) != c.hidden())
     end_matrix(c, "projection to the embedding", c.hidden(), embedding_width(c));
+  if (c.job().has_value_head()) return whole_vector(c, "value head", embedding_width(c));
+  beside_vocabulary_matrix(c, target::lm_head);
   if (c.output_bias())
     c.parameter(
         {"output bias", c.vocab(), c.vocab_rows() / c.vocab_ranks(), Split::dense, Kind::vector});

@@ -1,5 +1,7 @@
 #include "pricing/pricer.hpp"
 
+#include "pricing/shapes.hpp"
+
 namespace memest {
 namespace {
 
@@ -33,15 +35,24 @@ void split_buffers(std::vector<Term>& terms, std::size_t first) {
   }
 }
 
-/// Backward never reaches a frozen module that follows no trained one.
-void drop_backward(std::vector<Term>& terms) {
+/// Backward never reaches a model that only infers, nor a frozen module that follows no trained
+/// one. What a part would keep is alive only while that part runs, beside the stream.
+void drop_backward(std::vector<Term>& terms, double stream) {
   std::erase_if(terms, [](const Term& term) {
     return is_made_in_backward(term.life) || term.life == Life::backward_buffer;
   });
+  const Term* before = nullptr;
   for (Term& term : terms) {
     if (term.life == Life::saved)
       term = {term.name, term.size, term.source, Life::forward_temp, term.category};
+    if (term.life != Life::forward_temp) {
+      before = nullptr;
+    } else if (const Term* last = std::exchange(before, &term); stream > 0) {
+      term.joins = last != nullptr && last->category == term.category;
+    }
   }
+  if (stream > 0)
+    terms.push_back({"residual stream", stream, nullptr, Life::forward_buffer, Category::layer});
 }
 
 }  // namespace
@@ -155,8 +166,8 @@ void Pricer::price_state_and_activations(PricedBlock& block, Call& call) {
   if (role == Role::embedding) price_end_parts(Slot::part_activations);
   split_buffers(block.terms, first_activation);
   const Job& job = call.job();
-  if (!block.key.in_decoder && job.freeze() && !job.input_needs_gradient)
-    drop_backward(block.terms);
+  if (job.only_infers || (!block.key.in_decoder && job.freeze() && !job.input_needs_gradient))
+    drop_backward(block.terms, role == Role::layer ? std::round(between_layers(call)) : 0);
   if (!block.key.has_experts()) return;
   const bool balanced = job.tokens_per_expert().is_null();
   call.price(Slot::flops_router);

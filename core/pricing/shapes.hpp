@@ -28,6 +28,9 @@ inline double routed_width(Call& c) {
 }
 /// Logits, as a count.
 inline double logits(Call& c) { return c.tokens() * c.vocab_rows() / c.vocab_ranks(); }
+inline bool is_quantized(Call& c, bool is_routed) {
+  return c.quantize() != Quantization::none && (!is_routed || c.quantize_experts());
+}
 
 /// Bytes per element of an FP8 tensor, with its share of the scales.
 inline double fp8_bytes(Call& c) {
@@ -54,12 +57,15 @@ inline double multiplied_weights(Call& c) {
 }
 
 inline bool has_adapter(Call& c, const Operation& operation) {
-  return c.lora_rank() > 0 && operation.targets != 0 && !operation.is_routed() &&
-         c.key().role == Role::layer &&
-         (c.lora_targets() & (operation.targets | target::all_linear)) != 0;
+  if (c.lora_rank() == 0 || operation.targets == 0) return false;
+  if (c.key().role != Role::layer)
+    return (c.lora_targets() & operation.targets & (target::lm_head | target::embed_tokens)) != 0;
+  const Bits names =
+      operation.is_routed() ? target::experts : operation.targets | target::all_linear;
+  return (c.lora_targets() & names) != 0;
 }
 inline bool trains_all_weights(Call& c) {
-  return !c.freeze() && c.lora_rank() == 0 && !c.job().is_set(Field::trained_layers);
+  return !c.freeze() && c.lora_rank() == 0 && c.job().trains_all_weights();
 }
 /// Under autocast the weights and the stream stay fp32, and each matmul casts its own operands.
 inline bool autocasts(Call& c) {

@@ -38,10 +38,24 @@ bool is_matrix(const Parameter& parameter) { return parameter.kind == Parameter:
 
 bool is_adapter(const Parameter& parameter) { return parameter.kind == Parameter::Kind::adapter; }
 
-/// bitsandbytes: NF4 has a scale for each 64 weights, itself quantised in blocks of 256; int8 has
-/// one for each row, which is too little to count.
-double quantized_bytes(Call& c) {
-  return c.quantize() == Quantization::nf4 ? 0.5 + (1 + kFp32 / 256) / 64 : 1;
+/// Returns the elements that are quantised.
+Elements quantized_weights(Call& c, bool sharded, Life life) {
+  // bitsandbytes keeps with each matrix the values of NF4, those of its scales, and an offset.
+  constexpr double kCodeBooks = (16 + 256 + 1) * kFp32;
+  const auto is_chosen = [&](const Parameter& parameter) {
+    return is_matrix(parameter) && is_quantized(c, parameter.is_routed());
+  };
+  const double all = elements_if(c, sharded, is_chosen);
+  const double routed = elements_if(c, sharded, [&](const Parameter& parameter) {
+    return is_chosen(parameter) && parameter.is_routed();
+  });
+  c.read(Field::quantized_bytes);
+  c.emit("quantised weights", life, all * bytes_per_quantized(c.job()));
+  if (c.quantize() == Quantization::nf4 && !c.job().is_set(Field::quantized_bytes)) {
+    c.emit("code books of the quantised weights", life,
+           kCodeBooks * static_cast<double>(std::ranges::count_if(c.parameters(), is_chosen)));
+  }
+  return {all - routed, routed};
 }
 
 void weights(Call& c) {
@@ -51,15 +65,23 @@ void weights(Call& c) {
   if (c.lora_rank() > 0) {
     const double adapters = elements_if(c, sharded, is_adapter);
     c.emit("LoRA adapters", life, adapters * c.adapter_bytes());
-    dense = std::max(0.0, dense - adapters);
+    const double routed = elements_if(c, sharded, [](const Parameter& parameter) {
+      return is_adapter(parameter) && parameter.is_routed();
+    });
+    dense = std::max(0.0, dense - adapters + routed);
+    experts = std::max(0.0, experts - routed);
+  }
+  if (const std::optional<double> bytes = c.job().original_bytes) {
+    const double original = elements_if(c, sharded, [](const Parameter& parameter) {
+      return parameter.kind == Parameter::Kind::original;
+    });
+    c.emit("frozen original of a trained copy", life, original * *bytes);
+    dense = std::max(0.0, dense - original);
   }
   if (c.quantize() != Quantization::none) {
-    // Stacked experts are no linear layers, so they stay as they are.
-    const double matrices = elements_if(c, sharded, [](const Parameter& parameter) {
-      return is_matrix(parameter) && !parameter.is_routed();
-    });
-    c.emit("quantised weights", life, matrices * quantized_bytes(c));
-    dense = std::max(0.0, dense - matrices);
+    const Elements quantized = quantized_weights(c, sharded, life);
+    dense = std::max(0.0, dense - quantized.dense);
+    experts = std::max(0.0, experts - quantized.experts);
   } else if (c.fp8() != Fp8::none) {
     const double matrices = elements_if(c, sharded, is_matrix);
     c.emit("weights in FP8", life, matrices * fp8_weight_bytes(c));
@@ -71,6 +93,7 @@ void weights(Call& c) {
 }
 
 void gradients(Call& c) {
+  if (c.rules().is_eager() && c.optimizer_in_backward()) return;
   const auto [dense, experts] = trained_elements(c, c.shard_gradients());
   const Life life = c.offload_params() ? Life::on_host : Life::gradient;
   c.emit("gradients", life, dense * c.gradient_bytes());
@@ -100,6 +123,11 @@ double Scheme::new_gradient_bytes(Call& c) const { return c.gradient_bytes(); }
 
 void Scheme::new_gradient(Call& c, double weights) const {
   const double bytes = weights * c.gradient_bytes();
+  if (c.optimizer_in_backward()) {
+    c.emit("one weight's update", Life::backward_temp,
+           weights * optimizer_step_bytes_per_element(c), Category::workspace);
+    return c.emit("one weight's gradient", Life::backward_temp, bytes, Category::gradients);
+  }
   if (c.shard_gradients() || c.offload_params())
     return c.emit("one weight's whole gradient", Life::backward_temp, bytes, Category::all_gather);
   c.emit("gradients", Life::new_gradient, bytes, Category::gradients);

@@ -107,7 +107,8 @@ struct Work {
 
 /// One parameter tensor, or a plain count from a formula that gives no shape.
 struct Parameter {
-  enum class Kind : std::uint8_t { count, matrix, table, vector, router, adapter };
+  /// An `original` is the frozen matrix beside its trained copy.
+  enum class Kind : std::uint8_t { count, matrix, table, vector, router, adapter, original };
 
   const char* name;
   double count;  ///< Of the whole model: unsplit and unpadded.

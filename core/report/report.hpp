@@ -1,5 +1,6 @@
 #pragma once
 
+#include "estimate/summary.hpp"
 #include "evaluator/plugin_check.hpp"
 #include "evaluator/session.hpp"
 
@@ -9,10 +10,13 @@ struct ReportOptions {
   bool colour = false;
   bool verbose = false;      ///< Lists the layers of every stage.
   std::optional<int> stage;  ///< Details this stage, not the highest.
+  std::vector<PhaseEstimate> phases;
 
   bool lists_layers(int of_stage) const { return stage ? *stage == of_stage : verbose; }
 };
 
+/// The options, with the phases of an evaluator's job.
+ReportOptions with_phases(Evaluator& evaluator, ReportOptions options);
 std::string run_table(const Estimate& estimate, const ReportOptions& options);
 Value run_document(const Estimate& estimate, const ReportOptions& options);
 

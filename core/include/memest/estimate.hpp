@@ -65,7 +65,8 @@ struct ChunkEstimate {
 
 /// When a stage peaks.
 struct PeakMoment {
-  std::string phase;  ///< forward, loss, backward or optimizer.
+  /// forward, loss, backward or optimizer; or a phase of the step in which another model runs.
+  std::string phase;
   int chunk = 0;
   int micro_batch = 0;
   std::string block;  ///< "layer 12", "embedding", "output"; empty in the optimizer step.

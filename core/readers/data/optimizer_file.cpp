@@ -32,12 +32,13 @@ std::vector<OptimizerTensor> tensors_of(const Entry& list) {
   std::vector<OptimizerTensor> tensors;
   for (const auto& [name, stated] : list.value.map()) {
     if (stated.is_null()) continue;
-    const Value size = with_known_keys(stated, {"of", "elements", "bytes"}, "a tensor");
+    const Value size = with_known_keys(stated, {"of", "elements", "bytes", "paged"}, "a tensor");
     if (size["bytes"].is_null())
       refuse("{}: {} needs bytes, for each element", stated.place(), in_quotes(name));
     tensors.push_back({name,
                        choice_of<OptimizerTensor::Of>({size["of"], "of"}, OptimizerTensor::kOf),
                        expression_of({size["bytes"], "bytes"}, number_named)});
+    tensors.back().is_paged = Entry{size["paged"], "paged"}.flag(true);
     if (!size["elements"].is_null())
       tensors.back().elements = expression_of({size["elements"], "elements"}, side_named);
   }

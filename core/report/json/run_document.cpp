@@ -84,6 +84,13 @@ Value run_document(const Estimate& estimate, const ReportOptions& options) {
                                   {"slots", Value::list_of(hook.slots)},
                                   {"fields", Value::list_of(hook.fields)}});
   }
+  Value::List phases;
+  for (const PhaseEstimate& phase : options.phases) {
+    phases.emplace_back(Value::Map{
+        {"name", phase.name},
+        {"peak_bytes", phase.peak_bytes},
+        {"cached_sequences", phase.cached_sequences ? *phase.cached_sequences : Value()}});
+  }
   return Value::Map{
       {"schema", kSchema},
       {"job", estimate.job},
@@ -100,6 +107,7 @@ Value run_document(const Estimate& estimate, const ReportOptions& options) {
       {"host_bytes", estimate.host_bytes},
       {"step_seconds", estimate.step_seconds ? *estimate.step_seconds : Value()},
       {"stages", stages},
+      {"phases", phases},
       {"hooks", hooks},
       {"validation", estimate.validation},
       {"assumptions", Value::list_of(estimate.assumptions)},

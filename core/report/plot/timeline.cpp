@@ -87,6 +87,10 @@ std::optional<Timeline> timeline_of(const Engine& engine, int stage, std::size_t
        });
   // A micro_factor formula has replaced the schedule's counts.
   if (std::abs(std::ranges::max(timeline.passes) - cost.in_passes) >= 1) return {};
+  // The other models of the step lie under all of it.
+  const double beside = cost.phases.empty() ? 0 : cost.phases.back().peak - cost.own_peak();
+  for (double& point : timeline.passes) point += beside;
+  timeline.update += beside;
   return timeline;
 }
 

@@ -77,6 +77,21 @@ std::string category_rows(const StageEstimate& stage) {
          columns(rows, "llrrl");
 }
 
+std::string phase_rows(const Estimate& estimate, const std::vector<PhaseEstimate>& phases) {
+  if (phases.size() < 2) return "";
+  const Unit unit(estimate.peak_bytes);
+  std::vector<Row> rows;
+  rows.reserve(phases.size());
+  for (const PhaseEstimate& phase : phases) {
+    rows.push_back({"", phase.name, fmt::format("{} {}", unit(phase.peak_bytes), unit.name()),
+                    phase.cached_sequences
+                        ? fmt::format("the KV cache holds up to {} sequences of {} tokens",
+                                      *phase.cached_sequences, estimate.job["seq"].number())
+                        : ""});
+  }
+  return "\nThe phases of a step peak at:\n" + columns(rows, "llrl");
+}
+
 std::string layer_rows(const StageEstimate& stage) {
   static constexpr std::array modes = {"-", "none", "selective", "full", "-"};
   const Unit unit(0);
@@ -103,7 +118,8 @@ std::string listed(std::string_view label, const std::vector<std::string>& items
 }  // namespace
 
 std::string peak_place(const PeakMoment& peak) {
-  std::string when = peak.phase == "optimizer" ? "the optimizer step" : "the loss";
+  std::string when = peak.phase == "loss" ? "the loss" : fmt::format("the {} phase", peak.phase);
+  if (peak.phase == "optimizer") when = "the optimizer step";
   if (peak.phase == "forward" || peak.phase == "backward") {
     when = fmt::format("the {} pass of {}{}", peak.phase,
                        peak.block.starts_with("layer") ? "" : "the ", peak.block);
@@ -155,15 +171,20 @@ std::string job_line(const Estimate& estimate) {
   if (job["pp"].number() > 1) degrees.push_back(job["schedule"].text());
   if (job["sharding"].text() != "none" && job["devices"].number() > 1)
     degrees.push_back(job["sharding"].text());
+  std::string method = job["runtime"].text();
+  if (job["objective"].text() != "sft" && job["objective"].is_text())
+    method += ", " + job["objective"].text();
+  if (job["lora_rank"].number() > 0)
+    method += job["quantize"].text() == "none" ? ", LoRA" : ", QLoRA";
   std::string name = job["name"].is_null() ? job["model_type"].text() : job["name"].text();
   std::string device = job["device"].text();
   if (device.empty()) device = job["devices"].number() > 1 ? "devices" : "device";
-  return wrapped("", fmt::format("{} ({}) on {} {}{}{}; seq {}, batch {} x {}; {}",
-                                 name.empty() ? "model" : name,
-                                 format_count(static_cast<double>(estimate.parameters)),
-                                 job["devices"].number(), device, degrees.empty() ? "" : ": ",
-                                 join(degrees), job["seq"].number(), job["micro_batch"].number(),
-                                 job["micro_batches"].number(), job["runtime"].text()));
+  return wrapped(
+      "",
+      fmt::format("{} ({}) on {} {}{}{}; seq {}, batch {} x {}; {}", name.empty() ? "model" : name,
+                  format_count(static_cast<double>(estimate.parameters)), job["devices"].number(),
+                  device, degrees.empty() ? "" : ": ", join(degrees), job["seq"].number(),
+                  job["micro_batch"].number(), job["micro_batches"].number(), method));
 }
 
 std::string notes_text(const Estimate& estimate) {
@@ -197,7 +218,7 @@ std::string notes_text(const Estimate& estimate) {
 
 std::string run_table(const Estimate& estimate, const ReportOptions& options) {
   std::string text = verdict_line(estimate, options.colour) + job_line(estimate) + "\n" +
-                     stage_rows(estimate) +
+                     stage_rows(estimate) + phase_rows(estimate, options.phases) +
                      category_rows(stage_of(estimate, options.stage.value_or(estimate.peak_stage)));
   if (estimate.host_bytes > 0)
     text += fmt::format("The host holds {} more for each device.\n", size(estimate.host_bytes));

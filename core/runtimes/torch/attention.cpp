@@ -6,11 +6,11 @@
 namespace memest::torch {
 namespace {
 
-/// An indexer's choice, or a window that the sequence reaches, needs a mask, which the fused kernel
-/// cannot take with grouped heads.
+/// Padding, an indexer's choice, or a window that the sequence reaches, needs a mask, which the
+/// fused kernel cannot take with grouped heads.
 bool needs_mask(Call& c, const Heads& heads) {
   return c.attention() == Attention::sdpa &&
-         (heads.chosen > 0 || (heads.window > 0 && c.seq() >= heads.window));
+         (c.dense_mask() || heads.chosen > 0 || (heads.window > 0 && c.seq() >= heads.window));
 }
 
 /// What the values keep alive: they may be a view of a wider projection's output.

@@ -5,13 +5,7 @@
 namespace memest::torch {
 namespace {
 
-using Source = Operation::Source;
 using Type = Operation::Type;
-
-/// A norm's output has the stream's type, which a matmul under autocast must cast.
-bool reads_norm(const Operation& matrix) {
-  return matrix.source == Source::norm || (matrix.reads_part_input() && !matrix.is_routed());
-}
 
 /// Whether a matrix's output is added to the stream as it is. Its gradient is then the stream's,
 /// which is counted already.
@@ -19,29 +13,6 @@ bool writes_stream(Call& c, const Operation& matrix) {
   if (matrix.cut != Cut::inputs || matrix.is_routed() || c.hidden_dropout() > 0) return false;
   const std::vector<DescribedPart>& parts = c.kind().parts;
   return parts.empty() || parts.back().part->slots != Part::Slots::norm;
-}
-
-/// peft casts an adapter's input to the adapter's type, which autocast or FSDP may narrow again.
-void adapter(Call& c, const Operation& matrix, const Shape& shape, Surroundings around) {
-  const bool is_gathered = c.scheme().traits.casts_whole_model;
-  const bool is_narrowed = c.autocast() || autocasts(c) || is_gathered;
-  const double bytes = is_narrowed ? c.compute_bytes() : c.adapter_bytes();
-  const double input_bytes = reads_norm(matrix) ? c.stream_bytes() : c.compute_bytes();
-  const double inputs = shape.rows * shape.inputs;
-  const double outputs = shape.rows * shape.outputs;
-  const bool is_recast = !is_gathered && bytes < c.adapter_bytes();
-  const bool casts = bytes != input_bytes || is_recast;
-  const double weights = c.lora_rank() * (shape.inputs + shape.outputs);
-  if (is_recast) c.saved("adapter weights, cast", weights * bytes);
-  const Temp waiting{"gradients that wait", around.waiting + outputs * c.compute_bytes()};
-  if (casts || !around.input_is_kept) c.saved("adapter input", inputs * bytes);
-  c.backward(
-      {{"gradient of the adapter's input", inputs * (bytes + (casts ? input_bytes : 0))}, waiting});
-  c.saved("adapter's low-rank activations", shape.rows * c.lora_rank() * bytes);
-  c.forward({{"outputs of the matrix and its adapter, and their sum",
-              outputs * (2 * bytes + c.compute_bytes())}});
-  backward_with_gradient(c, weights,
-                         {{"gradients of the adapter's output", 2 * outputs * bytes}, waiting});
 }
 
 /// Bytes of the input that a norm keeps. A stated width stands for another kernel.
@@ -223,12 +194,17 @@ void linear(Call& c, const Operation& matrix, Surroundings around) {
   const double output =
       writes_stream(c, matrix) && !autocasts(c) ? 0 : shape.rows * shape.outputs * bytes;
   const bool trains = trains_all_weights(c);
-  const bool is_quantized = c.quantize() != Quantization::none;
-  const bool casts_weights = autocasts(c) && bytes < c.weight_bytes() && !is_quantized;
+  const bool is_packed = c.key().role == Role::layer && is_quantized(c, matrix.is_routed());
+  const bool casts_weights = autocasts(c) && bytes < c.weight_bytes() && !is_packed;
   const double narrow_weights = shape.weights() * c.compute_bytes();
   const Temp uncast{"a weight's gradient, before its cast",
                     trains && casts_weights ? narrow_weights : 0};
-  const Temp unpacked{"one matrix, dequantised", is_quantized ? narrow_weights : 0};
+  // A grouped matmul keeps its whole operand, where a quantised linear layer unpacks it again.
+  const bool is_stacked = matrix.is_routed() && c.moe_kernel() == MoeKernel::grouped;
+  const Temp unpacked{"one matrix, dequantised",
+                      is_packed && !is_stacked ? narrow_weights / shape.copies : 0};
+  if (is_packed && is_stacked && !has_adapter(c, matrix))
+    c.saved("the experts' weights, dequantised", narrow_weights);
 
   if (trains && casts_weights)
     backward_with_gradient(c, shape.weights(),

@@ -15,6 +15,16 @@ struct Surroundings {
   double waiting = 0;  ///< Bytes of the gradients of other branches.
 };
 void linear(Call& c, const Operation& matrix, Surroundings around = {});
+/// What LoRA adds to such a matmul.
+void adapter(Call& c, const Operation& matrix, const Shape& shape, Surroundings around);
+/// A norm's output has the stream's type, which a matmul under autocast must cast.
+inline bool reads_norm(const Operation& matrix) {
+  return matrix.source == Operation::Source::norm ||
+         (matrix.reads_part_input() && !matrix.is_routed());
+}
+
+/// From the final norm's output to the loss, for any objective.
+void loss(Call& c);
 
 struct NormInput {
   Norm type;

@@ -24,6 +24,8 @@ void attention_masks(Call& c) {
     bytes = (has_both ? 2 : 1) * c.tokens() * c.seq() * c.stream_bytes();
   if (c.attention() == Attention::sdpa && has_windows && c.seq() >= c.sliding_window())
     bytes = c.tokens() / c.micro_batch() * c.seq();
+  if (c.attention() == Attention::sdpa && c.dense_mask())
+    bytes = (has_both ? 2 : 1) * c.tokens() * c.seq();
   c.emit("attention masks", any_layer_checkpointed(c) ? Life::saved : Life::until_forward_end,
          bytes);
 }
@@ -71,58 +73,6 @@ void torch_embedding(Call& c) {
   hidden_dropout_mask(c);
 }
 
-void output_matmul(Call& c) {
-  const double width = embedding_width(c);
-  const double columns = c.vocab_rows() / c.vocab_ranks();
-  if (!c.tie_embeddings() || !c.key().shares_embedding || !trains_all_weights(c)) {
-    return torch::linear(c, {.type = Operation::Type::linear,
-                             .name = "output matrix",
-                             .input_name = "output layer input",
-                             .source = Operation::Source::norm,
-                             .inputs = width,
-                             .outputs = columns});
-  }
-  const double table = table_size(c);
-  const double narrow = autocasts(c) ? table * c.compute_bytes() : 0;
-  c.saved("weights, cast", narrow);
-  c.saved("output layer input", c.tokens() * width * c.compute_bytes());
-  torch::backward_with_output_gradient(c, 1,
-                                       {{"gradients of a matmul's output and input",
-                                         c.tokens() * (columns + width) * c.compute_bytes()}});
-}
-
-/// Liger's fused linear cross-entropy: the logits exist for one chunk of rows at a time, and the
-/// gradients are made in forward.
-void chunked_loss(Call& c) {
-  const double columns = c.vocab_rows() / c.vocab_ranks();
-  const double chunks = std::ceil(columns / c.hidden());
-  const double rows =
-      std::min(c.tokens(), std::exp2(std::ceil(std::log2(std::ceil(c.tokens() / chunks)))));
-  const double table = trains_all_weights(c) ? table_size(c) : 0;
-  torch::backward_with_gradient(c, c.tie_embeddings() ? 0 : table, {});
-  if (c.tie_embeddings())
-    c.emit("the output layer's part of the tied gradient", Life::until_chunk_end,
-           table * c.gradient_bytes());
-  c.saved("gradients that the loss makes in forward", stream(c) + table * c.stream_bytes());
-  c.forward({{"output layer input", stream(c)},
-             {"one chunk of logits", rows * columns * c.compute_bytes()},
-             {"one chunk's gradient of the output matrix", table * (c.compute_bytes() + kFp32)}});
-}
-
-void logits_loss(Call& c) {
-  const double narrow = logits(c) * c.compute_bytes();
-  const double wide = logits(c) * kFp32;
-  output_matmul(c);
-  if (c.logit_softcap()) c.saved("soft-capped logits", narrow);
-  if (c.loss() != Loss::unfused) {
-    c.saved("logits", narrow);
-    return c.backward({{"gradient of the logits", c.loss() == Loss::compiled ? narrow : 0}});
-  }
-  c.saved("log-softmax of the logits, fp32", wide);
-  c.forward({{"logits", narrow}, {"logits in fp32", narrow == wide ? 0 : wide}});
-  c.backward({{"gradients of the log-softmax and the logits, fp32", 2 * wide}});
-}
-
 void torch_output(Call& c) {
   if (c.final_norm())
     torch::norm(c, {.type = c.norm(),
@@ -130,7 +80,7 @@ void torch_output(Call& c) {
                     .width = c.hidden(),
                     .bytes = c.stream_bytes()});
   for (int depth = 0; depth <= c.mtp_layers(); ++depth) {
-    c.loss() == Loss::chunked ? chunked_loss(c) : logits_loss(c);
+    torch::loss(c);
     // A single sequence's shifted labels are a view of the padded ones.
     c.saved("labels", (c.tokens() + (c.micro_batch() == 1 ? 1 : 0)) * kInt64);
   }

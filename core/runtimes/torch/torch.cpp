@@ -64,6 +64,8 @@ const char* Torch::refusal(const Job& job) const {
     return Runtime::refusal(rest);
   }
   if (const char* common = Runtime::refusal(job)) return common;
+  if (job.optimizer_in_backward() && job.micro_batches() > 1)
+    return "an optimizer that steps in backward cannot accumulate gradients";
   if (job.pp() > 1 && (job.sharding() == Sharding::zero2 || job.sharding() == Sharding::zero3))
     return "ZeRO 2 and 3 have no pipeline";
   return job.micro_batches() < job.pp() ? "fewer micro-batches than stages" : nullptr;
