@@ -2,6 +2,7 @@
 
 #include "readers/family.hpp"
 #include "readers/formats.hpp"
+#include "readers/hugging_face/hub_catalogue.hpp"
 #include "report/report.hpp"
 #include "report/text/layout.hpp"
 
@@ -45,10 +46,32 @@ Value::List rows_of(const Registry& registry, std::string_view what) {
   });
 }
 
+Value::List catalogue_rows() {
+  Value::List rows;
+  for (const Value& entry : catalogue_entries()) {
+    for (const Value& id : entry["ids"].list()) {
+      rows.emplace_back(Value::Map{{"name", id},
+                                   {"model_type", entry["config"]["model_type"]},
+                                   {"source", entry["source"]}});
+    }
+  }
+  std::ranges::sort(rows, {}, [](const Value& row) { return fold_key(row["name"].text()); });
+  return rows;
+}
+
+std::string catalogue_text() {
+  std::vector<Row> rows;
+  for (const Value& model : catalogue_rows())
+    rows.push_back({model["name"].text(), model["model_type"].text()});
+  return "\nThe catalogue holds the sizes of these hub ids:\n" + columns(rows, "ll");
+}
+
 }  // namespace
 
 Value list_document(const Registry& registry, std::string_view what) {
-  return Value::Map{{"schema", kSchema}, {std::string(what), rows_of(registry, what)}};
+  Value::Map document = {{"schema", kSchema}, {std::string(what), rows_of(registry, what)}};
+  if (what == "models") document.emplace_back("catalogue", catalogue_rows());
+  return document;
 }
 
 std::string list_text(const Registry& registry, std::string_view what) {
@@ -60,7 +83,8 @@ std::string list_text(const Registry& registry, std::string_view what) {
                                                 : format_size(entry["capacity"].number()),
                     origin.is_null() ? "" : "from " + origin.text()});
   }
-  return columns(rows, what == "devices" ? "lrl" : "lll");
+  return columns(rows, what == "devices" ? "lrl" : "lll") +
+         (what == "models" ? catalogue_text() : "");
 }
 
 }  // namespace memest
