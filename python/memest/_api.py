@@ -37,9 +37,9 @@ def _margin_bytes(margin: int | str | None, evaluator: EvaluatorV2) -> float:
 def estimate(*configs: Configs, **options: Any) -> Estimate:
     """How much memory each pipeline stage needs, and whether it fits.
 
-    Each config is a path, a dict, a transformers config or a list of those; several merge left to
-    right. `options` are fields, such as `tp=4`; `formulas`, by slot; or the keywords of
-    `EvaluatorV2`.
+    Each config is a path, a hub id, a dict, a transformers config or a list of those; several
+    merge left to right. `options` are fields, such as `tp=4`; `formulas`, by slot; or the keywords
+    of `EvaluatorV2`.
     """
     return _evaluator(configs, options).estimate()
 

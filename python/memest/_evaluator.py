@@ -3,10 +3,12 @@
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
+from functools import partial
 from typing import Any, TypeAlias
 
 from memest import _arguments as check
 from memest._config import Configs, FilePath, plain_configs
+from memest._download import with_downloads
 from memest._estimate import Estimate
 from memest._formulas import Formula, Function, keywords_to_engine, node_keywords, to_engine
 from memest._hooks import MemEvalHook, registered_hook
@@ -61,13 +63,14 @@ class EvaluatorV2:
         format: str = "",
         env: Mapping[str, object] | None = None,
         script_arguments: Iterable[object] = (),
+        download: bool = False,
         **fields: object,
     ) -> None:
         """Without `hook_cls`, applies the hook that is registered for the model's name.
 
         `log_level` is 0 for silence, 1 for warnings and 2 for progress. `trace_fun` is a slot's
         name or one of your formulas. The keyword-only arguments are the program's options, and
-        `fields` its `--set`.
+        `fields` its `--set`. `download` fetches the config.json of a hub id that memest lacks.
         """
         if trace_fun and not (isinstance(trace_fun, str) or callable(trace_fun)):
             check.refuse("trace_fun", "a slot's name or a function", trace_fun)
@@ -92,6 +95,7 @@ class EvaluatorV2:
             "log_level": log_level,
             "log": write_engine_line,
         }
+        self._may_download = check.flag("download", download)
         self._traced = trace_fun
         self._hook = hook_cls
         self._hooked_module: str | None = None  # while its hook runs
@@ -352,7 +356,8 @@ class EvaluatorV2:
         return closing(engine.ProgressLine(self._is_logging))
 
     def _read(self, config: Configs) -> engine.Evaluator:
-        return engine.Evaluator(plain_configs(config), self._options)
+        read = partial(engine.Evaluator, plain_configs(config), self._options)
+        return with_downloads(read) if self._may_download else read()
 
     def _stage(self, stage_id: int) -> Any:
         return self._native.document(False, _stage_number(stage_id))["stages"][stage_id]
