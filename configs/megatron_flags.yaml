@@ -51,6 +51,8 @@ priced: >-
   dsa-indexer-skip-topk-offset dsa-indexer-loss-coeff dsa-kernel-backend enable-dsa-indexer
   index-n-heads index-head-dim index-topk index-topk-freq index-topk-pattern index-skip-topk-offset
   indexer-loss-coeff use-sparse-flash-attn attention-output-gate head-wise-attn-gate moe-latent-size
+  use-fused-lightning-indexer use-fused-lightning-indexer-loss first-last-layers-bf16
+  moe-flex-dispatcher-backend
 
 # No effect, or under about 0.1%, on live device tensors in a steady-state training step.
 irrelevant:
@@ -84,7 +86,7 @@ irrelevant:
     no-use-tokenizer-model-from-checkpoint-args replication replication-* moe-use-upcycling
     moe-upcycling-granularity
     async-ckpt-* verify-integrity override-ckpt-iteration export-legacy-megatron
-    export-te-mcore-model
+    export-te-mcore-model enable-hf2mg-convert enable-mg2hf-convert model-type-hf
   data: >-
     split mock-data dataset dataloader-* num-workers num-dataset-builder-threads no-mmap-bin-files
     no-data-sharding mid-level-dataset-surplus phase-transition-iterations
@@ -92,7 +94,7 @@ irrelevant:
     sft-tokenizer-prompt-format disable-msc enable-msc train-data valid-data keep-last
     max-padding-length is-instruction-dataset prompt-type enable-thinking variable-seq-lengths
     no-pad-to-seq-lengths pad-to-multiple-of neat-pack no-shared-storage no-shuffle no-cut-token
-    finetune-hf-dataset finetune-data-split finetune-data-files
+    finetune-hf-dataset finetune-data-split finetune-data-files handler-name
   tokenizer: >-
     tokenizer-type
     tokenizer-model tokenizer-metadata tokenizer-special-tokens tokenizer-hf-*
@@ -121,7 +123,7 @@ irrelevant:
     original-max-position-embeddings long-factor short-factor use-glm-rope
     use-llama2-rotary-position-embeddings use-mistral-rotary-position-embeddings
     no-yarn-correction-range-round-to-int relative-attention-num-buckets
-    relative-attention-max-distance
+    relative-attention-max-distance partial-rotary-factor apply-rope-no-in-complex
   numerics: >-
     norm-epsilon layernorm-epsilon apply-layernorm-1p add-rmsnorm-offset
     apply-residual-connection-post-layernorm softmax-type softmax-scale window-size
@@ -129,6 +131,7 @@ irrelevant:
     activation-func-clamp-value disable-bf16-reduced-precision-matmul query-pre-attn-scalar
     input-embeds-norm embedding-multiplier-scale scale-emb scale-depth dim-model-base
     add-dense-bias skip-bias-add disable-bias-linear-fc disable-bias-attn-fc
+    rmsnorm-weight-in-fp32 init-norm-weight-in-fp32 no-enable-linear-qkv
   kernels: >-
     no-bias-dropout-fusion no-persist-layer-norm use-te-activation-func fused-single-qkv-rope
     fused-residual-rmsnorm use-fused-rmsnorm use-fused-swiglu use-fused-rotary-pos-emb
@@ -146,7 +149,7 @@ irrelevant:
     moe-router-topk-scaling-factor moe-router-enable-expert-bias moe-router-bias-update-rate
     moe-router-fusion moe-aux-loss-coeff moe-z-loss-coeff moe-token-drop-policy
     moe-apply-probs-on-input moe-shared-expert-overlap moe-enable-deepep
-    moe-flex-dispatcher-backend moe-deepep-num-sms moe-hybridep-num-sms
+    topk-softmax-in-fp32 moe-deepep-num-sms moe-hybridep-num-sms
     moe-permute-fusion-into-hybridep moe-single-grouped-weight moe-single-grouped-bias
     moe-permutation-async-comm moe-device-level-aux-loss-coeff moe-comm-aux-loss-coeff n-group
     topk-group routed-scaling-factor norm-topk-prob seq-aux
@@ -187,7 +190,8 @@ irrelevant:
     cuda-graph-warmup-steps
     gdn-pre-gated-delta-rule-fusion gdn-conv-pad-alignment dsa-indexer-use-sparse-loss
     dsa-indexer-rope-interleaved no-dsa-indexer-rotate-activation no-dsa-indexer-scoring-relu
-    dsa-indexer-k-norm-* use-fused-lightning-indexer use-fused-lightning-indexer-loss
+    dsa-indexer-k-norm-* enable-mla-absorb index-share-for-mtp-iteration no-use-sparse-c8-indexer
+    loss-compute-mode
     csa-window-size csa-compress-rotary-base csa-dense-mode fp4-recipe fp4-quantizer-factory
     num-layers-at-start-in-bf16 num-layers-at-end-in-bf16 max-seqlen-per-dp-cp-rank
     export-default-te-spec export-model-type enable-router binary-mask soft-mask slice budget-list
@@ -259,7 +263,7 @@ unmodelled:
   use-legacy-models: the legacy layers; Megatron-Core's are priced
   no-clone-scatter-output-in-embedding: the unsplit embedding output that stays alive (adds memory)
   vocab-extra-ids: the added tokens; include them in --vocab-size (adds memory)
-  flextron: Flextron's routers and masks; the full model is priced
+  flextron: Flextron's routers and masks; the full model is priced without them (adds memory)
   export-kd-teacher-load export-kd-cfg: the teacher model (adds memory)
   logits-load-dir: distillation's further fp32 copy of the logits (adds memory)
   logits-save-dir: the copies of the logits from which the best are saved (adds memory)
@@ -270,7 +274,6 @@ unmodelled:
   skip-train: an evaluation-only run; a training step is priced (saves memory)
   # Megatron-LM: precision, offload and scheduling
   fp4-format fp4-param-gather: fp4 tensors; they are priced unquantized
-  first-last-layers-bf16: the layers left in bf16; all are priced in fp8
   no-fp8-wgrad: the 16-bit inputs kept for weight gradients (adds memory)
   fp8-dot-product-attention fp8-multi-head-attention fp8-output-proj: >-
     fp8 in attention or the output layer; they are priced in 16 bits

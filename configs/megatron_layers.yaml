@@ -31,14 +31,21 @@ parts:
       mamba2.conv: mamba_d_conv
       mamba2.chunk: mamba_chunk_size
     unmodelled:
-      disable_mamba_mem_eff_path: the convolution's output that the unfused mixer keeps (adds memory)
+      - disable_mamba_mem_eff_path: the convolution's output that the unfused mixer keeps (adds memory)
+      # NVIDIA's test of Nemotron 3.5. Its tests of DeepSeek-V3's layers with HybridEP show no such gap.
+      - key: moe_flex_dispatcher_backend
+        if: {if: {key: moe_flex_dispatcher_backend, is: hybridep}, then: 1 - moe_router_force_load_balancing.stated}
+        note: >-
+          its routing maps, and the rows that a rank gets beyond an even share. The one measured hybrid with it
+          peaked 11% higher, as with dropless_tok_factor=1.55 (adds memory)
   delta_net:
     read:
       delta_net.key_heads: linear_num_key_heads
       delta_net.value_heads: linear_num_value_heads
       delta_net.key_size: linear_key_head_dim
       delta_net.value_size: linear_value_head_dim
-      delta_net.conv: linear_conv_kernel_dim
+      delta_net.conv: [linear_conv_kernel_dim, mamba_d_conv]
+      delta_net.plain_steps: {if: full_attention_interval, then: true}
       # MindSpeed takes the plain path unless it is told otherwise.
       scan_kernel: {if: full_attention_interval, then: {if: use_triton_gdn, else: reference}}
   indexer:
@@ -49,6 +56,10 @@ parts:
       indexer.chosen_keys: chosen
       indexer.trained: [dsa_indexer_loss_coeff > 0, indexer_loss_coeff > 0, enable_dsa_indexer.stated]
       latent_attention.chosen_keys: chosen
+    unmodelled:
+      - key: use_sparse_flash_attn
+        if: use_sparse_flash_attn.stated * (1 - use_fused_lightning_indexer.stated * use_fused_lightning_indexer_loss.stated)
+        note: the dense scores of an indexer or of its loss that is not fused too (adds memory)
 
 # Each --spec that is known, as MODULE:NAME, with the fields that it implies.
 specs:
@@ -57,7 +68,8 @@ specs:
   ? >-
     mindspeed_llm.tasks.models.spec.qwen3_spec* mindspeed_llm.tasks.models.spec.qwen2_moe_spec*
     mindspeed_llm.tasks.models.spec.deepseek_spec* mindspeed_llm.tasks.models.spec.phi35_moe_spec*
-    mindspeed_llm.tasks.models.spec.mamba_spec*
   : {}
+  # MindSpeed has no fused scan for Mamba.
+  mindspeed_llm.tasks.models.spec.mamba_spec*: {scan_kernel: reference, mamba2.chunk: 256}
   mindspeed_llm.tasks.models.spec.gemma2_spec* mindspeed_llm.tasks.models.spec.grok_spec*: {norms_per_layer: 4}
   mindspeed_llm.tasks.models.spec.qwen3_next_spec*: {attention.output_gate: fused}

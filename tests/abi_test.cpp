@@ -113,7 +113,7 @@ TEST_CASE("a plugin built against the frozen header runs", "[abi]") {
 }
 
 TEST_CASE("each bundled plugin has one export", "[abi]") {
-  for (const std::string name : {"mixtral", "deepseek3", "template"}) {
+  for (const std::string name : {"mixtral", "deepseek3", "mamba", "delta_net", "template"}) {
     CHECK(exported_symbols(build_path("lib/memest/plugins/" + name + ".so")) ==
           Words{"memest_plugin_v1"});
   }

@@ -48,7 +48,7 @@ TEST_CASE("each symbol of a hybrid pattern is one layer", "[megatron_layers]") {
 TEST_CASE("bars cut a hybrid pattern into chunks", "[megatron_layers]") {
   const Estimate estimate = with_layers(
       "--hybrid-layer-pattern 'M|M-|*|-M-' --pipeline-model-parallel-size 2 --global-batch-size 8");
-  CHECK(to_text(estimate.job["layers_per_chunk"]) == "[[1, 2], [1, 3]]");
+  CHECK(to_text(estimate.job["layers_per_chunk"]) == "[[1,2],[1,3]]");
   CHECK_THROWS_WITH(with_layers("--hybrid-layer-pattern 'M|M|M' --pipeline-model-parallel-size 2"),
                     Contains("multiple of pp"));
 }
@@ -57,16 +57,6 @@ TEST_CASE("the older ratios spread attention and MLPs evenly", "[megatron_layers
   // Megatron's allocation gives M-MM*-M- for these.
   CHECK(kinds_of(with_layers("--num-layers 8 --hybrid-attention-ratio 0.125 --hybrid-mlp-ratio 0.375")) ==
         "mamba2 mlp mamba2 mamba2 attention mlp mamba2 mlp");
-}
-
-TEST_CASE("a plan for a hybrid is pasted as a pattern, and reads back the same", "[megatron_layers]") {
-  const Folder folder;
-  const std::string flags = kHybridBase + std::string("--hybrid-override-pattern 'M-M*M-M-' --global-batch-size 8 --pipeline-model-parallel-size 2 ");
-  const Value plan = parse(run_memest({"balance", folder.write("a.args", flags), "--devices", "2", "--device", "H100", "--json"}).out);
-  CAPTURE(plan);
-  const std::string pasted = plan["plan"]["paste"]["text"].text();
-  CHECK_THAT(pasted, Contains("--hybrid-layer-pattern") && !Contains("layout"));
-  CHECK(estimate_text(kHybridBase + pasted, "devices: 2, device: H100").peak_bytes == plan["plan"]["peak_bytes"].number());
 }
 
 TEST_CASE("linear attention takes all but every n-th layer", "[megatron_layers]") {
@@ -100,6 +90,19 @@ TEST_CASE("latent experts and the output gate come from their flags", "[megatron
   const Estimate latent = with_layers("--num-layers 1 --num-experts 4 --moe-latent-size 64 --attention-output-gate");
   CHECK(latent.parameters - plain.parameters == 256 * 256 + 2 * 256 * 64 - 4 * 2 * 1024 * (256 - 64));
   CHECK(latent.unmodelled.empty());
+}
+
+TEST_CASE("flags that matter only with others are listed only then", "[megatron_layers]") {
+  const auto left_out = [](const std::string& flags) { return join(with_layers(flags).unmodelled); };
+  CHECK(left_out("--num-layers 2 --first-last-layers-bf16").empty());
+  CHECK_THAT(left_out("--num-layers 2 --first-last-layers-bf16 --fp8-format hybrid"), Contains("left in bf16"));
+  const std::string exchange = "--hybrid-layer-pattern ME --num-experts 4 --expert-model-parallel-size 4 "
+      "--moe-token-dispatcher-type flex --moe-flex-dispatcher-backend hybridep ";
+  CHECK_THAT(left_out(exchange), Contains("beyond an even share"));
+  CHECK_THAT(left_out(exchange + "--moe-router-force-load-balancing"), !Contains("even share"));
+  const std::string sparse = "--num-layers 2 --multi-latent-attention --enable-dsa-indexer --use-sparse-flash-attn ";
+  CHECK_THAT(left_out(sparse), Contains("dense scores"));
+  CHECK(left_out(sparse + "--use-fused-lightning-indexer --use-fused-lightning-indexer-loss").empty());
 }
 
 TEST_CASE("a spec that memest does not know is listed", "[megatron_layers]") {

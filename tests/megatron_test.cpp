@@ -52,7 +52,7 @@ TEST_CASE("each flag is priced, listed, refused or warned of", "[megatron]") {
 
 TEST_CASE("the table's priced flags are those that the reader reads", "[megatron]") {
   std::string reader;
-  for (const char* part : {"model", "pipeline", "training", "kernels"}) {
+  for (const char* part : {"model", "pipeline", "training", "kernels", "hybrid"}) {
     reader += read_text(source_path(fmt::format("core/readers/megatron/{}.cpp", part)));
   }
   Words in_rules;
@@ -65,6 +65,8 @@ TEST_CASE("the table's priced flags are those that the reader reads", "[megatron
     for (const auto& [name, section] : rules["sections"].map()) gather(section);
   };
   gather(load_config("formats/megatron.yaml"));
+  const Value layers = load_config("megatron_layers.yaml");
+  for (const auto& [part, rules] : layers["parts"].map()) gather(rules);
   const Value table = load_config("megatron_flags.yaml");
   for (const std::string& flag : split(table["priced"].text(), " \n")) {
     CAPTURE(flag);

@@ -72,7 +72,7 @@ TEST_CASE("a mistake in a part file names its line", "[part_files]") {
       {"operations: [{kernel: a, saved: {b: -tokens}}]", "not negative"},
       {"operations: [{kernel: a, saved: {b: attention}}]", "attention.WORD"},
       {"operations: [{kernel: a, times: 1e9}]", "limit"},
-      {"let: {a: a + 1}", "declared above"},
+      {"let: {a: a + 1}\noperations: [{kernel: b}]", "declared above"},
   }));
   const Folder folder;
   folder.write("odd.yaml", "memest_part: 1\n" + body + "\n");
@@ -105,7 +105,7 @@ TEST_CASE("a family's layer rules give each layer its kind", "[part_files]") {
   const Estimate estimate = with.estimate_config(R"({"model_type": "acme", "hidden_size": 64,
       "num_attention_heads": 4, "num_hidden_layers": 4, "vocab_size": 100, "conv_width": 8,
       "layer_types": ["conv", "full"], "intermediate_sizes": [16, 16, 16, 32]})");
-  CHECK(to_text(estimate.job["layer_pattern"]) == "[shift_mixer, attention, shift_mixer, attention_2]");
+  CHECK(to_text(estimate.job["layer_pattern"]) == "[shift_mixer,attention,shift_mixer,attention_2]");
   CHECK(estimate.parameters == 2 * 100 * 64 + (1 + 4 * 2 + 1) * 64 + 2 * (2 * 64 * 8 + 2 * 8) +
                                    2 * 4 * 64 * 64 + 3 * 64 * (3 * 16 + 32));
 }

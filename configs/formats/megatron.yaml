@@ -102,4 +102,6 @@ sections:
     choices:
       moe_dispatcher: {alltoall_seq: alltoall}
       schedule: {dualpipev: dualpipe_v}
+    unmodelled:
+      - {key: first_last_layers_bf16, if: first_last_layers_bf16.stated * fp8_format.stated, note: the layers left in bf16; all are priced in fp8}
     refused: {bf16 * fp16: --bf16 and --fp16 are both given; keep one}

@@ -112,12 +112,13 @@ enum : Bits {
   moe_act = 1U << 12U,
   shared_experts = 1U << 13U,
   all_but_matmuls = 1U << 14U,
+  gdn_norm_out = 1U << 15U,
 };
 }  // namespace op
 constexpr std::string_view kRecomputeOps =
     "attn_inputs|attbmm softmax score_cast|headcast dropout norm_input|normop ffn_act|ffact gather "
-    "mla_up_proj|attup core_attn norm_output|layernorm|gdn_norm_out mlp moe moe_act shared_experts "
-    "all_but_matmuls";
+    "mla_up_proj|attup core_attn norm_output|layernorm mlp moe moe_act shared_experts "
+    "all_but_matmuls gdn_norm_out";
 
 /// The parts of a layer whose kept tensors can wait on the host.
 namespace offload {

@@ -18,6 +18,7 @@ properties:
   conv: {default: 4, help: Tokens that the convolution spans}
   input_matrices: {one_of: one two four six, help: "Matrices that give the queries, keys, values, gate, betas and decays"}
   gate: {one_of: silu sigmoid, help: The output gate's function}
+  plain_steps: {default: false, help: "The convolution and the gated norm are plain PyTorch whatever the scan is, as in MindSpeed"}
 )";
 
 enum class Matrices : uint8_t { one, two, four, six };
@@ -128,7 +129,7 @@ void delta_gates(Call& call, const Job& job, const DeltaSizes& size) {
   call.add({.type = MEMEST_KERNEL, .name = "betas and decays"});
   const double rows = job.elements(size.heads);
   call.emit("betas", MEMEST_SAVED, rows * job.bytes);
-  if (job.has_autograd) {
+  if (job.has_autograd || !job.has_fused_norm) {
     call.emit("steps of the decays, fp32", MEMEST_SAVED, (job.trains ? 2 : 1) * rows * kFp32);
   } else {
     // The convolution's input is a view of the projection's output, and so keeps all of it.
@@ -137,7 +138,11 @@ void delta_gates(Call& call, const Job& job, const DeltaSizes& size) {
   }
 }
 
-memest_status describe_delta_net(Call& call, const Job& job) {
+memest_status describe_delta_net(Call& call, Job job) {
+  if (call.property("plain_steps") != 0) {
+    job.has_plain_convolution = true;
+    job.has_fused_norm = false;
+  }
   if (!are_positive(call, "delta_net",
                     {"key_heads", "value_heads", "key_size", "value_size", "conv"}))
     return MEMEST_REJECT;

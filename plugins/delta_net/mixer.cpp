@@ -45,7 +45,8 @@ Tensors norm_kernel(const Job& job, const GatedNorm& norm) {
 }  // namespace
 
 Fields::Fields(Registry& registry)
-    : hidden_(registry.field("hidden")),
+    : layers_(registry.field("layers")),
+      hidden_(registry.field("hidden")),
       tokens_(registry.field("tokens")),
       micro_batch_(registry.field("micro_batch")),
       tp_(registry.field("tp")),
@@ -56,6 +57,7 @@ Fields::Fields(Registry& registry)
       has_autograd_(registry.field("has_autograd")),
       trains_weights_(registry.field("trains_weights")),
       autocast_(registry.field("autocast")),
+      recompute_(registry.field("recompute")),
       scan_kernel_(registry.field("scan_kernel")),
       deterministic_(registry.field("deterministic")),
       fused_norm_(registry.field("fused_norm")) {}
@@ -64,7 +66,9 @@ Job Fields::read(const Call& call) const {
   const bool has_autograd = call[has_autograd_] != 0;
   // Megatron's deterministic mode cannot use the fused scan.
   const bool is_deterministic = !has_autograd && call[deterministic_] != 0;
-  return {.hidden = call[hidden_],
+  const bool is_plain = is_deterministic || call.text(scan_kernel_) == "reference";
+  return {.layers = call[layers_],
+          .hidden = call[hidden_],
           .tokens = call[tokens_],
           .sequences = call[micro_batch_],
           .length = call[tokens_] * call[cp_] / call[micro_batch_],
@@ -76,7 +80,9 @@ Job Fields::read(const Call& call) const {
           .has_autograd = has_autograd,
           .trains = call[trains_weights_] != 0,
           .autocasts = has_autograd && call[autocast_] != 0 && call[compute_bytes_] < kFp32,
-          .has_plain_scan = is_deterministic || call.text(scan_kernel_) == "reference",
+          .is_checkpointed = call.text(recompute_) == "full",
+          .has_plain_scan = is_plain,
+          .has_plain_convolution = is_plain,
           .has_fused_norm = !has_autograd || call[fused_norm_] != 0};
 }
 
@@ -90,6 +96,15 @@ double Tensors::peak() const {
     if (group.life == MEMEST_SAVED) kept = alive;
   }
   return most;
+}
+
+double Tensors::kept() const {
+  double bytes = 0;
+  for (const Group& group : groups_) {
+    if (group.life != MEMEST_SAVED) continue;
+    for (const Tensor& tensor : group.tensors) bytes += tensor.bytes;
+  }
+  return bytes;
 }
 
 void Tensors::emit(Call& call) const {
@@ -148,7 +163,7 @@ void short_convolution(Call& call, const Job& job, double channels, double heads
   Tensors tensors;
   tensors.saved(
       {{"convolution input", size},
-       {"convolution output, before its activation", job.has_plain_scan ? size + padding : 0}});
+       {"convolution output, before its activation", job.has_plain_convolution ? size + padding : 0}});
   tensors.backward({{"gradients of the convolution's output and input", 2 * size}});
   tensors.emit(call);
 }
@@ -157,13 +172,16 @@ void either_scan(Call& call, const Job& job, const char* part, const Tensors& pl
                  const Tensors& fused) {
   (job.has_plain_scan ? plain : fused).emit(call);
   if (job.has_plain_scan || !job.has_autograd) return;
-  const double more = plain.peak() - fused.peak();
-  if (more < kMiB) return;
-  const std::string text = std::string(part) +
-                           " is priced with the kernels of flash-linear-attention. Without that "
-                           "package, each such layer's pass takes " +
-                           size_in_words(more) + " more; --set scan_kernel=reference prices that";
-  call.note(more > kGiB ? MEMEST_WARNING : MEMEST_ASSUMPTION, text.c_str());
+  const double in_pass = plain.peak() - fused.peak();
+  const double kept = job.is_checkpointed ? 0 : std::max(plain.kept() - fused.kept(), 0.0);
+  if (in_pass < kMiB) return;
+  const std::string text =
+      std::string(part) + " is priced with the kernels of flash-linear-attention. Without them " +
+      (kept < kMiB ? "" : "each such layer keeps " + size_in_words(kept) + " more, and ") +
+      "one layer's pass needs " + size_in_words(in_pass) +
+      " more; --set scan_kernel=reference prices that";
+  const double at_most = in_pass + (job.layers - 1) * kept;
+  call.note(at_most > kGiB ? MEMEST_WARNING : MEMEST_ASSUMPTION, text.c_str());
 }
 
 double delta_rule_flops(double heads, double key_size, double value_size) {
@@ -174,11 +192,12 @@ double delta_rule_flops(double heads, double key_size, double value_size) {
 
 void gated_norm_and_output(Call& call, const Job& job, const GatedNorm& norm) {
   const double width = norm.heads * norm.size;
-  const char* const recompute = job.has_autograd ? nullptr : "norm_output";
+  const bool is_compiled = !job.has_autograd && job.has_fused_norm;
+  const char* const recompute = is_compiled ? "gdn_norm_out" : nullptr;
   call.add({.type = MEMEST_WEIGHTS, .name = "gated norm's weight", .outputs = norm.size});
   call.add({.type = MEMEST_KERNEL, .name = "gated norm"});
   (job.has_fused_norm ? norm_kernel(job, norm) : norm_steps(job, norm)).emit(call);
-  if (!job.has_autograd) {
+  if (is_compiled) {
     call.add({.type = MEMEST_KERNEL, .name = "output gate", .recompute = recompute});
     call.emit("normalised scan output", MEMEST_SAVED, job.elements(width) * job.bytes);
   }

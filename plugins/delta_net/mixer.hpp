@@ -17,6 +17,7 @@ constexpr double kChunk = 64;
 
 /// The job as one device sees it. Under cp an all-to-all trades sequence for heads.
 struct Job {
+  double layers;
   double hidden;
   double tokens;
   double sequences;
@@ -29,7 +30,9 @@ struct Job {
   bool has_autograd;
   bool trains;
   bool autocasts;
+  bool is_checkpointed;
   bool has_plain_scan;
+  bool has_plain_convolution;
   bool has_fused_norm;
 
   /// Elements of a tensor of this width that tp shares out.
@@ -46,8 +49,8 @@ class Fields {
   Job read(const Call& call) const;
 
  private:
-  FieldId hidden_, tokens_, micro_batch_, tp_, cp_, compute_bytes_, weight_bytes_, stream_bytes_,
-      has_autograd_, trains_weights_, autocast_, scan_kernel_, deterministic_, fused_norm_;
+  FieldId layers_, hidden_, tokens_, micro_batch_, tp_, cp_, compute_bytes_, weight_bytes_, stream_bytes_,
+      has_autograd_, trains_weights_, autocast_, recompute_, scan_kernel_, deterministic_, fused_norm_;
 };
 
 struct Tensor {
@@ -67,6 +70,7 @@ class Tensors {
 
   /// The most that is alive at once.
   double peak() const;
+  double kept() const;
   void emit(Call& call) const;
 
  private:

@@ -1,9 +1,7 @@
 // Adds the parts mamba1 and mamba2, for any model that lists them.
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <cstdio>
 #include <stdexcept>
 #include <string>
 
@@ -15,7 +13,8 @@ namespace {
 using memest::plugin::FieldId;
 using memest::plugin::Registry;
 
-constexpr double kGiB = 1024.0 * 1024 * 1024;
+constexpr double kMiB = 1024.0 * 1024;
+constexpr double kGiB = 1024 * kMiB;
 
 struct BadProperty : std::runtime_error {
   using std::runtime_error::runtime_error;
@@ -23,7 +22,8 @@ struct BadProperty : std::runtime_error {
 
 struct Fields {
   explicit Fields(Registry& registry)
-      : tokens(registry.field("tokens")),
+      : layers(registry.field("layers")),
+        tokens(registry.field("tokens")),
         micro_batch(registry.field("micro_batch")),
         tp(registry.field("tp")),
         cp(registry.field("cp")),
@@ -37,7 +37,8 @@ struct Fields {
 
   Batch read(Call& call) const {
     const bool is_eager = call[has_autograd] != 0;
-    return {.sequences = call[micro_batch],
+    return {.layers = call[layers],
+            .sequences = call[micro_batch],
             .length = call[tokens] * call[cp] / call[micro_batch],
             .ranks = call[tp] * call[cp],
             .hidden = call[hidden],
@@ -49,23 +50,32 @@ struct Fields {
             .wants_reference = call.text(scan_kernel) == "reference"};
   }
 
-  FieldId tokens, micro_batch, tp, cp, hidden, compute_bytes, weight_bytes, has_autograd,
+  FieldId layers, tokens, micro_batch, tp, cp, hidden, compute_bytes, weight_bytes, has_autograd,
       trains_weights, recompute, scan_kernel;
 };
 
+std::string size_in_words(double bytes) {
+  if (bytes < kGiB) return std::to_string(std::llround(bytes / kMiB)) + " MiB";
+  const long long tenths = std::llround(10 * bytes / kGiB);
+  return std::to_string(tenths / 10) + "." + std::to_string(tenths % 10) + " GiB";
+}
+
 /// transformers takes the plain path by itself where the kernels are not installed.
-void warn_of_plain_path(Call& call, const Part& part, Batch batch, double fused_peak) {
+void tell_of_plain_path(Call& call, const Part& part, Batch batch, const Steps& fused) {
   batch.wants_reference = true;
   Steps plain;
   part.describe(call, batch, plain);
-  const double more = (plain.peak() - fused_peak) / kGiB;
-  if (more <= 1) return;
-  std::array<char, 256> text{};
-  std::snprintf(text.data(), text.size(),
-                "%s is priced with the kernels of mamba_ssm and causal_conv1d. Without them, one "
-                "layer's pass needs %.1f GiB more; --set scan_kernel=reference prices that",
-                part.name, more);
-  call.note(MEMEST_WARNING, text.data());
+  const double in_pass = plain.peak() - fused.peak();
+  const double kept = batch.is_checkpointed ? 0 : std::max(plain.kept() - fused.kept(), 0.0);
+  if (in_pass < kMiB) return;
+  const std::string text =
+      std::string(part.name) +
+      " is priced with the kernels of mamba_ssm and causal_conv1d. Without them " +
+      (kept < kMiB ? "" : "each such layer keeps " + size_in_words(kept) + " more, and ") +
+      "one layer's pass needs " + size_in_words(in_pass) +
+      " more; --set scan_kernel=reference prices that";
+  const double at_most = in_pass + (batch.layers - 1) * kept;
+  call.note(at_most > kGiB ? MEMEST_WARNING : MEMEST_ASSUMPTION, text.c_str());
 }
 
 memest_status describe(Call& call, const Part& part, const Batch& batch) {
@@ -73,11 +83,11 @@ memest_status describe(Call& call, const Part& part, const Batch& batch) {
     Steps steps(&call);
     part.describe(call, batch, steps);
     if (batch.has_autograd && !batch.wants_reference)
-      warn_of_plain_path(call, part, batch, steps.peak());
+      tell_of_plain_path(call, part, batch, steps);
   } catch (const BadProperty& error) {
     return call.reject((std::string(part.name) + "." + error.what()).c_str());
   }
-  if (batch.wants_reference && !batch.has_autograd) {
+  if (batch.wants_reference && !batch.has_autograd && !part.is_in_mindspeed) {
     call.note(MEMEST_LEFT_OUT,
               "scan_kernel: under this runtime Mamba is priced with fused kernels (adds memory)");
   }

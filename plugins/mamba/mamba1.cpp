@@ -187,6 +187,6 @@ void describe_mamba1(Call& call, const Batch& batch, Steps& steps) {
 
 }  // namespace
 
-const Part kMamba1{"mamba1", kMamba1Yaml, describe_mamba1};
+const Part kMamba1{"mamba1", kMamba1Yaml, describe_mamba1, false};
 
 }  // namespace mamba

@@ -64,6 +64,9 @@ class Mamba2 {
       plain_inputs();
       plain_scan();
       plain_gate();
+    } else if (batch_.wants_reference) {
+      matmul_scan();
+      matmul_scan_gate();
     } else {
       batch_.has_autograd ? one_kernel() : kernel_and_norm();
     }
@@ -137,6 +140,37 @@ class Mamba2 {
     if (!has_norm_) return;
     steps_.saved("inner norm input", narrow(own_.inner()));
     steps_.backward({{"gradients of the inner norm's output and input", 2 * narrow(own_.inner())}});
+  }
+
+  /// MindSpeed has no kernel for the scan, and writes each contraction as a batched matmul.
+  void matmul_scan() {
+    const double to_narrow = batch_.bytes / kFp32;
+    const double values = padded(own_.inner()) * to_narrow;
+    const double keys = padded(own_.heads * own_.state) * to_narrow;
+    const double pairs = padded(own_.heads * chunk_);
+    steps_.saved("convolution input and output", 2 * narrow(own_.convolved()));
+    steps_.saved("steps of the step sizes", 3 * narrow(own_.heads));
+    steps_.saved("scan input, before and after its step sizes", narrow(own_.inner()) + values);
+    // With one group, the repeated B is a view.
+    steps_.saved("B, repeated for each head", own_.groups > 1 ? keys : narrow(own_.state));
+    steps_.saved("B and C of each head, by chunk", 2 * keys);
+    steps_.saved("decays between a chunk's tokens, fp32 and cast", pairs * (1 + to_narrow));
+    steps_.saved("scores of a chunk's pairs, plain and decayed", 2 * pairs * to_narrow);
+    steps_.saved("B, decayed to its chunk's end", keys);
+    steps_.saved("decays from and to a chunk's ends", 2 * padded(own_.heads) * (1 + to_narrow));
+    steps_.saved("states of the chunks, own and carried", (2 * chunks_ + 1) * state() * batch_.bytes);
+    steps_.saved("decays between chunks", (chunks_ + 1) * (chunks_ + 1) * batch_.sequences *
+                                              own_.heads * (kFp32 + batch_.bytes));
+    steps_.saved("the states' output", values);
+    steps_.backward({{"gradients of the pairs' scores and decays", 2 * pairs * to_narrow},
+                     {"gradients of the scan's output, its input, B and C", 2 * (values + keys)}});
+  }
+
+  void matmul_scan_gate() {
+    const double inner = wide(own_.inner());
+    steps_.saved("scan output, gate and activated gate, fp32", 3 * inner);
+    steps_.saved("inner norm input", only_if(has_norm_, inner));
+    steps_.backward({{"gradients of the gated output and its factors, fp32", 3 * inner}});
   }
 
   void plain_inputs() {
@@ -231,6 +265,6 @@ void describe_mamba2(Call& call, const Batch& batch, Steps& steps) {
 
 }  // namespace
 
-const Part kMamba2{"mamba2", kMamba2Yaml, describe_mamba2};
+const Part kMamba2{"mamba2", kMamba2Yaml, describe_mamba2, true};
 
 }  // namespace mamba

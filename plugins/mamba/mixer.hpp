@@ -13,6 +13,7 @@ constexpr double kFp32 = 4;
 
 /// One micro-batch. Under cp, ranks trade their piece of the sequence for a share of the channels.
 struct Batch {
+  double layers;
   double sequences;
   double length;
   double ranks;  ///< Those that share out the channels: tp x cp.
@@ -48,6 +49,7 @@ class Steps {
   void forward(Tensors together) { temporaries(MEMEST_FWD_TEMP, together); }
   void backward(Tensors together) { temporaries(MEMEST_BWD_TEMP, together); }
   double peak() const { return peak_; }
+  double kept() const { return saved_; }
 
  private:
   void temporaries(int32_t term_class, Tensors together);
@@ -67,6 +69,7 @@ struct Part {
   const char* name;
   const char* yaml;
   void (*describe)(Call&, const Batch&, Steps&);
+  bool is_in_mindspeed;  ///< Whose plain scan is the reference one outside transformers.
 };
 extern const Part kMamba1;
 extern const Part kMamba2;

@@ -21,7 +21,7 @@ constexpr std::string_view kSwitches =
     "multi-head-latent-attention router-gating-in-fp32 shared-expert-gate fix-router "
     "deterministic-mode fp8-param-gather fine-grained-activation-offloading "
     "dataloader-inter-document-masking is-hybrid-model attention-output-gate head-wise-attn-gate "
-    "enable-dsa-indexer";
+    "enable-dsa-indexer first-last-layers-bf16";
 constexpr std::string_view kLists = "recompute-modules offload-modules cp-comm-type spec";
 
 /// Nothing else in the input depends on these, so an option can stand in for an unknown value.

@@ -100,7 +100,10 @@ std::optional<Paste> Megatron::own_paste(const PasteInput& plan) const {
     return cell.layers == cells[0].layers && (cell.mtp_layers == 0 || &cell == &cells.back());
   });
   std::vector<std::string> remove = split(kReplacedFlags);
-  if (const std::string& symbols = plan.input.layer_symbols; !symbols.empty()) {
+  const std::string& symbols = plan.input.layer_symbols;
+  // Older forks know no bars, so a pattern that needs none stays as the script has it.
+  const bool needs_bars = !is_even || job.vpp() > 1 || symbols.find('|') != std::string::npos;
+  if (!symbols.empty() && needs_bars) {
     flags.push_back(fmt::format("--hybrid-layer-pattern '{}'", hybrid_pattern(symbols, cells)));
     remove.insert(remove.end(),
                   {"--hybrid-override-pattern", "--hybrid-attention-ratio", "--hybrid-mlp-ratio"});
