@@ -16,6 +16,13 @@ std::string size_in_words(double bytes) {
   return std::to_string(tenths / 10) + "." + std::to_string(tenths % 10) + " GiB";
 }
 
+std::string costs_in_words(double kept, double in_pass) {
+  std::string pass = "one layer's pass needs " + size_in_words(in_pass) + " more";
+  if (kept < kMiB) return pass;
+  return "each such layer keeps " + size_in_words(kept) + " more" +
+         (in_pass > kept ? ", and " + pass : "");
+}
+
 /// transformers writes the norm and its gate out in single operations, in fp32.
 Tensors norm_steps(const Job& job, const GatedNorm& norm) {
   const double elements = job.elements(norm.heads * norm.size);
@@ -175,11 +182,9 @@ void either_scan(Call& call, const Job& job, const char* part, const Tensors& pl
   const double in_pass = plain.peak() - fused.peak();
   const double kept = job.is_checkpointed ? 0 : std::max(plain.kept() - fused.kept(), 0.0);
   if (in_pass < kMiB) return;
-  const std::string text =
-      std::string(part) + " is priced with the kernels of flash-linear-attention. Without them " +
-      (kept < kMiB ? "" : "each such layer keeps " + size_in_words(kept) + " more, and ") +
-      "one layer's pass needs " + size_in_words(in_pass) +
-      " more; --set scan_kernel=reference prices that";
+  const std::string text = std::string(part) +
+                           " is priced with the kernels of flash-linear-attention. Without them " +
+                           costs_in_words(kept, in_pass) + "; --set scan_kernel=reference prices that";
   const double at_most = in_pass + (job.layers - 1) * kept;
   call.note(at_most > kGiB ? MEMEST_WARNING : MEMEST_ASSUMPTION, text.c_str());
 }

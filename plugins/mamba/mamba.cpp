@@ -60,6 +60,13 @@ std::string size_in_words(double bytes) {
   return std::to_string(tenths / 10) + "." + std::to_string(tenths % 10) + " GiB";
 }
 
+std::string costs_in_words(double kept, double in_pass) {
+  std::string pass = "one layer's pass needs " + size_in_words(in_pass) + " more";
+  if (kept < kMiB) return pass;
+  return "each such layer keeps " + size_in_words(kept) + " more" +
+         (in_pass > kept ? ", and " + pass : "");
+}
+
 /// transformers takes the plain path by itself where the kernels are not installed.
 void tell_of_plain_path(Call& call, const Part& part, Batch batch, const Steps& fused) {
   batch.wants_reference = true;
@@ -68,12 +75,9 @@ void tell_of_plain_path(Call& call, const Part& part, Batch batch, const Steps& 
   const double in_pass = plain.peak() - fused.peak();
   const double kept = batch.is_checkpointed ? 0 : std::max(plain.kept() - fused.kept(), 0.0);
   if (in_pass < kMiB) return;
-  const std::string text =
-      std::string(part.name) +
-      " is priced with the kernels of mamba_ssm and causal_conv1d. Without them " +
-      (kept < kMiB ? "" : "each such layer keeps " + size_in_words(kept) + " more, and ") +
-      "one layer's pass needs " + size_in_words(in_pass) +
-      " more; --set scan_kernel=reference prices that";
+  const std::string text = std::string(part.name) +
+                           " is priced with the kernels of mamba_ssm and causal_conv1d. Without them " +
+                           costs_in_words(kept, in_pass) + "; --set scan_kernel=reference prices that";
   const double at_most = in_pass + (batch.layers - 1) * kept;
   call.note(at_most > kGiB ? MEMEST_WARNING : MEMEST_ASSUMPTION, text.c_str());
 }
