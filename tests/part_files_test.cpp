@@ -15,7 +15,9 @@ std::string block_of_page(const std::string& page, const std::string& start) {
 
 class WithShiftMixer {
  public:
-  WithShiftMixer() { folder.write("shift_mixer.yaml", block_of_page("docs/parts.md", "memest_part")); }
+  WithShiftMixer() {
+    folder.write("shift_mixer.yaml", block_of_page("docs/parts.md", "memest_part"));
+  }
   Estimate estimate(const std::string& fields) const {
     return estimate_toy(fields, {.hooks_dirs = {folder.path()}});
   }
@@ -25,7 +27,9 @@ class WithShiftMixer {
   Folder folder;
 };
 
-const LayerEstimate& first_layer(const Estimate& estimate) { return estimate.stages[0].layer_log.at(1); }
+const LayerEstimate& first_layer(const Estimate& estimate) {
+  return estimate.stages[0].layer_log.at(1);
+}
 
 Bytes more_parameters(const std::string& fields, const std::string& common = "layers: 1") {
   return estimate_toy(common + ", " + fields).parameters - estimate_toy(common).parameters;
@@ -42,24 +46,30 @@ TEST_CASE("the page's part file is priced as its operations say", "[part_files]"
   CHECK(first_layer(plain).flops == 128.0 * (2 * 2 * 64 * 128 + 4 * 128));
   const Estimate gated = with.estimate("layer_pattern: [shift_mixer], shift_mixer.gate: sigmoid");
   CHECK(first_layer(gated).saved_bytes - first_layer(plain).saved_bytes == Bytes{128} * 128 * 2);
-  CHECK(Evaluator({.hooks_dirs = {with.folder.path()}}, gated.job).estimate().peak_bytes == gated.peak_bytes);
-  const Estimate tuned = with.estimate("layer_pattern: [shift_mixer], lora_rank: 4, lora_targets: in_proj");
+  CHECK(Evaluator({.hooks_dirs = {with.folder.path()}}, gated.job).estimate().peak_bytes ==
+        gated.peak_bytes);
+  const Estimate tuned =
+      with.estimate("layer_pattern: [shift_mixer], lora_rank: 4, lora_targets: in_proj");
   CHECK(tuned.trainable_parameters == 2 * 4 * (64 + 128));
 }
 
 TEST_CASE("a property of one place beats the job's, which then says so", "[part_files]") {
   const WithShiftMixer with;
   const Estimate estimate = with.estimate(
-      "layer_pattern: [own], layer_kinds: {own: [{shift_mixer: {width: 32}}]}, shift_mixer.width: 16");
+      "layer_pattern: [own], layer_kinds: {own: [{shift_mixer: {width: 32}}]}, shift_mixer.width: "
+      "16");
   CHECK(first_layer(estimate).parameters == 2 * 64 * 32 + 2 * 32);
   CHECK_THAT(join(estimate.warnings), Contains("shift_mixer.width changes nothing"));
 }
 
 TEST_CASE("a wrong property names the part and a remedy", "[part_files]") {
-  CHECK_THROWS_WITH(estimate_toy("attention.output_gat: fused"), Contains("did you mean 'output_gate'?"));
+  CHECK_THROWS_WITH(estimate_toy("attention.output_gat: fused"),
+                    Contains("did you mean 'output_gate'?"));
   CHECK_THROWS_WITH(estimate_toy("attention.output_gate: fusd"), Contains("did you mean 'fused'?"));
-  CHECK_THROWS_WITH(estimate_toy("attention.value_size: -1"), Contains("attention.value_size must be"));
-  CHECK_THROWS_WITH(estimate_toy("properties: {atention: {value_size: 8}}"), Contains("did you mean 'attention'?"));
+  CHECK_THROWS_WITH(estimate_toy("attention.value_size: -1"),
+                    Contains("attention.value_size must be"));
+  CHECK_THROWS_WITH(estimate_toy("properties: {atention: {value_size: 8}}"),
+                    Contains("did you mean 'attention'?"));
   CHECK_THROWS_WITH(estimate_toy("layer_kinds: {output: {ffn: 8}}"), Contains("only parts"));
 }
 
@@ -86,34 +96,42 @@ TEST_CASE("attention's and the experts' properties change their matrices", "[par
   CHECK(more_parameters("attention.value_size: 32") == 64 * 2 * 16 + 4 * 16 * 64);
   CHECK(more_parameters("attention.borrows_keys: true") == -2 * 64 * 32);
   CHECK(more_parameters("attention.values_are_keys: true") == -64 * 32);
-  CHECK(more_parameters("experts.latent: 16", "layers: 1, experts: 4") == 2 * 64 * 16 - 4 * 3 * 160 * (64 - 16));
+  CHECK(more_parameters("experts.latent: 16", "layers: 1, experts: 4") ==
+        2 * 64 * 16 - 4 * 3 * 160 * (64 - 16));
 }
 
 TEST_CASE("Megatron keeps an output gate and the output before it", "[part_files]") {
   CHECK(first_layer(estimate_toy("attention.output_gate: fused")).saved_bytes -
-            first_layer(estimate_toy()).saved_bytes == 2 * Bytes{128} * 64 * 2);
+            first_layer(estimate_toy()).saved_bytes ==
+        2 * Bytes{128} * 64 * 2);
 }
 
 TEST_CASE("the ends have parts, and a checkpoint holds every stream", "[part_files]") {
-  CHECK(more_parameters("layer_kinds: {embedding: [norm], output: [{linear: {bias: true}}]}") == 64 + 64 * 64 + 64);
-  CHECK(first_layer(estimate_toy("recompute: full, residual_streams: 4")).saved_bytes == 4 * Bytes{128} * 64 * 2);
+  CHECK(more_parameters("layer_kinds: {embedding: [norm], output: [{linear: {bias: true}}]}") ==
+        64 + 64 * 64 + 64);
+  CHECK(first_layer(estimate_toy("recompute: full, residual_streams: 4")).saved_bytes ==
+        4 * Bytes{128} * 64 * 2);
 }
 
 TEST_CASE("a family's layer rules give each layer its kind", "[part_files]") {
   const WithShiftMixer with;
-  with.folder.write("acme.yaml", "memest_family: 1\nbase: llama\n" + block_of_page("docs/data-files.md", "layer:"));
+  with.folder.write("acme.yaml", "memest_family: 1\nbase: llama\n" +
+                                     block_of_page("docs/data-files.md", "layer:"));
   const Estimate estimate = with.estimate_config(R"({"model_type": "acme", "hidden_size": 64,
       "num_attention_heads": 4, "num_hidden_layers": 4, "vocab_size": 100, "conv_width": 8,
       "layer_types": ["conv", "full"], "intermediate_sizes": [16, 16, 16, 32]})");
-  CHECK(to_text(estimate.job["layer_pattern"]) == "[shift_mixer,attention,shift_mixer,attention_2]");
+  CHECK(to_text(estimate.job["layer_pattern"]) ==
+        "[shift_mixer,attention,shift_mixer,attention_2]");
   CHECK(estimate.parameters == 2 * 100 * 64 + (1 + 4 * 2 + 1) * 64 + 2 * (2 * 64 * 8 + 2 * 8) +
                                    2 * 4 * 64 * 64 + 3 * 64 * (3 * 16 + 32));
 }
 
 TEST_CASE("a derived key may not follow from itself", "[part_files]") {
   const WithShiftMixer with;
-  with.folder.write("acme.yaml", "memest_family: 1\nbase: llama\nread: {ffn: a}\nderived: {a: b + 1, b: a}\n");
-  CHECK_THROWS_WITH(with.estimate_config(R"({"model_type": "acme"})"), Contains("follows from itself"));
+  with.folder.write("acme.yaml",
+                    "memest_family: 1\nbase: llama\nread: {ffn: a}\nderived: {a: b + 1, b: a}\n");
+  CHECK_THROWS_WITH(with.estimate_config(R"({"model_type": "acme"})"),
+                    Contains("follows from itself"));
 }
 
 }  // namespace memest::test

@@ -168,9 +168,9 @@ void short_convolution(Call& call, const Job& job, double channels, double heads
   const double padding = job.scans(channels) * (taps - 1) * job.bytes;
   // causal_conv1d works its output out again in backward.
   Tensors tensors;
-  tensors.saved(
-      {{"convolution input", size},
-       {"convolution output, before its activation", job.has_plain_convolution ? size + padding : 0}});
+  tensors.saved({{"convolution input", size},
+                 {"convolution output, before its activation",
+                  job.has_plain_convolution ? size + padding : 0}});
   tensors.backward({{"gradients of the convolution's output and input", 2 * size}});
   tensors.emit(call);
 }
@@ -182,9 +182,9 @@ void either_scan(Call& call, const Job& job, const char* part, const Tensors& pl
   const double in_pass = plain.peak() - fused.peak();
   const double kept = job.is_checkpointed ? 0 : std::max(plain.kept() - fused.kept(), 0.0);
   if (in_pass < kMiB) return;
-  const std::string text = std::string(part) +
-                           " is priced with the kernels of flash-linear-attention. Without them " +
-                           costs_in_words(kept, in_pass) + "; --set scan_kernel=reference prices that";
+  const std::string text =
+      std::string(part) + " is priced with the kernels of flash-linear-attention. Without them " +
+      costs_in_words(kept, in_pass) + "; --set scan_kernel=reference prices that";
   const double at_most = in_pass + (job.layers - 1) * kept;
   call.note(at_most > kGiB ? MEMEST_WARNING : MEMEST_ASSUMPTION, text.c_str());
 }

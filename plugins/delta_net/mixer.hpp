@@ -49,8 +49,9 @@ class Fields {
   Job read(const Call& call) const;
 
  private:
-  FieldId layers_, hidden_, tokens_, micro_batch_, tp_, cp_, compute_bytes_, weight_bytes_, stream_bytes_,
-      has_autograd_, trains_weights_, autocast_, recompute_, scan_kernel_, deterministic_, fused_norm_;
+  FieldId layers_, hidden_, tokens_, micro_batch_, tp_, cp_, compute_bytes_, weight_bytes_,
+      stream_bytes_, has_autograd_, trains_weights_, autocast_, recompute_, scan_kernel_,
+      deterministic_, fused_norm_;
 };
 
 struct Tensor {

@@ -75,9 +75,10 @@ void tell_of_plain_path(Call& call, const Part& part, Batch batch, const Steps& 
   const double in_pass = plain.peak() - fused.peak();
   const double kept = batch.is_checkpointed ? 0 : std::max(plain.kept() - fused.kept(), 0.0);
   if (in_pass < kMiB) return;
-  const std::string text = std::string(part.name) +
-                           " is priced with the kernels of mamba_ssm and causal_conv1d. Without them " +
-                           costs_in_words(kept, in_pass) + "; --set scan_kernel=reference prices that";
+  const std::string text =
+      std::string(part.name) +
+      " is priced with the kernels of mamba_ssm and causal_conv1d. Without them " +
+      costs_in_words(kept, in_pass) + "; --set scan_kernel=reference prices that";
   const double at_most = in_pass + (batch.layers - 1) * kept;
   call.note(at_most > kGiB ? MEMEST_WARNING : MEMEST_ASSUMPTION, text.c_str());
 }
@@ -86,8 +87,7 @@ memest_status describe(Call& call, const Part& part, const Batch& batch) {
   try {
     Steps steps(&call);
     part.describe(call, batch, steps);
-    if (batch.has_autograd && !batch.wants_reference)
-      tell_of_plain_path(call, part, batch, steps);
+    if (batch.has_autograd && !batch.wants_reference) tell_of_plain_path(call, part, batch, steps);
   } catch (const BadProperty& error) {
     return call.reject((std::string(part.name) + "." + error.what()).c_str());
   }

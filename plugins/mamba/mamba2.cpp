@@ -158,7 +158,8 @@ class Mamba2 {
     steps_.saved("scores of a chunk's pairs, plain and decayed", 2 * pairs * to_narrow);
     steps_.saved("B, decayed to its chunk's end", keys);
     steps_.saved("decays from and to a chunk's ends", 2 * padded(own_.heads) * (1 + to_narrow));
-    steps_.saved("states of the chunks, own and carried", (2 * chunks_ + 1) * state() * batch_.bytes);
+    steps_.saved("states of the chunks, own and carried",
+                 (2 * chunks_ + 1) * state() * batch_.bytes);
     steps_.saved("decays between chunks", (chunks_ + 1) * (chunks_ + 1) * batch_.sequences *
                                               own_.heads * (kFp32 + batch_.bytes));
     steps_.saved("the states' output", values);
