@@ -50,10 +50,6 @@ struct Fields {
   FieldId seq = registry.field("seq");
   FieldId micro_batch = registry.field("micro_batch");
   FieldId tp = registry.field("tp");
-  FieldId sp = registry.field("sp");
-  FieldId cp = registry.field("cp");
-  FieldId cp_algorithm = registry.field("cp_algorithm");
-  FieldId runtime = registry.field("runtime");
   FieldId is_fused = registry.field("has_fa");
   FieldId has_autograd = registry.field("has_autograd");
   FieldId trains_weights = registry.field("trains_weights");
@@ -202,17 +198,8 @@ class Indexer {
     if (keys_ == Keys::pooled) torch_moment({kept, {"visible keys, as integers", pairs() * kLong}});
   }
 
-  void note_layout() {
-    if (call_.text(fields_.runtime) != "megatron") return;
-    if (call_[fields_.sp] < call_[fields_.tp])
-      call_.note(MEMEST_WARNING, "Megatron's sparse attention needs sequence_parallel with tp");
-    if (call_[fields_.cp] > 1 && call_.text(fields_.cp_algorithm) != "all_gather")
-      call_.note(MEMEST_WARNING, "Megatron's sparse attention needs cp_algorithm all_gather");
-  }
-
   /// The inputs are gathered over tp, and the keys over cp too.
   void megatron_steps(bool is_dense) {
-    note_layout();
     const bool is_trained = call_.property("trained") != 0 && call_[fields_.trains_weights] != 0;
     const Tensors operands = {
         {"indexer's inputs", tokens_ * (hidden_ + call_[fields_.query_latent]) * narrow_},
