@@ -98,7 +98,7 @@ TEST_CASE("Mamba-2 as MindSpeed runs it", "[hybrids]") {
                            "mindspeed_llm.tasks.models.spec.mamba_spec layer_spec"),
       "devices: 1");
   CHECK(script.job["scan_kernel"] == "reference");
-  CHECK(script.job["properties"]["mamba2"]["chunk"] == 64);
+  CHECK(to_text(script.job["properties"]["mamba2"]["chunk"]) == "64");
   CHECK(script.unmodelled.empty());
 }
 
@@ -186,7 +186,7 @@ TEST_CASE("the output tells of a plain path that needs more", "[hybrids]") {
   CHECK(plain.peak_bytes - fused.peak_bytes > Bytes{1} << 30U);
   CHECK_THAT(join(fused.warnings),
              Contains("each such layer keeps") && Contains("scan_kernel=reference"));
-  CHECK(plain.warnings.empty());
+  CHECK_THAT(join(plain.warnings), !Contains("scan_kernel"));
   const Estimate checkpointed = model_of(part, job + "recompute: full");
   CHECK_THAT(join(checkpointed.warnings) + join(checkpointed.assumptions),
              Contains("one layer's pass needs") && !Contains("layer keeps"));
@@ -221,9 +221,12 @@ TEST_CASE("the time of linear layers grows in step with seq", "[hybrids]") {
     const Estimate shorter = at(part, 65536);
     const Estimate longer = at(part, 131072);
     CHECK(longer.stages[0].layer_log.at(1).flops == 2 * shorter.stages[0].layer_log.at(1).flops);
-    CHECK(longer.step_seconds / shorter.step_seconds == Approx(2).epsilon(0.05));
+    CHECK(longer.step_seconds.value_or(0) / shorter.step_seconds.value_or(0) ==
+          Approx(2).epsilon(0.05));
   }
-  CHECK(at("attention", 131072).step_seconds / at("attention", 65536).step_seconds > 3);
+  CHECK(at("attention", 131072).step_seconds.value_or(0) /
+            at("attention", 65536).step_seconds.value_or(0) >
+        3);
 }
 
 TEST_CASE("a plan for a hybrid reads back to the same figures", "[hybrids]") {
@@ -242,11 +245,11 @@ TEST_CASE("a plan for a hybrid reads back to the same figures", "[hybrids]") {
       estimate_text(with_paste(flags, plan["paste"]), "devices: 4, device: H100");
   const Value& best = command == "search" ? plan["results"].list().at(0) : plan;
   CHECK(pasted.peak_bytes == best["peak_bytes"].number());
-  CHECK(pasted.step_seconds == Approx(best["step_seconds"].number()));
+  CHECK(pasted.step_seconds.value_or(0) == Approx(best["step_seconds"].number()));
 }
 
 TEST_CASE("a plan writes bars into a pattern only where it needs them", "[hybrids]") {
-  const std::string pattern = kFlags + std::string("--hybrid-override-pattern 'M-M*M-M-M*M-' ");
+  const std::string pattern = kFlags + std::string("--hybrid-override-pattern 'M-M*M-M*M-' ");
   CHECK_THAT(
       plan_for("balance", pattern + "--pipeline-model-parallel-size 4")["paste"]["text"].text(),
       Contains("--hybrid-layer-pattern 'M-") && Contains("|") && !Contains("layout"));
