@@ -25,7 +25,12 @@ parts:
     derived: {head_size: [mamba_head_dim, mamba_headdim, 64]}
     read:
       mamba2.head_size: head_size
-      mamba2.heads: [mamba_num_heads, mamba_d_ssm / head_size, mamba_expand * hidden_size / head_size]
+      mamba2.heads:
+        - mamba_num_heads
+        - mamba_d_ssm / head_size
+        - mamba_expand * hidden_size / head_size
+        # Only MindSpeed's spec takes the plain scan, and its --mamba-expand is 1 by default.
+        - {if: {key: field.scan_kernel, is: reference}, then: hidden_size / head_size}
       mamba2.state: [mamba_state_dim, mamba_d_state]
       mamba2.groups: [mamba_num_groups, mamba_ngroups]
       mamba2.conv: mamba_d_conv

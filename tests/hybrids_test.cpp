@@ -99,6 +99,7 @@ TEST_CASE("Mamba-2 as MindSpeed runs it", "[hybrids]") {
       "devices: 1");
   CHECK(script.job["scan_kernel"] == "reference");
   CHECK(to_text(script.job["properties"]["mamba2"]["chunk"]) == "64");
+  CHECK(script.job["properties"]["mamba2"]["heads"] == 1024 / 64);
   CHECK(script.unmodelled.empty());
 }
 

@@ -82,7 +82,7 @@ TEST_CASE("a mistake in a part file names its line", "[part_files]") {
       {"operations: [{kernel: a, saved: {b: -tokens}}]", "not negative"},
       {"operations: [{kernel: a, saved: {b: attention}}]", "attention.WORD"},
       {"operations: [{kernel: a, times: 1e9}]", "limit"},
-      {"let: {a: a + 1}\noperations: [{kernel: b, flops: a}]", "declared above"},
+      {"let: {own: own + 1}\noperations: [{kernel: b}]", "declared above"},
   }));
   const Folder folder;
   folder.write("odd.yaml", "memest_part: 1\n" + body + "\n");
