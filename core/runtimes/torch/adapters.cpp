@@ -14,7 +14,9 @@ void merged_adapter(Call& c, const Operation& matrix, const Shape& shape) {
                          {{"gradients of the merged weights and of the product", 2 * product}});
   c.saved(matrix.input_name, shape.rows * shape.inputs * element_bytes(c, true));
   c.saved("the experts' weights, with their adapters added", merged);
-  c.forward({{"the adapter's product", merged},
+  // Each product lasts until the last of the experts' matmuls.
+  const double products = matrix.cut == Cut::inputs ? (c.gated_mlp() ? 3 : 2) : 1;
+  c.forward({{"the adapters' products", products * merged},
              {"the experts' weights, dequantised", is_quantized(c, true) ? merged : 0}});
   c.backward({{"gradient of the merged weights", merged}});
 }
@@ -25,7 +27,13 @@ void magnitude(Call& c, const Shape& shape, double bytes) {
   const double wide = shape.weights() * c.adapter_bytes();
   const bool repeats_matmul = c.lora_dropout() > 0;
   c.saved("DoRA: the matrix, for its second matmul", repeats_matmul ? shape.weights() * bytes : 0);
-  c.forward({{"DoRA: an identity matrix", shape.inputs * shape.inputs * c.adapter_bytes()},
+  const double identity = shape.inputs * shape.inputs;
+  // A checkpoint holds all that its second forward saves, even where no gradient will need it.
+  const bool is_rebuilt = c.key().recompute == Recompute::full;
+  c.saved("DoRA: an identity matrix", is_rebuilt ? identity * bytes : 0);
+  const double passing =
+      (bytes < c.adapter_bytes() ? c.adapter_bytes() : 0) + (is_rebuilt ? 0 : bytes);
+  c.forward({{"DoRA: an identity matrix", identity * passing},
              {"DoRA: the adapter's product, and that scaled", 2 * shape.weights() * bytes},
              {"DoRA: the matrix, widened, and its sum with those", 2 * wide}});
   c.saved("DoRA: outputs of the matrix and of its adapter",
@@ -60,7 +68,9 @@ void adapter(Call& c, const Operation& matrix, const Shape& shape, Surroundings 
   }
   if (casts || drops || !around.input_is_kept) c.saved("adapter input", inputs * bytes);
   if (drops && is_recast)
-    c.forward({{"adapter input, widened, and that dropped", 2 * inputs * c.adapter_bytes()}});
+    c.forward(
+        {{"adapter input, widened, and that dropped", 2 * inputs * c.adapter_bytes()},
+         {"the matrix's input and output", inputs * input_bytes + outputs * c.compute_bytes()}});
   c.backward(
       {{"gradient of the adapter's input", inputs * (bytes + (casts ? input_bytes : 0))}, waiting});
   c.saved("adapter's low-rank activations", shape.rows * c.lora_rank() * bytes);

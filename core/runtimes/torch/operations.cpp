@@ -221,7 +221,8 @@ void linear(Call& c, const Operation& matrix, Surroundings around) {
                           {"gradients that wait", around.waiting},
                           uncast,
                           unpacked});
-  if (has_adapter(c, matrix)) adapter(c, matrix, shape, around);
+  // A reference model is the policy with its adapters switched off.
+  if (has_adapter(c, matrix) && !c.job().only_infers) adapter(c, matrix, shape, around);
 }
 
 void norm(Call& c, const NormInput& input) {
