@@ -28,7 +28,9 @@ void check_figure(const Value& record, const char* key, Bytes estimated, double 
 }  // namespace
 
 TEST_CASE("each family gives what transformers does", "[families]") {
-  for (const Value& record : recorded_families()) {
+  const std::vector<Value> records = recorded_families();
+  REQUIRE_FALSE(records.empty());
+  for (const Value& record : records) {
     CAPTURE(record["config"], record["set"]);
     std::string set =
         to_text(merged(parse("{seq: 64}"), record["set"].is_map() ? record["set"] : Value::Map{}));

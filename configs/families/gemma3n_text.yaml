@@ -10,7 +10,7 @@ read:
   per_layer_input.width: hidden_size_per_layer_input
 layer:
   parts:
-    - {if: lends, then: relent_keys}
+    - {if: lends, then: {relent_keys: {norms: 2}}}
     - norm_squares: {rows: 8 + num_attention_heads + 2 * (1 - borrows) * num_key_value_heads}
     - [{altup: {step: predict}}, norm, laurel]
     - attention: {borrows_keys: borrows, lends_keys: lends}

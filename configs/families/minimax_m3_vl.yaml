@@ -9,5 +9,6 @@ read:
 ends:
   projector.output:
     - patch_merger
-    - patch_merger: {inputs: text_config.hidden_size * vision_config.spatial_merge_size ** 2}
+    - patch_merger: {inputs: merged_hidden_size}
+derived: {merged_hidden_size: text_config.hidden_size * vision_config.spatial_merge_size ** 2}
 defaults: {projector_hidden_size: 6144}

@@ -15,10 +15,11 @@ constexpr std::array<std::pair<std::string_view, Type>, 7> kTypes = {
      {"kernel", Type::kernel},
      {"weights", Type::weights},
      {"table", Type::table}}};
-constexpr std::array<std::pair<std::string_view, Life>, 4> kLives = {
+constexpr std::array<std::pair<std::string_view, Life>, 5> kLives = {
     {{"saved", Life::saved},
      {"forward", Life::forward_temp},
      {"backward", Life::backward_temp},
+     {"lingering", Life::until_chunk_end},
      {"held", Life::held}}};
 constexpr std::string_view kSizeKeys =
     "if times inputs outputs heads kv_heads flops bias detached frozen input_is_kept";
@@ -54,7 +55,7 @@ class Step {
     });
     if (type == kTypes.end() || keys[type->first].text().empty())
       refuse("{}: an operation starts with its type and name, as in `linear: gate`", keys.place());
-    check_names(keys, split(fmt::format("{} {} {} saved forward backward held", type->first,
+    check_names(keys, split(fmt::format("{} {} {} saved forward backward lingering held", type->first,
                                         kSizeKeys, kWordKeys)));
     read_words(type->second, keys[type->first]);
     for (const std::string& key : split(kSizeKeys)) {

@@ -16,6 +16,7 @@ bool any_layer_checkpointed(Call& c) {
 
 /// Masks are built once, before the layers. A checkpoint keeps them as its arguments.
 void attention_masks(Call& c) {
+  if (c.heads() == 0) return;
   const Value::List& pattern = c.job().sliding_layers().list();
   const bool has_windows = c.sliding_window() > 0;
   const bool has_both = has_windows && std::ranges::count(pattern, Value(0)) > 0;
