@@ -9,6 +9,11 @@
 namespace memest::test {
 namespace {
 
+/// `python -m memest.family --record` writes only the fields that differ from these.
+constexpr const char* kUsualStep =
+    "{seq: 128, micro_batch: 2, precision: bf16, attention: sdpa, recompute: none, device: cpu, "
+    "optimizer: adamw, scan_kernel: reference}";
+
 std::vector<Value> recorded_families() {
   std::vector<Value> records;
   for (const auto& file : std::filesystem::directory_iterator(source_path("tests/families"))) {
@@ -32,8 +37,8 @@ TEST_CASE("each family gives what transformers does", "[families]") {
   REQUIRE_FALSE(records.empty());
   for (const Value& record : records) {
     CAPTURE(record["config"], record["set"]);
-    std::string set =
-        to_text(merged(parse("{seq: 64}"), record["set"].is_map() ? record["set"] : Value::Map{}));
+    const std::string set =
+        to_text(merged(parse(kUsualStep), record["set"].is_map() ? record["set"] : Value::Map{}));
     const Estimate estimate =
         estimate_text(to_text(record["config"]), set.substr(1, set.size() - 2));
     const StageEstimate& stage = estimate.stages.at(0);

@@ -10,6 +10,10 @@ read:
   activation: activation_function
   hidden_dropout: resid_dropout
   attention: eager
+layer:
+  parts:
+    - [norm, {constants: {bytes: max_position_embeddings ** 2}}]  # its causal mask
+    - [{eager_copies: {wide_keys: true}}, attention, norm, mlp]
 aliases: {num_layers: [num_hidden_layers], num_heads: [num_attention_heads]}
 assumptions:
   1: transformers has no sdpa for this model, so attention is eager unless it is set

@@ -7,11 +7,16 @@ fields:
   proj_bias: false
   fused_qkv: false
   output_bias: true
+  attention.rotary: interleaved
 read:
   learned_positions: null
   rotary_fraction: rotary_dim * n_head / n_embd
   attention: eager
   softmax_bytes: null
+layer:
+  parts:
+    - [norm, {constants: {bytes: 4 * n_positions * rotary_dim}}]  # its sines and cosines
+    - [{eager_copies: {wide_keys: true}}, attention, mlp]
 assumptions:
   1: transformers has no sdpa for this model, so attention is eager unless it is set
 defaults:

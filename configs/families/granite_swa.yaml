@@ -4,6 +4,7 @@ read:
   attention: eager  # sdpa has no sinks
   sliding_window: sliding_window
   sliding_layers: [layer_types, layer % 4]
+layer: {parts: [norm, {eager_copies: {masked_scores: true, scaled_output: true}}, attention, norm, ffn]}
 assumptions:
   1: transformers has no sdpa for this model, so attention is eager unless it is set
 defaults:

@@ -1,5 +1,4 @@
 base: vision_language
-fields: {router_fp32: true, routing_weight_bytes: 4}
 parts:
   text_config: {family: deepseek_v3, typed: true}
   vision_config: {module: vision, family: kimi_k25_vision}

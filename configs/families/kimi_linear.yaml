@@ -1,6 +1,7 @@
 base: deepseek_v3
 fields: {router_fp32: true, routing_weight_bytes: 4, rotary_fraction: 0}
 read:
+  tie_embeddings: null  # transformers never ties them
   dense_layers: null
   expert_groups: null
   top_groups: null

@@ -6,6 +6,8 @@ read:
   parallel_residual: null
   qk_norm: {if: qk_layernorm, then: head}
   rotary_fraction: partial_rotary_factor
+unmodelled:
+  qk_layernorm: the norms of queries and keys are priced with inputs of their own, not views (saves memory)
 defaults:
   hidden_size: 4096
   intermediate_size: 16384

@@ -9,6 +9,8 @@ read:
   attention_dropout: attention_dropout
   hidden_dropout: dropout
   attention: eager
+layer: {parts: [norm, {eager_copies: {masked_scores: true}}, attention, norm, mlp]}
+ends: {embedding: [{constants: {bytes: 2 * (max_position_embeddings + 2) * d_model}}]}  # sines and cosines
 aliases: {num_layers: [num_hidden_layers], d_model: [hidden_size], attention_heads: [num_attention_heads]}
 assumptions:
   1: transformers has no sdpa for this model, so attention is eager unless it is set
@@ -18,5 +20,6 @@ defaults:
   num_layers: 24
   attention_heads: 16
   vocab_size: 256008
+  max_position_embeddings: 2048
   attention_dropout: 0.1
   dropout: 0.1

@@ -210,4 +210,4 @@ void setup(Registry& registry) {
 }  // namespace
 
 MEMEST_PLUGIN("deepseek3", "1.0", setup, "deepseek3", "deepseek_v3", "deepseek", "deepseek_r1",
-              "kimi_k2", "deepseek_v32", "glm_moe_dsa")
+              "kimi_k2", "kimi_k25", "deepseek_v32", "glm_moe_dsa")

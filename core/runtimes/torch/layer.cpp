@@ -43,10 +43,11 @@ void torch_projection(Call& c) {
   hidden_dropout_mask(c);
 }
 
+/// With one norm for both branches, attention keeps the input already.
+bool shares_input(Call& c) { return c.parallel_residual() && c.norms_per_layer() == 1; }
+
 void torch_mlp(Call& c) {
-  // With one norm for both branches, attention keeps the input already.
-  const bool shares_input = c.parallel_residual() && c.norms_per_layer() == 1;
-  torch::keep(c, c.part(Part::Slots::mlp).operations, shares_input);
+  torch::keep(c, c.part(Part::Slots::mlp).operations, shares_input(c));
   hidden_dropout_mask(c);
 }
 
@@ -113,7 +114,7 @@ void torch_moe(Call& c) {
   const bool shared_leads = route.follows_shared && !shared.empty();
   c.dropped_if(c.recomputes(op::moe), [&] {
     if (shared_leads) torch::keep(c, shared);
-    router_steps(c, route, shared_leads);
+    router_steps(c, route, shared_leads || shares_input(c));
     torch::keep(c, narrowing, shared_leads || !widens_router(c));
     expert_steps(c, part.stretch(Stretch::routed));
     torch::keep(c, part.stretch(Stretch::from_latent));

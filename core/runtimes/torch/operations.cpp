@@ -115,7 +115,10 @@ void activation(Call& c, const Operation& operation, bool keeps_halves) {
   }
   if (!operation.is_gated()) {
     c.saved(operation.input_name, steps > 0 || trains_all_weights(c) ? steps * output : output);
-    return c.backward({{"gradients in the activation", (steps > 1 ? 3 : 2) * output}});
+    // A square's gradient copies its input and doubles that, before the product.
+    const double square_steps = c.activation() == Activation::squared_relu ? 2 : 0;
+    return c.backward(
+        {{"gradients in the activation", ((steps > 1 ? 3 : 2) + square_steps) * output}});
   }
   if (!keeps_halves) {
     c.backward({{"gradients of the gate and up halves, and both joined", 4 * output}});

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 from unittest import mock
 
@@ -40,9 +41,10 @@ def _fused_attention(
     attn_mask: Any = None,
     dropout_p: float = 0,
     *args: Any,
+    cpu_groups_heads: bool,
     **kwargs: Any,
 ) -> Any:
-    if query.shape[-1] != value.shape[-1] or kwargs.get("enable_gqa"):
+    if query.shape[-1] != value.shape[-1] or (kwargs.get("enable_gqa") and not cpu_groups_heads):
         if torch.is_autocast_enabled("cpu"):
             query, key, value = (one.bfloat16() for one in (query, key, value))
         mask = None if attn_mask is None else attn_mask.to(query.dtype)
@@ -84,14 +86,24 @@ def _dropout(input: Any, p: float = 0.5, training: bool = True, inplace: bool = 
 
 
 @contextlib.contextmanager
+def gpu_attention_and_dropout(*, cpu_groups_heads: bool) -> Iterator[None]:
+    """With `cpu_groups_heads`, the CPU's own kernel runs attention over grouped heads."""
+    attention = partial(_fused_attention, cpu_groups_heads=cpu_groups_heads)
+    with (
+        mock.patch.object(functional, "scaled_dot_product_attention", attention),
+        mock.patch.object(functional, "dropout", _dropout),
+    ):
+        yield
+
+
+@contextlib.contextmanager
 def gpu_like_kernels() -> Iterator[None]:
     with (
         # Fake tensors log each error that they raise.
         mock.patch.object(logging.getLogger("torch._subclasses.fake_tensor"), "disabled", True),
-        mock.patch.object(functional, "scaled_dot_product_attention", _fused_attention),
+        gpu_attention_and_dropout(cpu_groups_heads=False),
         mock.patch.object(masking_utils, "_ignore_causal_mask_sdpa", _skips_mask),
         mock.patch.object(torch, "rand", _random),
-        mock.patch.object(functional, "dropout", _dropout),
         mock.patch.object(functional, "grouped_mm", _grouped_matmul, create=True),
         # Unable to look at fake positions, transformers would build a mask for packed sequences.
         mock.patch.object(masking_utils, "find_packed_sequence_indices", lambda _: None),

@@ -11,6 +11,18 @@ from memest.family._counts import Count, Counts
 from memest.family._keys import Contents, shown
 from memest.family._step import TOLERANCES, Step
 
+#: What tests/families_test.cpp sets where a record does not.
+_TESTS_SET = {
+    "seq": 128,
+    "micro_batch": 2,
+    "precision": "bf16",
+    "attention": "sdpa",
+    "recompute": "none",
+    "device": "cpu",
+    "optimizer": "adamw",
+    "scan_kernel": "reference",
+}
+
 
 def _merged(rows: Iterable[tuple[str, str, int]]) -> Iterator[str]:
     """Rows that differ only in their layer become one."""
@@ -79,6 +91,7 @@ def count_record(count: Count) -> str:
 
 
 def step_record(step: Step) -> str:
-    record = {"config": step.contents, "set": step.fields, "parameters": step.parameters}
+    fields = {name: value for name, value in step.fields.items() if _TESTS_SET.get(name) != value}
+    record = {"config": step.contents, "set": fields, "parameters": step.parameters}
     percent = math.ceil(max(abs(step.error(figure)) for figure in TOLERANCES))
     return json.dumps(record | step.measured | ({"percent": percent} if percent > 1 else {}))

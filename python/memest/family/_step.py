@@ -21,6 +21,7 @@ from memest.census._build import (
     parameters_of,
     tower_parameters,
 )
+from memest.census._kernels import gpu_attention_and_dropout
 from memest.family._keys import Contents
 
 #: The error that each figure may have, in percent.
@@ -136,7 +137,8 @@ def take_step(contents: Contents, settings: Mapping[str, Any], hooks_dirs: Seque
     torch.set_num_threads(1)  # each thread has scratch space of its own
     try:
         model = build_model(config, fields["precision"], fields.get("attention"))
-        measured, saved = _train(model, fields)
+        with gpu_attention_and_dropout(cpu_groups_heads=True):
+            measured, saved = _train(model, fields)
     except Exception as error:  # a model's own code can fail in any way
         raise engine.InputError(
             f"its step failed in transformers ({cause_of(error)}); give a small config that runs"
