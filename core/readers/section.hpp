@@ -87,7 +87,5 @@ class Section {
 
 /// The value at a dotted path, whatever the case of its keys.
 const Value& look_up(const Value& root, std::string_view path);
-/// Whether a space-separated list holds a name. Entries may start or end with `*`.
-bool matches_any(std::string_view patterns, std::string_view name);
 
 }  // namespace memest
