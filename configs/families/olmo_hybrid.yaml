@@ -1,5 +1,5 @@
 base: llama
-fields: {norm: rms_fp32, qk_norm: full}
+fields: {norm: rms_fp32, qk_norm: full, attention.rotary: shared_fp32}
 read:
   mlp_bias: null
   delta_net.key_heads: linear_num_key_heads

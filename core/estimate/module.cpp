@@ -68,6 +68,8 @@ Check Module::resolve(const Job& stated) {
 void Module::inherit(const Job& decoder) {
   job_ = model_.stated();
   for (const Field field : all_fields()) {
+    // A stated width stands for another norm kernel, so one that only followed must follow again.
+    if (field == Field::norm_bytes && decoder.level_of(field) == level::derived) continue;
     if (decoder.is_set(field) && is_inherited(job_, field))
       job_.copy(field, decoder, level::format);
   }

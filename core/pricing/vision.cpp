@@ -16,7 +16,15 @@ void encoder_embedding(Call& c) {
 }
 
 void encoder_output(Call& c) {
-  if (c.final_norm()) c.saved("final norm input", stream(c));
+  if (!c.final_norm()) return;
+  if (!c.job().has_autograd || subtracts_mean(c.norm()))
+    return c.saved("final norm input", stream(c));
+  const Operation norm{.type = Operation::Type::norm,
+                       .name = "final norm",
+                       .inputs = c.hidden(),
+                       .outputs = c.hidden(),
+                       .norm = c.norm()};
+  c.rules().keep(c, {&norm, 1});
 }
 
 void projector_activations(Call& c) {

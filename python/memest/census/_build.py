@@ -124,9 +124,9 @@ def tower_parameters(model: Any) -> dict[str, Any]:
     return {name: one for name, one in model.named_parameters() if id(one) not in own}
 
 
-def loss_of(model: Any, ids: Any, precision: str) -> Any:
+def loss_of(model: Any, ids: Any, precision: str, **more: Any) -> Any:
     with torch.autocast("cpu", torch.bfloat16, enabled=precision == "amp_bf16"):
-        return model(input_ids=ids, labels=ids, use_cache=False).loss
+        return model(input_ids=ids, labels=ids, use_cache=False, **more).loss
 
 
 def cause_of(error: BaseException) -> str:

@@ -15,7 +15,7 @@ _MISMATCH = 1
 _BAD_INPUT = 2
 _INTERRUPTED = 130
 
-_STEP_FIELDS = ("seq", "micro_batch", "precision", "attention", "recompute")
+_STEP_FIELDS = ("seq", "micro_batch", "precision", "attention", "recompute", "images")
 
 
 def _positive(text: str) -> int:
@@ -43,6 +43,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--precision", choices=["bf16", "amp_bf16", "fp32"], default="bf16", help="default: bf16")
     add("--attention", choices=["sdpa", "eager"], help="default: sdpa, if the model has it")
     add("--recompute", choices=["none", "full"], default="none", help="default: none")
+    add("--images", action="store_const", const=1, help="train the tower on an image a sequence")
     return parser
 
 

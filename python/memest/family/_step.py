@@ -1,6 +1,6 @@
 """One real training step on the CPU, beside memest's figures for it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -22,6 +22,7 @@ from memest.census._build import (
     tower_parameters,
 )
 from memest.census._kernels import gpu_attention_and_dropout
+from memest.family._images import add_images
 from memest.family._keys import Contents
 
 #: The error that each figure may have, in percent.
@@ -57,7 +58,7 @@ def _storages(tensors: Sequence[Any]) -> dict[int, int]:
     return {one.untyped_storage().data_ptr(): one.untyped_storage().nbytes() for one in tensors}
 
 
-def _saved_tensors(model: Any, ids: Any, precision: str) -> list[tuple[str, str, int]]:
+def _saved_tensors(model: Any, forward: Callable[[], Any]) -> list[tuple[str, str, int]]:
     """Runs forward and backward once."""
     seen = _storages([*model.parameters(), *model.buffers()])
     path = [""]
@@ -81,12 +82,12 @@ def _saved_tensors(model: Any, ids: Any, precision: str) -> list[tuple[str, str,
             enter = partial(lambda name, *_: path.append(name), name)
             hooks.enter_context(module.register_forward_pre_hook(enter))
             hooks.enter_context(module.register_forward_hook(leave))
-        loss = loss_of(model, ids, precision)
+        loss = forward()
     loss.backward()
     return saved
 
 
-def _allocated(model: Any, optimizer: Any, ids: Any, precision: str) -> tuple[int, int]:
+def _allocated(optimizer: Any, forward: Callable[[], Any]) -> tuple[int, int]:
     """What a step has allocated when backward starts, and at most.
 
     The allocator's events show it. Under a dispatch mode, as in the census, autograd would add
@@ -94,7 +95,7 @@ def _allocated(model: Any, optimizer: Any, ids: Any, precision: str) -> tuple[in
     """
     activities = [torch.profiler.ProfilerActivity.CPU]
     with torch.profiler.profile(activities=activities, profile_memory=True) as profile:
-        loss = loss_of(model, ids.clone(), precision)
+        loss = forward()
         with torch.profiler.record_function(_BACKWARD):
             loss.backward()
         optimizer.step()
@@ -106,22 +107,39 @@ def _allocated(model: Any, optimizer: Any, ids: Any, precision: str) -> tuple[in
     return sum(sizes[:turn]), max(accumulate(sizes))
 
 
-def _train(model: Any, fields: Mapping[str, Any]) -> tuple[dict[str, int], list[Any]]:
-    """The first step makes the optimizer's state, and the second is measured."""
-    for parameter in tower_parameters(model).values():
-        parameter.requires_grad_(False)
-    if fields["recompute"] == "full":
-        model.gradient_checkpointing_enable({"use_reentrant": False})
-    trained = [one for one in model.parameters() if one.requires_grad]
-    optimizer = torch.optim.AdamW(trained, lr=1e-6, fused=True)
+def _batch(model: Any, fields: dict[str, Any]) -> Callable[[], Any]:
+    """A forward pass on a fresh copy of one batch. Without images, the towers are frozen."""
     vocab = model.config.get_text_config().vocab_size
     ids = torch.randint(*_TOKEN_IDS, (fields["micro_batch"], fields["seq"])) % vocab
-    tensors = _saved_tensors(model, ids, fields["precision"])
+    inputs = {}
+    if fields.get("images"):
+        images = add_images(model, ids)
+        inputs, fields["image_tokens"] = images.inputs, images.tokens
+    else:
+        for parameter in tower_parameters(model).values():
+            parameter.requires_grad_(False)
+
+    def forward() -> Any:
+        copies = {name: one.clone() for name, one in inputs.items()}
+        return loss_of(model, ids.clone(), fields["precision"], **copies)
+
+    return forward
+
+
+def _train(model: Any, fields: dict[str, Any]) -> tuple[dict[str, int], list[Any]]:
+    """The first step makes the optimizer's state, and the second is measured."""
+    forward = _batch(model, fields)
+    if fields["recompute"] == "full":
+        # A GPU's checkpoints keep the generator's state on the host.
+        model.gradient_checkpointing_enable({"use_reentrant": False, "preserve_rng_state": False})
+    trained = [one for one in model.parameters() if one.requires_grad]
+    optimizer = torch.optim.AdamW(trained, lr=1e-6, fused=True)
+    tensors = _saved_tensors(model, forward)
     optimizer.step()
     optimizer.zero_grad()
     states = [one for state in optimizer.state.values() for one in state.values()]
     resident = sum(_storages([*model.parameters(), *model.buffers(), *states]).values())
-    saved, peak = _allocated(model, optimizer, ids, fields["precision"])
+    saved, peak = _allocated(optimizer, forward)
     return dict(zip(TOLERANCES, (resident, saved, resident + peak), strict=True)), tensors
 
 
@@ -139,13 +157,15 @@ def take_step(contents: Contents, settings: Mapping[str, Any], hooks_dirs: Seque
         model = build_model(config, fields["precision"], fields.get("attention"))
         with gpu_attention_and_dropout(cpu_groups_heads=True):
             measured, saved = _train(model, fields)
+    except engine.Error:
+        raise
     except Exception as error:  # a model's own code can fail in any way
         raise engine.InputError(
             f"its step failed in transformers ({cause_of(error)}); give a small config that runs"
         ) from error
     fields["attention"] = model.config.get_text_config()._attn_implementation
     priced = partial(estimate, contents, hooks_dirs=hooks_dirs, log_level=0)
-    if modules := priced(**fields)["job"]["modules"]:
+    if not fields.get("images") and (modules := priced(**fields)["job"]["modules"]):
         fields |= {"images": 0} | {f"{module}.freeze": True for module in modules}
     result = priced(**fields)
     estimated = {figure: result["stages"][0][figure] for figure in TOLERANCES}
