@@ -33,6 +33,19 @@ def config_of(model_type, **more):
     return transformers.AutoConfig.for_model(model_type, **{**SIZES, **more})
 
 
+def unknown_config_of(model_type, **more):
+    """The same model under a type that no family has."""
+    known = transformers.CONFIG_MAPPING[model_type]
+    name = f"acme_{model_type}"
+    if name not in transformers.CONFIG_MAPPING:
+        config = type("AcmeConfig", (known,), {"model_type": name})
+        model = transformers.MODEL_FOR_CAUSAL_LM_MAPPING[known]
+        members = {"config_class": config, "__module__": model.__module__}
+        transformers.AutoConfig.register(name, config)
+        transformers.AutoModelForCausalLM.register(config, type(model.__name__, (model,), members))
+    return config_of(name, **more)
+
+
 def real_peak(config, seq, precision):
     """The most that the allocator holds in the second of two steps, on two sequences."""
     activities = [torch.profiler.ProfilerActivity.CPU]
@@ -88,7 +101,7 @@ def test_the_split_for_tensor_parallelism(llama):
     ],
 )
 def test_an_unknown_family_is_priced_as_a_real_step(model_type, more, precision):
-    config = config_of(model_type, **more)
+    config = unknown_config_of(model_type, **more)
     with pytest.raises(memest.InputError, match=r"memest\.census"):
         memest.estimate(config)
     taken = census.take(config, seq=512, precision=precision)
@@ -96,6 +109,39 @@ def test_an_unknown_family_is_priced_as_a_real_step(model_type, more, precision)
         config, taken, seq=256, micro_batch=2, device="cpu", precision=precision
     )
     assert result["peak_bytes"] == pytest.approx(real_peak(config, 256, precision), rel=0.02)
+
+
+def test_a_scan_keeps_a_state_for_each_sequence():
+    sizes = {"num_heads": 4, "head_dim": 64, "state_size": 128, "n_groups": 1, "chunk_size": 64}
+    config = unknown_config_of("mamba2", **sizes)
+    taken = census.take(config, seq=256, precision="bf16")
+    layer = taken["census"]["dense"]
+    assert layer["saved_per_sequence"] + layer["saved_per_sequence_tp"] >= 4 * 64 * 128 * 4
+    result = memest.estimate(config, taken, seq=64, micro_batch=2, device="cpu", precision="bf16")
+    assert result["peak_bytes"] == pytest.approx(real_peak(config, 64, "bf16"), rel=0.02)
+
+
+def test_a_head_as_wide_as_the_sequence_is_not_taken_for_scores():
+    layer = census.take(config_of("llama", head_dim=64), seq=64, precision="bf16")["census"][
+        "dense"
+    ]
+    assert layer["saved_per_key"] == layer["saved_per_key_tp"] == 0
+
+
+def test_a_model_without_a_causal_class_is_measured_beside_its_tower():
+    text = {**SIZES, "head_dim": 32, "rope_parameters": {"mrope_section": [4, 6, 6]}}
+    config = transformers.AutoConfig.for_model(
+        "paddleocr_vl", text_config=text, vision_config={"num_hidden_layers": 1}
+    )
+    assert type(config.text_config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+    taken = census.take(config, seq=256, precision="bf16")
+    assert "parameters in visual, projector" in taken["unmodelled"][-1]
+    # Its language model is Llama's block.
+    options = {"seq": 256, "device": "cpu", "precision": "bf16", "tie_embeddings": False}
+    measured = memest.estimate(config, taken, **options)
+    formulas = memest.estimate(config_of("llama"), **options)
+    assert measured["parameters"] == formulas["parameters"]
+    assert measured["peak_bytes"] == pytest.approx(formulas["peak_bytes"], rel=0.02)
 
 
 def test_the_loss_peaks_in_forward_while_autocast_holds_its_copies():
@@ -110,12 +156,12 @@ def test_the_loss_peaks_in_forward_while_autocast_holds_its_copies():
 
 
 def test_a_census_of_another_model_is_never_used(llama):
-    taken = census.take(config_of("cohere"), precision="amp_bf16")
+    taken = census.take(unknown_config_of("cohere"), precision="amp_bf16")
     with pytest.raises(memest.InputError, match="hidden = 128, not 256"):
-        memest.estimate(config_of("cohere", hidden_size=256), taken)
+        memest.estimate(unknown_config_of("cohere", hidden_size=256), taken)
     mixed = memest.estimate(llama[0], taken, log_level=0)
     assert mixed["stages"] == memest.estimate(llama[0])["stages"]
-    assert "model_type = cohere, not llama" in mixed["warnings"][0]
+    assert "model_type = acme_cohere, not llama" in mixed["warnings"][0]
 
 
 @pytest.mark.parametrize("model_type", ["gemma2", "opt", "gpt2"])
@@ -144,7 +190,7 @@ def run_census(*words):
 
 
 def test_the_command_writes_an_overlay_and_runs_no_code_of_the_config():
-    contents = config_of("cohere").to_dict()
+    contents = config_of("diffllama").to_dict()
     contents["auto_map"] = {"AutoModelForCausalLM": "trap.Model", "AutoConfig": "trap.Config"}
     contents["attn_implementation"] = "someone/kernel"
     Path("config.json").write_text(json.dumps(contents))
@@ -157,7 +203,7 @@ def test_the_command_writes_an_overlay_and_runs_no_code_of_the_config():
 
     refused = run_census("config.json", "-o", "config.json")
     assert (refused.returncode, refused.stdout) == (2, "")
-    assert json.loads(Path("config.json").read_text())["model_type"] == "cohere"
+    assert json.loads(Path("config.json").read_text())["model_type"] == "diffllama"
 
     Path("job.json").write_text('{"memest": 1, "tp": 2}')
     assert "job.json: memest will not overwrite" in run_census(".", "-o", "job.json").stderr

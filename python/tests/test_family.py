@@ -20,7 +20,7 @@ defaults: {hidden_size: 2560, intermediate_size: 18432}
 
 
 def check(*words):
-    return main(["--rounds", "1", "--seq", "64", *words])
+    return main(["--rounds", "1", *words])
 
 
 def check_family_file(text):
@@ -37,6 +37,21 @@ def test_a_dense_a_sparse_and_a_hybrid_family_agree(model_type, capsys):
     assert exact
     assert int(exact[1]) > 3
     assert "peak_bytes" in report
+
+
+def test_a_tower_is_trained_on_images(capsys):
+    sizes = {"hidden_size": 128, "intermediate_size": 192, "num_hidden_layers": 2}
+    text = {**sizes, "num_attention_heads": 4, "num_key_value_heads": 2, "vocab_size": 900}
+    config = {
+        "model_type": "mistral3",
+        "text_config": text,
+        "vision_config": {**sizes, "num_attention_heads": 4, "image_size": 128},
+        "image_token_index": 800,
+    }
+    Path("config.json").write_text(json.dumps(config))
+    assert check("config.json", "--images", "--record") == 0
+    step = json.loads(capsys.readouterr().out.splitlines()[-1])
+    assert step["set"] == {"images": 1, "image_tokens": 16}
 
 
 def test_a_right_family_file_passes():

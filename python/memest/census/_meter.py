@@ -76,9 +76,9 @@ def _tensors(values: Any) -> list[torch.Tensor]:
     return [leaf for leaf in tree_leaves(values) if isinstance(leaf, torch.Tensor)]
 
 
-def _is_square(shape: Sequence[int], tokens: int) -> bool:
-    """Attention sinks add a column to the scores."""
-    keys = (tokens, tokens + 1) if len(shape) == 4 else (tokens,)
+def _is_square(shape: Sequence[int], tokens: int, has_sinks: bool) -> bool:
+    """Attention sinks add a column to the scores. Without them, that width is a head's."""
+    keys = (tokens, tokens + 1) if has_sinks and len(shape) == 4 else (tokens,)
     return len(shape) >= 2 and shape[-2] == tokens and shape[-1] in keys
 
 
@@ -90,6 +90,7 @@ class _Meter(TorchDispatchMode):
         self.storages: list[_Storage] = []
         self.inputs: dict[int, _Storage | None] = {}
         self._tokens = ids.shape[1]
+        self._has_sinks = any("sink" in name for name, _ in model.named_parameters())
         self.forward_starts = [0]
         self.backward_starts: dict[int, int] = {}
         self._weights = {id(one.untyped_storage()) for one in model.parameters()}
@@ -107,7 +108,7 @@ class _Meter(TorchDispatchMode):
             storage = self.storage_of(tensor)
             if storage and storage.made_at == self.now:
                 storage.is_of_weights = is_of_weights
-                storage.is_square = _is_square(tensor.shape, self._tokens)
+                storage.is_square = _is_square(tensor.shape, self._tokens, self._has_sinks)
         return result
 
     def _is_of_weights(self, tensor: torch.Tensor) -> bool:
