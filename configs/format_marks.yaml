@@ -20,7 +20,22 @@ deepspeed:
   any: [zero_optimization, train_batch_size, train_micro_batch_size_per_gpu]
   unless: [pipe_parallel_size, model_parallel_size, num_layers, seq_length, train_files, max_prompt_length, max_response_length, micro_batch_size_per_gpu]
 trainer:
+  any: [model_name_or_path block_size, model_name_or_path model_max_length, model_name_or_path train_file]
+  unless: [model_type, architectures]
+  beats: trl
   commands: ["*.py --model_name_or_path", "*.py --per_device_train_batch_size"]
 llamafactory:
-  any: [model_name_or_path stage, model_name_or_path finetuning_type]
-  commands: [llamafactory-cli train, lmf train, train.py --stage]
+  any: [model_name_or_path stage, model_name_or_path finetuning_type, model_name_or_path template, model_name_or_path cutoff_len, model train_dataset cutoff_len]
+  beats: [trainer, trl]
+  commands: [llamafactory-cli train, lmf train, llamafactory.cli train, train.py --stage, train.py --finetuning_type, train_bash.py --stage]
+trl:
+  any: [model_name_or_path]
+  unless: [model_type, architectures]
+  commands: [trl sft, trl dpo, trl kto, trl grpo, trl rloo, trl reward, sft.py --config, dpo.py --config, kto.py --config, orpo.py --config, grpo.py --config,
+    run_sft.py, run_dpo.py, run_orpo.py, sft.py --model_name_or_path, dpo.py --model_name_or_path, kto.py --model_name_or_path, grpo.py --model_name_or_path,
+    rloo.py --model_name_or_path, orpo.py --model_name_or_path, cpo.py --model_name_or_path, reward.py --model_name_or_path,
+    reward_modeling.py --model_name_or_path, "*.py --model_name_or_path --use_peft", "*.py --model_name_or_path --num_generations"]
+swift:
+  any: [model tuner_type, model train_type, model rlhf_type, model dataset per_device_train_batch_size, model dataset max_length]
+  commands: [swift sft, swift pt, swift rlhf, sft.py --model --dataset, pt.py --model --dataset, rlhf.py --model --dataset]
+peft: {any: [peft_type], unless: [model_type, architectures]}

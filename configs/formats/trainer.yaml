@@ -10,6 +10,7 @@ files:
   deepspeed: {is: deepspeed}
 defaults:
   per_device_train_batch_size: 8
+  per_device_eval_batch_size: 8
   gradient_accumulation_steps: 1
   gradient_checkpointing: false
   optim: adamw_torch_fused
@@ -29,6 +30,7 @@ read:
   micro_batches: gradient_accumulation_steps
   devices: launch.visible_devices
   recompute: {if: gradient_checkpointing, then: full, else: none}
+  offload_activations: gradient_checkpointing_kwargs.offload
   autocast: {if: is_mixed, then: true}
   attention:
     key: attn_implementation
@@ -37,13 +39,13 @@ read:
       sdpa auto: sdpa
       eager disabled: eager
     else: {word: sdpa, note: priced as sdpa}
-  loss: {if: uses_liger, then: chunked}
-  fused_norm: {if: uses_liger, then: true}
+  loss: {if: uses_liger, then: {if: {key: liger_kernel_config.fused_linear_cross_entropy, default: true}, then: chunked}}
   optimizer:
     key: optim
     cases:
-      "*galore* *apollo* *lomo grokadamw": {word: adamw, note: priced as AdamW (saves memory)}
-      "*ademamix*": {word: amsgrad, note: priced as three whole moments (saves memory)}
+      "*galore* *apollo* *lomo": {word: adamw, note: priced as AdamW (saves memory)}
+      "*ademamix*8bit": {word: amsgrad, note: priced as three whole moments (saves memory)}
+      "*ademamix* grokadamw": amsgrad  # Each keeps three values for a weight.
       "*lion*8bit rmsprop_bnb_8bit": {word: adamw_8bit, note: "priced with two moments, not one (saves memory)"}
       "*8bit *fp8": adamw_8bit
       "*4bit": adamw_4bit
@@ -55,10 +57,17 @@ read:
       muon: muon
     else: {word: adamw, note: priced as AdamW}
   paged_optimizer: {if: {key: optim, is: paged*}, then: true}
+choices:
+  lora_targets: {"*": all_linear, all: all_linear, all-linear: all_linear, c_proj: [o_proj, down_proj], W_pack: q_proj, gate: [], router: []}
+  trained_ends: {"*": [], wte: embedding, word_embeddings: embedding, embed_in: embedding, embed_out: output, score: [], classifier: [], norm: []}
 follow:
+  # DeepSpeed casts the whole model, adapters included, and runs it without autocast.
+  autocast: {if: &deepspeed field.sharding.zero1 + field.sharding.zero2 + field.sharding.zero3 + field.sharding.none * deepspeed.stated, then: false}
+  adapter_bytes: {if: *deepspeed, then: {if: is_mixed * field.lora_rank, then: 2}}
+  trained_bytes: {if: *deepspeed, else: {if: widens_trained * (1 - field.trains_weights), then: 4}}
   precision:
-    if: field.sharding.zero1 + field.sharding.zero2 + field.sharding.zero3 + (1 - field.zero_contiguous)
-    then: {if: fp16, then: mixed_fp16, else: mixed_bf16}
+    if: *deepspeed
+    then: {if: fp16, then: mixed_fp16, else: {if: is_mixed, then: mixed_bf16, else: fp32}}
     else:
       if: loads_wide
       then: {if: field.autocast, then: amp_bf16, else: fp32}
@@ -66,6 +75,10 @@ follow:
         if: field.trains_weights * (widens_trained + field.sharding.fsdp * field.autocast)
         then: {if: field.autocast, then: amp_bf16, else: fp32}
         else: bf16
+  # bitsandbytes keeps fp32 moments whatever the weights' type.
+  moment_bytes: {if: {key: optim, is: "*32bit paged_adamw paged_lion"}, then: 4}
+  # One switch gives Liger's loss and its norms.
+  fused_norm: {if: field.objective.sft * (1 - liger_kernel_config.stated), then: field.loss.chunked, else: {if: uses_liger, then: {key: liger_kernel_config.rms_norm, default: true}}}
   # The shorter sequences of a batch are padded, and sdpa then needs a mask.
   dense_mask: field.attention.sdpa * (1 - is_packed) * (field.micro_batch + field.objective.dpo + field.objective.reward > 1)
 sections:
@@ -73,14 +86,14 @@ sections:
     if: {key: fsdp, is: "*shard* *auto_wrap* true"}
     read:
       sharding: {if: {key: fsdp, is: "*no_shard*"}, then: {word: none}, else: fsdp}
-      fsdp_version: {key: [fsdp_version, fsdp_config.fsdp_version, fsdp_config.version], default: 1}
+      fsdp_version: {key: [fsdp_version, fsdp_config.fsdp_version, fsdp_config.version], default: {if: {key: fsdp, is: "true"}, then: 2, else: 1}}
       sync_each_batch: {key: accelerator_config.gradient_accumulation_kwargs.sync_each_batch, default: false}
       reshard_after_forward:
         - {if: {key: fsdp, is: "*shard_grad_op* *zero2*"}, then: false}
         - key: [fsdp_config.fsdp_reshard_after_forward, fsdp_config.reshard_after_forward, fsdp_config.fsdp_sharding_strategy, fsdp_config.sharding_strategy]
           cases: {false shard_grad_op hybrid_shard_zero2: false}
           else: true
-      offload_params: &offloads [{if: {key: fsdp, is: "*offload*"}, then: true}, fsdp_config.fsdp_offload_params, fsdp_config.offload_params]
+      offload_params: &offloads [{if: {key: fsdp, is: "*offload*"}, then: true}, fsdp_config.fsdp_offload_params, fsdp_config.offload_params, fsdp_config.cpu_offload]
       offload_optimizer: *offloads
       recompute: {if: &checkpoints [fsdp_config.fsdp_activation_checkpointing, fsdp_config.activation_checkpointing], then: full}
     sections:
@@ -98,7 +111,10 @@ sections:
         *cpu_offload_pin_memory
   trainer:
     unmodelled:
-      - torch_compile: "the model is priced as eager, not compiled (saves memory)"
+      - torch_compile, torch_compile_backend, torch_compile_mode: "the model is priced as eager, not compiled (saves memory)"
+        label_smoothing_factor: "the loss is priced without smoothing, which needs whole logits (adds memory)"
+        use_cpu, no_cuda: priced as if on the device
+      - {key: gradient_checkpointing_kwargs.every_n_layers, if: gradient_checkpointing_kwargs.every_n_layers > 1, note: every layer is priced as recomputed (adds memory)}
       - {key: per_device_eval_batch_size, if: {if: evaluates, then: per_device_eval_batch_size > 3 * field.micro_batch}, note: "evaluation is not priced, and its batch is far larger than training's (adds memory)"}
       - {key: parallelism_config, note: "pass accelerate's file, or set tp and cp"}
     derived:
@@ -106,9 +122,10 @@ sections:
     assumptions:
       - if: {if: length, then: 1 - is_packed}
         note: the length is a cap, and the figures are for a batch that reaches it
+      - {if: {if: length, then: false, else: true}, note: "the recipe caps no length; --seq gives that of the longest sample"}
       - {if: auto_find_batch_size, note: "auto_find_batch_size halves the batch until it fits; the figures are for the stated one"}
     harmless:
-      accelerator_config: "*"
+      accelerator_config accelerator_config.gradient_accumulation_kwargs liger_kernel_config gradient_checkpointing_kwargs: "*"
       .: >-
         output_dir overwrite_output_dir do_* eval_* per_device_eval_batch_size prediction_loss_only
         learning_rate weight_decay adam_* max_grad_norm num_train_epochs max_steps lr_* warmup_* log_*
@@ -116,8 +133,9 @@ sections:
         ddp_* dataloader_* debug run_name disable_tqdm remove_unused_columns label_names load_best_model_at_end
         metric_for_best_model greater_is_better ignore_data_skip optim_args optim_target_modules group_by_length
         length_column_name report_to project trackio_* skip_memory_metrics push_to_hub* hub_* resume_from_checkpoint
-        gradient_checkpointing_kwargs include_* full_determinism torch_compile_* torch_empty_cache_steps
-        neftune_noise_alpha batch_eval_metrics average_tokens_across_devices liger_kernel_config use_cache
+        include_* full_determinism torch_empty_cache_steps
+        neftune_noise_alpha batch_eval_metrics average_tokens_across_devices use_cache
         restore_callback_states_from_checkpoint dataset* *_file data_path cache_dir token trust_remote_code
         model_revision tokenizer_name* use_fast_tokenizer preprocessing_num_workers overwrite_cache streaming
         max_train_samples max_eval_samples validation_split_percentage low_cpu_mem_usage
+        train_sampling_strategy enable_jit_checkpoint predict_with_generate generation_* sortish_sampler
