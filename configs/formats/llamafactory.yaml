@@ -18,8 +18,8 @@ derived:
   length: {if: {key: stage, is: ppo}, then: cutoff_len + max_new_tokens, else: cutoff_len}
   loads_wide: false
   widens_trained: {if: pure_bf16, then: false, else: {if: use_badam, then: false, else: true}}
-  is_packed: {if: neat_packing, then: true, else: [packing, {key: stage, is: pt}]}
-  uses_liger: {if: enable_liger_kernel, then: true, else: {key: use_liger_kernel, default: false}}
+  is_packed: [{if: neat_packing, then: true}, packing, {key: stage, is: pt}]
+  uses_liger: [{if: enable_liger_kernel, then: true}, use_liger_kernel, false]
   has_adapters: {key: finetuning_type, cases: {lora oft: true, full freeze: false}}
   node_count: [launch.env.NNODES, 1]
 read:
@@ -28,7 +28,7 @@ read:
   # The tool turns checkpointing on itself, whatever the Trainer's key says.
   recompute: {if: disable_gradient_checkpointing, then: {if: gradient_checkpointing, then: full, else: none}, else: full}
   offload_activations: [{if: use_unsloth_gc, then: true}, gradient_checkpointing_kwargs.offload]
-  attention: {key: flash_attn, cases: {auto sdpa: sdpa, disabled: eager, fa2 fa3 fa4: flash}}
+  attention: [{key: flash_attn, cases: {auto sdpa: sdpa, disabled: eager, fa2 fa3 fa4: flash}}]
   loss: null
   lora_rank: {if: has_adapters, then: lora_rank}
   lora_targets: lora_target
@@ -43,7 +43,7 @@ read:
       5 6: {word: int8, note: priced as 8 bits (saves memory)}
 follow:
   # The other stages need the logits, so they get Liger's kernels without its loss.
-  loss: {if: field.objective.sft * uses_liger * (1 - min(1, use_dft_loss + use_asft_loss + use_eaft_loss)), then: chunked}
+  loss: {if: field.objective.sft * uses_liger * (use_dft_loss + use_asft_loss + use_eaft_loss == 0), then: chunked}
   logit_bytes: {if: field.objective.dpo + field.objective.kto + field.objective.reward, then: 4}
   reference_model: {if: field.objective.dpo, then: {if: {key: pref_loss, is: orpo simpo}, then: none}}
   quantized_bytes: {if: field.quantize.nf4 * (1 - double_quantization), then: 0.5625}

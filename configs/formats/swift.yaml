@@ -4,6 +4,7 @@ base: trainer
 model: model
 files:
   deepspeed:
+    is: deepspeed
     presets:  # swift/config/*.json
       zero0: {bf16: &auto {enabled: auto}, zero_optimization: {stage: 0}}
       zero1: {bf16: *auto, zero_optimization: {stage: 1, reduce_bucket_size: 2e8, overlap_comm: false}}

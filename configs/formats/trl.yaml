@@ -57,7 +57,6 @@ derived:
   prompt_length: {key: max_prompt_length, default: 512}
   length: {if: generates, then: prompt_length + max_completion_length, else: {key: [max_length, max_seq_length], default: 1024}}
   is_mixed: {if: fp16, then: true, else: {key: bf16, default: true}}
-  is_packed: {key: packing, default: false}
   kl_weight: [beta, {if: {key: trainer_kind, is: rloo}, then: 0.05}, 0.04 * is_older]
   chunks_by_itself: {if: uses_liger, then: false, else: [{key: loss_type, is: chunked_nll}, 1 - is_older]}
   colocates: {if: use_vllm, then: {key: vllm_mode, cases: {colocate: true, server: false}}, else: false}
