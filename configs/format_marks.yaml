@@ -34,7 +34,9 @@ trl:
   commands: [trl sft, trl dpo, trl kto, trl grpo, trl rloo, trl reward, sft.py --config, dpo.py --config, kto.py --config, orpo.py --config, grpo.py --config,
     run_sft.py, run_dpo.py, run_orpo.py, sft.py --model_name_or_path, dpo.py --model_name_or_path, kto.py --model_name_or_path, grpo.py --model_name_or_path,
     rloo.py --model_name_or_path, orpo.py --model_name_or_path, cpo.py --model_name_or_path, reward.py --model_name_or_path,
-    reward_modeling.py --model_name_or_path, "*.py --model_name_or_path --use_peft", "*.py --model_name_or_path --num_generations"]
+    reward_modeling.py --model_name_or_path, "*.py --model_name_or_path --use_peft", "*.py --model_name_or_path --num_generations",
+    "*.py --model_name_or_path --max_completion_length", "*.py --model_name_or_path --beta", "*.py --model_name_or_path --total_episodes",
+    "*.py --model_name_or_path --reward_model_path", "*.py --model_name_or_path --teacher_model_name_or_path"]
 swift:
   any: [model tuner_type, model train_type, model rlhf_type, model dataset per_device_train_batch_size, model dataset max_length]
   commands: [swift sft, swift pt, swift rlhf, sft.py --model --dataset, pt.py --model --dataset, rlhf.py --model --dataset]

@@ -1,13 +1,13 @@
 # The keys and defaults are those of src/llamafactory/hparams in LLaMA-Factory ff6d4d12.
 description: LLaMA-Factory's YAML or command line
 base: trainer
+fields: {lora_targets: all_linear}
 defaults:
   stage: sft
   finetuning_type: lora
   cutoff_len: 2048
   max_new_tokens: 1024
   lora_rank: 8
-  lora_target: all
   lora_dropout: 0
   freeze_trainable_layers: 2
   freeze_vision_tower: true

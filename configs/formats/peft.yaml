@@ -6,7 +6,10 @@ defaults: {r: 8, lora_dropout: 0}
 read:
   lora_rank: r
   # For most models, PEFT's own choice is the queries and the values.
-  lora_targets: [target_modules, {if: peft_type.stated, then: {word: "q_proj,v_proj"}}]
+  lora_targets:
+    union:
+      - [target_modules, {if: peft_type.stated, then: {word: "q_proj,v_proj"}}]
+      - {if: target_parameters, then: {word: experts}}
   lora_dropout: lora_dropout
   dora: use_dora
   trained_ends: modules_to_save
@@ -14,8 +17,7 @@ choices:
   lora_targets: {"*": all_linear, all-linear: all_linear, c_proj: [o_proj, down_proj], W_pack: q_proj, gate: [], router: []}
   trained_ends: {"*": [], wte: embedding, word_embeddings: embedding, embed_in: embedding, embed_out: output, score: [], classifier: [], norm: []}
 unmodelled:
-  - target_parameters: these adapters are not counted; add experts to lora_targets (adds memory)
-    exclude_modules, layers_to_transform.stated: every target of every layer is priced with an adapter (saves memory)
+  - exclude_modules, layers_to_transform.stated: every target of every layer is priced with an adapter (saves memory)
     rank_pattern: every adapter is priced at rank r
     layer_replication: the repeated layers are not counted (adds memory)
     trainable_token_indices: the trained rows are not counted (adds memory)
@@ -23,6 +25,7 @@ unmodelled:
     use_qalora, alora_invocation_tokens, arrow_config, use_bdlora: priced as plain LoRA
   - {key: bias, if: {key: bias, is_not: none}, note: the trained biases are not counted (adds memory)}
   - {key: task_type, if: {key: task_type, is_not: causal_lm}, note: priced as a language model with its logits}
+assumptions: {target_parameters: priced as adapters on the experts of every layer}
 refused:
   - {key: peft_type, if: {key: peft_type, is_not: lora}, note: memest prices only LORA adapters; pass the model with --set lora_rank=N for an adapter of a like size}
 harmless: >-

@@ -2,6 +2,7 @@
 description: The command line or YAML of ms-swift's sft, pt and rlhf
 base: trainer
 model: model
+fields: {lora_targets: all_linear}
 files:
   deepspeed:
     is: deepspeed
@@ -26,7 +27,6 @@ defaults:
   tuner_type: lora
   lora_rank: 8
   lora_dropout: 0.05
-  target_modules: all-linear
   freeze_vit: true
   freeze_aligner: true
   bnb_4bit_use_double_quant: true
@@ -66,7 +66,12 @@ read:
   loss: null
   moe_kernel: {key: experts_impl, cases: {eager: loop}, else: grouped}
   lora_rank: {if: has_adapters, then: lora_rank}
-  lora_targets: [{if: target_regex.stated, then: {word: all_linear}}, target_modules]
+  lora_targets:
+    if: has_adapters
+    then:
+      union:
+        - [{if: target_regex.stated, then: {word: all_linear}}, target_modules, {word: all_linear}]
+        - {if: target_parameters.stated, then: {word: experts}}
   lora_dropout: lora_dropout
   dora: use_dora
   trained_ends: {if: has_adapters, then: modules_to_save}
@@ -152,7 +157,6 @@ unmodelled:
   - freeze_parameters, freeze_parameters_regex, freeze_parameters_ratio, lisa_activated_layers: these are priced as trained (saves memory)
     trainable_parameters, trainable_parameters_regex: priced without training these besides (adds memory)
     target_regex: priced as all_linear
-    target_parameters: these adapters are not counted; add experts to lora_targets (adds memory)
     use_galore: priced as AdamW on every trained weight (saves memory)
     reward_model: the reward model is not counted (adds memory)
     teacher_model: the teacher and its logits are not counted (adds memory)
@@ -169,6 +173,7 @@ unmodelled:
   - {key: rlhf_type, if: {key: rlhf_type, is: gkd}, note: "priced as supervised training, without generation (adds memory)"}
   - {key: optimizer, if: {key: optimizer, is_not: muon muonclip default lorap multimodal galore}, note: priced as optim says}
 assumptions:
+  - {key: target_parameters, if: target_parameters.stated, note: priced as adapters on the experts of every layer}
   - if: {if: generates, then: false, else: {key: use_logits_to_keep, default: true}}
     note: every token is priced with logits, though ms-swift skips those without a label; the field completion gives how many remain
 refused:

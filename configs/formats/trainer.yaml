@@ -25,6 +25,8 @@ derived:
   is_packed: {key: packing, default: false}
   uses_liger: {key: use_liger_kernel, default: false}
 read:
+  # A script's name is the only hint of what it learns.
+  objective: [{key: launch.program, cases: {"*dpo* *orpo*": dpo, "*kto*": kto, "*grpo*": grpo, "*reward*": reward}, else: []}]
   seq: length
   micro_batch: per_device_train_batch_size
   micro_batches: gradient_accumulation_steps
@@ -138,4 +140,4 @@ sections:
         restore_callback_states_from_checkpoint dataset* *_file data_path cache_dir token trust_remote_code
         model_revision tokenizer_name* use_fast_tokenizer preprocessing_num_workers overwrite_cache streaming
         max_train_samples max_eval_samples validation_split_percentage low_cpu_mem_usage
-        train_sampling_strategy enable_jit_checkpoint predict_with_generate generation_* sortish_sampler
+        train_sampling_strategy enable_jit_checkpoint predict_with_generate fsdp_transformer_layer_cls_to_wrap generation_* sortish_sampler

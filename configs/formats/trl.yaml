@@ -28,6 +28,7 @@ aliases:
   attn_implementation: [model_init_kwargs.attn_implementation]
   dtype: [model_init_kwargs.dtype, model_init_kwargs.torch_dtype]
   use_liger_kernel: [use_liger]
+  max_completion_length: [response_length, max_new_tokens]
 derived:
   is_older: torch_dtype.stated + max_seq_length.stated + max_prompt_length.stated + dataset_mixer.stated + vllm_device.stated > 0
   gradient_checkpointing: 1 - is_older
@@ -36,9 +37,19 @@ derived:
   vllm_mode: {if: is_older, then: {word: server}, else: {word: colocate}}
   # The script picks the trainer. For a file alone, its keys and its path are the only hints.
   trainer_kind:
-    - key: launch.command
-      cases: {"*sft*": sft, "*dpo*": dpo, "*kto*": kto, "*grpo*": grpo, "*rloo*": rloo, "*orpo* *cpo*": orpo, "*reward*": reward}
+    - key: {if: {key: launch.program, is: trl}, then: launch.command, else: launch.program}
+      cases:
+        "*online_dpo* nash_md* xpo*": online
+        "*sft*": sft
+        "*dpo* *mpo_*": dpo
+        "*kto*": kto
+        "*grpo* *gspo*": grpo
+        "*rloo*": rloo
+        "*orpo* *cpo*": orpo
+        "*reward*": reward
       else: []
+    - {if: total_episodes.stated, then: {word: ppo}}
+    - {if: teacher_model_name_or_path.stated, then: {word: sft}}
     - {if: num_generations.stated + max_completion_length.stated + reward_funcs.stated + use_vllm.stated, then: {word: grpo}}
     - {if: desirable_weight.stated + undesirable_weight.stated, then: {word: kto}}
     - {if: center_rewards_coefficient.stated, then: {word: reward}}
@@ -53,19 +64,22 @@ derived:
         "*reward.yaml *reward_config.yaml": reward
       else: []
     - {if: beta.stated + precompute_ref_log_probs.stated, then: {word: dpo}, else: {word: sft}}
-  generates: {key: trainer_kind, is: grpo rloo}
+  generates: {key: trainer_kind, is: grpo rloo ppo}
   prompt_length: {key: max_prompt_length, default: 512}
   length: {if: generates, then: prompt_length + max_completion_length, else: {key: [max_length, max_seq_length], default: 1024}}
   is_mixed: {if: fp16, then: true, else: {key: bf16, default: true}}
   kl_weight: [beta, {if: {key: trainer_kind, is: rloo}, then: 0.05}, 0.04 * is_older]
-  chunks_by_itself: {if: uses_liger, then: false, else: [{key: loss_type, is: chunked_nll}, 1 - is_older]}
+  chunks_by_itself: {if: uses_liger, then: false, else: [{key: loss_type, is: chunked_nll}, (1 - is_older) * (1 - teacher_model_name_or_path.stated)]}
   colocates: {if: use_vllm, then: {key: vllm_mode, cases: {colocate: true, server: false}}, else: false}
 read:
-  objective: {key: trainer_kind, cases: {sft: sft, dpo orpo: dpo, kto: kto, grpo rloo: grpo, reward: reward}}
+  objective: {key: trainer_kind, cases: {sft: sft, dpo orpo online: dpo, kto: kto, grpo rloo: grpo, ppo: ppo, reward: reward}}
   devices: [num_processes, launch.visible_devices]
   loss: null
   lora_rank: {if: use_peft, then: lora_r}
-  lora_targets: lora_target_modules
+  lora_targets:
+    if: use_peft * lora_target_parameters.stated
+    then: {union: [[lora_target_modules, {word: "q_proj,v_proj"}], {if: lora_target_parameters.stated, then: {word: experts}}]}
+    else: lora_target_modules
   lora_dropout: lora_dropout
   dora: use_dora
   trained_ends: {if: use_peft, then: lora_modules_to_save}
@@ -111,17 +125,19 @@ sections:
     unmodelled:
       cast_lm_head_to_fp32: the fp32 output layer is not counted (adds memory)
       use_transformers_continuous_batching, use_transformers_paged: the paged cache is priced as a plain one
+      local_rollout_forward_batch_size: generation is priced by the field rollout_batch
       max_tool_calling_iterations: priced as one turn
 unmodelled:
   - reward_model_name_or_path, reward_model_path: the reward model is not counted (adds memory)
     teacher_model_name_or_path: the teacher and its logits are not counted (adds memory)
-    lora_target_parameters: these adapters are not counted; add experts to lora_targets (adds memory)
     model_init_kwargs.quantization_config: priced without it
     use_weighting: its copy of the logits is not counted (adds memory)
+  - {key: launch.program, if: {key: trainer_kind, is: online}, note: "priced as DPO, without generation (adds memory)"}
   - {key: padding_free, if: padding_free * (1 - field.objective.sft), note: priced as padded (saves memory)}
 assumptions:
   - if: 1 - launch.command.stated
     note: TRL's script picks the objective, which is inferred here from the file's keys and path; --set objective=NAME changes it
+  - {key: lora_target_parameters, note: priced as adapters on the experts of every layer}
   - if: is_older
     note: the recipe has keys that TRL has since dropped, so it takes the defaults of TRL 0.18
   - if: (1 - generates) * (1 - max_length.stated) * (1 - max_seq_length.stated)
@@ -139,4 +155,5 @@ harmless:
     off_policy_mask_threshold use_bias_correction_kl num_completions_to_print transformers_continuous_batching_config
     normalize_advantages reward_clip_range benchmarks callbacks system_prompt overwrite_hub_revision wandb_* cosine_* code_*
     parallel_code_exec_per_proc *_router_url ioi_provider max_completion_len soft_punish_cache auto_insert_empty_system_msg
-    num_machines machine_rank main_process_*
+    num_machines machine_rank main_process_* pass_rate_* output_dataset_name missing_eos_penalty stop_token num_ppo_epochs
+    num_mini_batches sft_model_path

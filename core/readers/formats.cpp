@@ -145,8 +145,10 @@ Value::Map commands_of(const Shelf<Format>& formats) {
     for (const Value& command : one_or_many(marks["commands"]))
       commands.emplace_back(command.text(), name);
   }
-  std::ranges::stable_partition(commands,
-                                [](const auto& each) { return !each.first.starts_with('*'); });
+  // Named programs come first, and then the commands that ask for more words.
+  std::ranges::stable_sort(commands, {}, [](const auto& each) {
+    return std::pair(each.first.starts_with('*'), -std::ranges::count(each.first, ' '));
+  });
   return commands;
 }
 

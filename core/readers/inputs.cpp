@@ -125,6 +125,18 @@ Given open_file(const std::string& path, const ReadOptions& options, Spec& spec)
 
 bool is_recipe(const Given& given) { return given.format != nullptr && given.format->is_recipe(); }
 
+/// Whether its format adds to other files, as DeepSpeed's does.
+bool is_overlay(const Given& given) {
+  return given.format != nullptr && !given.format->data["fields"]["runtime"].is_null();
+}
+
+/// An overlay that names a model stands for a recipe only where there is no other.
+std::vector<Given>::iterator find_recipe(std::vector<Given>& inputs) {
+  const auto whole = std::ranges::find_if(
+      inputs, [](const Given& given) { return is_recipe(given) && !is_overlay(given); });
+  return whole != inputs.end() ? whole : std::ranges::find_if(inputs, is_recipe);
+}
+
 /// A recipe lies over its model, and under the files that say how it is launched.
 void order_around_recipe(std::vector<Given>& inputs) {
   const auto is_model = [](const Given& given) {
@@ -132,17 +144,22 @@ void order_around_recipe(std::vector<Given>& inputs) {
   };
   if (std::ranges::none_of(inputs, is_recipe)) return;
   std::ranges::stable_partition(inputs, is_model);
-  std::stable_partition(inputs.begin(), std::ranges::find_if(inputs, is_recipe) + 1,
-                        [](const Given& given) {
-                          return given.format == nullptr || is_recipe(given) ||
-                                 given.format->data["fields"]["runtime"].is_null();
-                        });
+  const auto recipe = find_recipe(inputs);
+  std::stable_partition(inputs.begin(), recipe + 1, [format = recipe->format](const Given& given) {
+    return given.format == format || !is_overlay(given);
+  });
 }
 
 void read_all(std::vector<Given> inputs, const ReadOptions& options, Spec& spec) {
   order_around_recipe(inputs);
-  for (const Given& given : inputs)
-    is_recipe(given) ? read_recipe(given, inputs, options, spec) : read_given(given, options, spec);
+  const auto recipe = find_recipe(inputs);
+  for (const Given& given : inputs) {
+    if (is_recipe(given) && (!is_overlay(given) || &given == &*recipe)) {
+      read_recipe(given, inputs, options, spec);
+    } else {
+      read_given(given, options, spec);
+    }
+  }
 }
 
 }  // namespace

@@ -60,7 +60,9 @@ Value Rules::renamed_set(Field field, const Entry& entry) {
       Value meant = words[path].is_null() ? words[name] : words[path];
       if (meant.is_null() && !find_choice(info(field).type.choices, name)) {
         meant = words["*"];
-        keys_.front().unmodelled({path, entry.key}, "priced as " + to_text(meant));
+        keys_.front().unmodelled({path, entry.key}, one_or_many(meant).empty()
+                                                        ? "priced without it (adds memory)"
+                                                        : "priced as " + to_text(meant));
       }
       for (const Value& item : meant.is_null() ? Value::List{name} : one_or_many(meant))
         items.push_back(item);
