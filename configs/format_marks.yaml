@@ -24,3 +24,9 @@ trainer:
 llamafactory:
   any: [model_name_or_path stage, model_name_or_path finetuning_type]
   commands: [llamafactory-cli train, lmf train, train.py --stage]
+axolotl:
+  any: [base_model !architectures !hidden_size, sequence_len micro_batch_size !architectures !hidden_size]
+  commands: [axolotl train, axolotl.cli.train]
+torchtune:
+  any: [model._component_, policy_model._component_]
+  commands: [tune run]

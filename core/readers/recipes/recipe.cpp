@@ -160,9 +160,14 @@ class RecipeReader {
     const Format& format = entry_named(spec_.registry().formats, rule["is"], "format").get();
     if (!entry || std::ranges::count(others_, &format, &Given::format) > 0) return;
     const Value& preset = rule["presets"][entry.text()];
-    if (entry.value.is_map() || !preset.is_null())
-      return read_given({recipe_.name, preset.is_null() ? entry.value : preset, &format}, {},
-                        spec_);
+    if (entry.value.is_map()) return read_given({recipe_.name, entry.value, &format}, {}, spec_);
+    if (!preset.is_null() && !locate(entry.text(), file_)) {
+      if (fs::path(entry.text()).has_extension()) {
+        add_once(spec_.notes.assumptions,
+                 fmt::format("{} is not found, and is taken as the tool ships it", entry.text()));
+      }
+      return read_given({recipe_.name, preset, &format}, {}, spec_);
+    }
     Given file = load(entry, key.starts_with(kLaunchKey) ? recipe_.name : file_);
     file.format = &format;
     read_given(file, {}, spec_);

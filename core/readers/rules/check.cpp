@@ -243,6 +243,10 @@ void visit_rule(const Value& rule, const KeyVisitor& visit, std::string_view cho
     check_keys(rule, "the rule", "word");
     return check_scalar(rule["word"], "word");
   }
+  if (rule["union"].is_list()) {
+    check_keys(rule, "the rule", "union");
+    return visit_rule(rule["union"], visit, choices);
+  }
   if (rule["if"].is_null()) refuse_shape(rule, "a rule", "a mapping with `key`, `if` or `word`");
   check_keys(rule, "the rule", "if then else");
   if (rule.map().size() == 1) refuse("{}: the rule needs `then` or `else`", rule.place());

@@ -286,12 +286,25 @@ Rules::Found Rules::evaluate_key(const Value& rule, std::string_view choices) {
   return because_of(found, found.entry && is_among(words, found.entry) == wanted);
 }
 
+Rules::Found Rules::evaluate_union(const Value& rules, std::string_view choices) {
+  Found all;
+  Value::List items;
+  for (const Value& rule : rules.list()) {
+    const Found found = evaluate(rule, choices);
+    if (found.entry && !all.is_stated) all = found;
+    for (const Value& item : one_or_many(found.entry.value)) items.push_back(item);
+  }
+  if (!items.empty()) all.entry.value = items;
+  return all;
+}
+
 Rules::Found Rules::evaluate(const Value& rule, std::string_view choices) {
   if (is_constant_rule(rule, choices)) return {{rule, "its keys"}};
   if (rule.is_text())
     return is_key_name(rule.text()) ? name_value(rule.text()) : compute(rule.text());
   if (!rule["word"].is_null()) return {{rule["word"], "its keys"}};
   if (!rule["key"].is_null()) return evaluate_key(rule, choices);
+  if (!rule["union"].is_null()) return evaluate_union(rule["union"], choices);
   if (rule.is_map()) {
     const Found condition = test(rule["if"]);
     const Value& branch = rule[is_on(condition.entry.value) ? "then" : "else"];

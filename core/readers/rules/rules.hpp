@@ -128,6 +128,7 @@ class Rules {
   Found test(const Value& rule);
   Found choose(const Value& rule, const Found& subject, std::string_view choices);
   Found evaluate_key(const Value& rule, std::string_view choices);
+  Found evaluate_union(const Value& rules, std::string_view choices);
   Found evaluate(const Value& rule, std::string_view choices = "");
   Found evaluate_by_layer(const Value& rule, Count layers);
   static Found because_of(const Found& cause, const Value& value);
