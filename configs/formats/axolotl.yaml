@@ -36,6 +36,7 @@ aliases:
 defaults:
   sequence_len: 512
   per_device_train_batch_size: 1
+  per_device_eval_batch_size: null
   bf16: auto
   cut_cross_entropy: true
   chunked_cross_entropy_num_chunks: 8
@@ -99,8 +100,8 @@ read:
   shard_replicas: {if: dp_replicate_size > 1, then: dp_replicate_size}
 follow:
   precision:
-    if: field.sharding.zero1 + field.sharding.zero2 + field.sharding.zero3 + (1 - field.zero_contiguous)
-    then: {if: fp16, then: mixed_fp16, else: mixed_bf16}
+    if: field.sharding.zero1 + field.sharding.zero2 + field.sharding.zero3 + field.sharding.none * deepspeed.stated
+    then: {if: fp16, then: mixed_fp16, else: {if: loads_wide, then: fp32, else: mixed_bf16}}
     else:
       if: loads_wide
       then: {if: field.autocast, then: amp_bf16, else: fp32}
@@ -109,8 +110,6 @@ follow:
         then: {if: field.autocast, then: amp_bf16, else: fp32}
         else: bf16
   fused_norm: null
-  # bitsandbytes keeps fp32 moments whatever the weights' type.
-  moment_bytes: {if: {key: optim, is: paged_adamw_32bit paged_lion_32bit lion_32bit}, then: 4}
   dense_mask:
     if: sample_packing
     then: field.attention.sdpa * (1 - uses_varlen)
@@ -130,16 +129,7 @@ follow:
       if: field.loss.in_place * chunked_cross_entropy
       then: max(1, field.tokens // chunked_cross_entropy_num_chunks)
 choices:
-  lora_targets:
-    "*": all_linear
-    all-linear: all_linear
-    c_proj: [o_proj, down_proj]
-    Wqkv: q_proj
-    in_proj_qkv: in_proj
-    in_proj_qkvz: in_proj
-    in_proj_z: in_proj
-    in_proj_ba: in_proj
-  trained_ends: {"*": [], wte: embedding, embed_in: embedding, word_embeddings: embedding, embed_out: output, score: []}
+  lora_targets: {Wqkv: q_proj, in_proj_qkv: in_proj, in_proj_qkvz: in_proj, in_proj_z: in_proj, in_proj_ba: in_proj}
 refused:
   - {key: adapter, if: {key: adapter, is: llama-adapter}, note: memest prices LoRA adapters only}
   - {key: adapter, if: {if: {key: adapter, is: qlora}, then: {if: load_in_4bit, then: false, else: true}}, note: "Axolotl needs load_in_4bit: true with qlora; add it, or write lora"}
@@ -154,7 +144,7 @@ sections:
       - {key: &strategy [fsdp_config.fsdp_sharding_strategy, fsdp_config.sharding_strategy], if: {key: *strategy, is: hybrid* no_shard}, note: *hybrid}
       - {key: [fsdp_config.fsdp_forward_prefetch, fsdp_config.forward_prefetch], note: one more gathered layer in forward (adds memory)}
       - {key: &wrap [fsdp_config.fsdp_auto_wrap_policy, fsdp_config.auto_wrap_policy], if: {key: *wrap, is: size_based_wrap}, note: each layer is priced as one unit}
-      - {key: &policy fsdp_config.mixed_precision_policy, if: fsdp_config.mixed_precision_policy.stated, note: FSDP is priced with the types that bf16 and fp16 give}
+      - {key: fsdp_config.mixed_precision_policy, if: fsdp_config.mixed_precision_policy.stated, note: FSDP is priced with the types that bf16 and fp16 give}
   adapter:
     if: has_adapter
     read:
@@ -245,9 +235,9 @@ sections:
       - precompute_ref_log_probs: the reference's pass is priced in every step (saves memory)
       - fp32_norms: the norms are priced in 16 bits (adds memory)
       - deepcompile: priced as DeepSpeed without its compiler
-      - {key: &overrides [overrides_of_model_config, model_config, overrides_of_model_kwargs, model_kwargs, rope_scaling], note: the model is priced as its config.json states it}
-      - {key: &spread [max_memory, gpu_memory_limit], if: max_memory.stated + gpu_memory_limit.stated, note: the model is priced whole on each device (saves memory)}
-      - {key: &images [image_size, processor_kwargs], note: set image_tokens to the tokens that an image of this size gives}
+      - {key: [overrides_of_model_config, model_config, overrides_of_model_kwargs, model_kwargs, rope_scaling], note: the model is priced as its config.json states it}
+      - {key: [max_memory, gpu_memory_limit], if: max_memory.stated + gpu_memory_limit.stated, note: the model is priced whole on each device (saves memory)}
+      - {key: [image_size, processor_kwargs], note: set image_tokens to the tokens that an image of this size gives}
       - {key: eval_sequence_len, if: eval_sequence_len > sequence_len, note: "evaluation is not priced, and its sequences are longer than training's"}
       - {if: expert_parallel_size > 1, note: DeepEP's buffers are not counted (adds memory)}
     harmless:

@@ -142,11 +142,11 @@ unmodelled:
   - {key: teacher_model._component_, if: teacher_model, note: the teacher's weights and logits are not counted (adds memory)}
   - {key: quantizer._component_, if: quantizer, note: the fake-quantised copies are not counted (adds memory)}
   - {key: builder, if: {key: builder, is: "*reward* *classifier*"}, note: "priced with the vocabulary's logits, not a narrow head (saves memory)"}
-  - {key: &sizes [model.num_layers, model.embed_dim, model.vocab_size, policy_model.num_layers], note: "the model's sizes are those of its config.json, not these"}
+  - {key: [model.num_layers, model.embed_dim, model.vocab_size, policy_model.num_layers], note: "the model's sizes are those of its config.json, not these"}
   - {key: custom_sharded_layers, if: {if: custom_sharded_layers, then: custom_sharded_layers.count != 2}, note: priced in FSDP's root unit (saves memory)}
   - {key: model.decoder_trainable, if: {key: model.decoder_trainable, is: frozen false}, note: the language model is priced as trained (saves memory)}
   - {key: model.decoder_trainable, if: {key: model.decoder_trainable, is: full}, note: the language model is priced with adapters only (adds memory)}
-  - {key: &tiles [tokenizer.max_num_tiles, model.image_size, tokenizer.image_size], note: set image_tokens to the tokens that an image of this size gives}
+  - {key: [tokenizer.max_num_tiles, model.image_size, tokenizer.image_size], note: set image_tokens to the tokens that an image of this size gives}
   - {key: batch_size_val, if: batch_size_val > 3 * batch_size, note: "validation is not priced, and its batch is far larger than training's (adds memory)"}
   - optimizer.offload_gradients: the gradients are priced as on the device (saves memory)
   - model.attn_dropout: attention's dropout is not priced
