@@ -3,6 +3,10 @@ megatron: []
 memest: memest
 megatron-model-args: MODEL_ARGS
 torchtitan: model.flavor
+torchtune: {any: [model._component_, policy_model._component_], commands: [tune run]}
+axolotl:
+  any: [base_model !architectures !hidden_size, sequence_len micro_batch_size !architectures !hidden_size]
+  commands: [axolotl train, axolotl.cli.train]
 mindformers-v2: distribute_parallel_config
 mindformers:
   any: [model.model_config, parallel_config, base_config]
@@ -25,14 +29,6 @@ trainer:
   beats: trl
   commands: ["*.py --model_name_or_path", "*.py --per_device_train_batch_size"]
 llamafactory:
-  any: [model_name_or_path stage, model_name_or_path finetuning_type]
-  commands: [llamafactory-cli train, lmf train, train.py --stage]
-axolotl:
-  any: [base_model !architectures !hidden_size, sequence_len micro_batch_size !architectures !hidden_size]
-  commands: [axolotl train, axolotl.cli.train]
-torchtune:
-  any: [model._component_, policy_model._component_]
-  commands: [tune run]
   any: [model_name_or_path stage, model_name_or_path finetuning_type, model_name_or_path template, model_name_or_path cutoff_len, model train_dataset cutoff_len]
   beats: [trainer, trl]
   commands: [llamafactory-cli train, lmf train, llamafactory.cli train, train.py --stage, train.py --finetuning_type, train_bash.py --stage]
