@@ -3,6 +3,10 @@ megatron: []
 memest: memest
 megatron-model-args: MODEL_ARGS
 torchtitan: model.flavor
+torchtune: {any: [model._component_, policy_model._component_], commands: [tune run]}
+axolotl:
+  any: [base_model !architectures !hidden_size, sequence_len micro_batch_size !architectures !hidden_size]
+  commands: [axolotl train, axolotl.cli.train]
 mindformers-v2: distribute_parallel_config
 mindformers:
   any: [model.model_config, parallel_config, base_config]
