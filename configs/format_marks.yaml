@@ -24,3 +24,12 @@ trainer:
 llamafactory:
   any: [model_name_or_path stage, model_name_or_path finetuning_type]
   commands: [llamafactory-cli train, lmf train, train.py --stage]
+automodel:
+  any: [model._target_ step_scheduler, model._target_ distributed, model._target_ dist_env, recipe dist_env, recipe recipe_args]
+  commands: [automodel, nemo_automodel.cli.app, finetune.py --config, finetune.py -c, pretrain.py --config, pretrain.py -c, train_ft.py]
+verl:
+  any: actor_rollout_ref
+  commands: [verl.trainer.main_ppo, main_ppo.py, "*.main_ppo", "*.main_dapo", "*.fully_async_main"]
+verl-sft:
+  any: [model.partial_pretrain, data.micro_batch_size_per_gpu trainer !actor_rollout_ref, data.max_token_len_per_gpu !actor_rollout_ref]
+  commands: [verl.trainer.fsdp_sft_trainer, verl.trainer.sft_trainer, verl.trainer.sft_trainer_ray]

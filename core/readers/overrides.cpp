@@ -8,6 +8,8 @@ namespace {
 Value with_value(const Value& map, std::span<const std::string> path, const Value& value) {
   if (path.empty()) return value;
   Value::Map entries = map.map();
+  // In Hydra, `engine=megatron` picks a group of keys, which `engine.x=1` then edits.
+  if (map.is_text()) entries.emplace_back("_group_", map);
   auto entry = std::ranges::find(entries, path.front(),
                                  [](const auto& each) { return fold_key(each.first); });
   if (entry == entries.end()) entry = entries.emplace(entry, path.front(), Value());

@@ -1,0 +1,8 @@
+# NeMo Automodel: models in eager PyTorch, split by DTensor and PyTorch's own pipeline schedules.
+base: transformers
+degrees: [tp, pp, cp, ep]
+recompute_modes: [none, selective, full]
+validation: indicative only; priced as transformers' models, and no run of Automodel is measured
+
+defaults:
+  recompute_ops: [all_but_matmuls]
