@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/support.hpp"
+#include "support.hpp"
 
 namespace memest::test {
 
