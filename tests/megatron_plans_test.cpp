@@ -225,7 +225,8 @@ TEST_CASE("the in-place loss is offered with its caveat", "[megatron_plans]") {
   const auto needed = static_cast<double>(run_decoder(flags).required_bytes);
   FlagFile file(flags);
   Words caveats;
-  for (const Plan& plan : find_remedies(file.engine(), needed - 1)) {
+  for (const Remedy& remedy : find_remedies(file.engine(), needed - 1)) {
+    const Plan& plan = remedy.plan;
     if (plan.caveat != nullptr) caveats.push_back(to_text(plan.set) + plan.caveat);
   }
   REQUIRE(caveats.size() == 1);

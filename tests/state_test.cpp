@@ -45,7 +45,9 @@ TEST_CASE("QLoRA quantises the layers' matrices, and trains only fp32 adapters",
       "precision: bf16, optimizer: adamw, lora_rank: 8, quantize: {}, lora_targets: [{}]", format,
       targets));
   const Bytes adapters = sides * 8 * 2;
-  const double weights = 2 * kMatrices * per_weight +
+  // bitsandbytes keeps 16 + 256 + 1 fp32 values with each of a layer's 7 NF4 matrices.
+  const double code_books = format == "nf4" ? 2 * 7 * 273 * 4 : 0;
+  const double weights = 2 * kMatrices * per_weight + code_books +
                          static_cast<double>((2 * kVocabTable + kVectors) * 2 + adapters * 4);
   // Adam also counts steps, in fp32, for both halves of each adapter in both layers.
   const Bytes optimizer = adapters * 2 * 4 + matrices * 2 * 2 * 4;

@@ -13,6 +13,8 @@ sections:
       sync_each_batch: false  # The Trainer, like accelerate's own loop, accumulates under no_sync.
       offload_params: fsdp_offload_params
       recompute: {if: fsdp_activation_checkpointing, then: full}
+    paste:
+      offload_params=true: {fsdp_offload_params: true}
     sections:
       first:
         if: {key: fsdp_version, default: 1, is_not: 2}
@@ -56,6 +58,12 @@ sections:
       offload_optimizer: {key: offload_optimizer_device, cases: &devices {none: false, cpu nvme: true}}
       offload_params: {key: offload_param_device, cases: *devices}
       micro_batches: gradient_accumulation_steps
+    paste:
+      sharding=zero1: {zero_stage: 1}
+      sharding=zero2: {zero_stage: 2}
+      sharding=zero3: {zero_stage: 3}
+      offload_optimizer=true: {offload_optimizer_device: cpu}
+      offload_params=true: {offload_param_device: cpu}
     assumptions:
       - {if: {key: offload_optimizer_device, is: nvme}, note: &nvme host_bytes includes what goes to NVMe}
       - {if: {key: offload_param_device, is: nvme}, note: *nvme}

@@ -108,7 +108,29 @@ follow:
     else: {if: field.quantize.none * loads_wide, then: 4, else: 2}
   lora_targets: {if: (field.lora_rank > 0) * (1 - peft.stated), then: {word: all_linear}}
   dense_mask: {if: pack_length, then: false, else: field.attention.sdpa * (field.micro_batch > 1)}
+paste:
+  seq: {dataset.seq_length: field.seq}
+  micro_batch: {step_scheduler.local_batch_size: field.micro_batch}
+  recompute=full: {distributed.activation_checkpointing: true}
+  recompute=selective: {distributed.activation_checkpointing: selective}
+  recompute=none: {distributed.activation_checkpointing: false}
+  loss=chunked: {loss_fn._target_: nemo_automodel.components.loss.linear_ce.FusedLinearCrossEntropy, model.output_hidden_states: true}
+  sync_each_batch=true: {distributed.defer_fsdp_grad_sync: false}
+  sharding=fsdp: {distributed.strategy: fsdp2}
+  sharding=none: {distributed.strategy: ddp}
+  tp: {distributed.tp_size: field.tp}
+  pp: {distributed.pp_size: field.pp}
+  cp: {distributed.cp_size: field.cp}
+  ep: {distributed.ep_size: field.ep}
+  sequence_parallel=true: {distributed.sequence_parallel: true}
+  sequence_parallel=false: {distributed.sequence_parallel: false}
+  lora_rank: {peft._target_: nemo_automodel.components._peft.lora.PeftConfig, peft.dim: field.lora_rank}
+  lora_targets: {peft.target_modules: "*_proj"}
+  quantize=nf4: {quantization.load_in_4bit: true}
 sections:
+  packing:
+    if: packed_sequence.packed_sequence_size
+    paste: {seq: {packed_sequence.packed_sequence_size: field.seq}}
   pipeline:
     if: distributed.pp_size > 1
     at: distributed.pipeline

@@ -109,7 +109,6 @@ follow:
         if: field.trains_weights * field.sharding.fsdp * (field.fsdp_version == 1) * field.autocast
         then: {if: field.autocast, then: amp_bf16, else: fp32}
         else: bf16
-  fused_norm: null
   dense_mask:
     if: sample_packing
     then: field.attention.sdpa * (1 - uses_varlen)
@@ -128,6 +127,19 @@ follow:
     else:
       if: field.loss.in_place * chunked_cross_entropy
       then: max(1, field.tokens // chunked_cross_entropy_num_chunks)
+paste:
+  seq: {sequence_len: field.seq}
+  micro_batch: {per_device_train_batch_size: null, micro_batch_size: field.micro_batch}
+  loss=chunked:
+    use_liger_kernel: null
+    plugins: {union: [plugins, {word: axolotl.integrations.cut_cross_entropy.CutCrossEntropyPlugin}]}
+    cut_cross_entropy: true
+  optimizer=adamw_8bit: {optim: null, optimizer: adamw_torch_8bit}
+  offload_activations=true: {activation_offloading: true}
+  sharding=fsdp: {fsdp: null, fsdp_config.version: null, fsdp_version: 2, fsdp_config.auto_wrap_policy: TRANSFORMER_BASED_WRAP}
+  lora_rank: {adapter: lora, lora_r: field.lora_rank, lora_alpha: {key: lora_alpha, default: 32}}
+  lora_targets: {lora_target_linear: true}
+  quantize=nf4: {adapter: qlora, load_in_4bit: true, load_in_8bit: {if: load_in_8bit, then: false}}
 choices:
   lora_targets: {Wqkv: q_proj, in_proj_qkv: in_proj, in_proj_qkvz: in_proj, in_proj_z: in_proj, in_proj_ba: in_proj}
 refused:
@@ -137,8 +149,11 @@ refused:
   - {key: deepspeed, if: {if: deepspeed.stated, then: {key: fsdp, is: "*shard* *auto_wrap*"}}, note: Axolotl takes deepspeed or fsdp; remove one of them}
   - {key: hatchery, note: "this job trains on a remote service, not on your devices"}
 sections:
+  liger: null
   fsdp:
     if: [uses_fsdp]
+    paste:
+      offload_params=true: {fsdp_config.cpu_offload: null, fsdp_config.offload_params: true}
     unmodelled:
       - {key: fsdp, if: {key: fsdp, is: "*hybrid*"}, note: &hybrid "priced as sharded over all devices, not within a node; set dp_shard (adds memory)"}
       - {key: &strategy [fsdp_config.fsdp_sharding_strategy, fsdp_config.sharding_strategy], if: {key: *strategy, is: hybrid* no_shard}, note: *hybrid}
@@ -210,6 +225,11 @@ sections:
   frozen_vision: {if: {if: freeze_mm_modules, then: has_module.vision}, module: vision, read: {freeze: true}}
   frozen_projector: {if: {if: freeze_mm_modules, then: has_module.projector}, module: projector, read: {freeze: true}}
   frozen_audio: {if: {if: freeze_mm_modules, then: has_module.audio}, module: audio, read: {freeze: true}}
+  stock_deepspeed:
+    if: {key: deepspeed, is: "deepspeed_configs/zero*"}
+    paste:
+      sharding=zero1: {deepspeed: deepspeed_configs/zero1.json}
+      sharding=zero3: {deepspeed: deepspeed_configs/zero3_bf16.json}
   axolotl:
     unmodelled:
       - unfrozen_parameters, lisa_n_layers: every layer is priced as trained (saves memory)

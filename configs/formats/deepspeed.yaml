@@ -38,7 +38,19 @@ read:
     - zero_optimization.cpu_offload_param
   offload_fraction: zero_optimization.offload_optimizer.ratio
   dp_shard: {if: zero_optimization.mics_shard_size > 0, then: zero_optimization.mics_shard_size}
+paste:
+  sharding=zero1: {zero_optimization.stage: 1}
+  sharding=zero2: {zero_optimization.stage: 2}
+  sharding=zero3: {zero_optimization.stage: 3}
+  offload_optimizer=true: {zero_optimization.offload_optimizer.device: cpu}
+  offload_params=true: {zero_optimization.offload_param.device: cpu}
 sections:
+  stated_batch:
+    if: train_micro_batch_size_per_gpu.stated
+    paste: {micro_batch: {train_micro_batch_size_per_gpu: field.micro_batch}}
+  stated_accumulation:
+    if: gradient_accumulation_steps.stated
+    paste: {micro_batches: {gradient_accumulation_steps: field.micro_batches}}
   stage3:
     if: {key: zero_optimization.stage, cases: {3 auto: true}, else: false}
     unmodelled:

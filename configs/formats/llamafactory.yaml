@@ -50,6 +50,16 @@ follow:
   rollout_batch: {if: field.objective.ppo, then: field.micro_batch}
   # Neat packing keeps the samples of a row apart with a mask.
   dense_mask: field.attention.sdpa * (neat_packing + (1 - is_packed) * (field.micro_batch + field.objective.dpo + field.objective.reward > 1))
+paste:
+  seq: {cutoff_len: field.seq - field.objective.ppo * max_new_tokens}
+  recompute=full: {disable_gradient_checkpointing: false, gradient_checkpointing: null}
+  recompute=none: {disable_gradient_checkpointing: true}
+  attention=flash: {flash_attn: fa2, attn_implementation: null}
+  loss=chunked: {enable_liger_kernel: true, use_liger_kernel: null}
+  offload_activations=true: {use_unsloth_gc: true}
+  lora_rank: {finetuning_type: lora, lora_rank: field.lora_rank}
+  lora_targets: {lora_target: all}
+  quantize=nf4: {quantization_bit: 4}
 sections:
   adapters:
     if: has_adapters

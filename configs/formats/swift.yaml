@@ -97,12 +97,27 @@ follow:
   quantized_bytes: {if: field.quantize.nf4 * (1 - bnb_4bit_use_double_quant), then: 0.5625}
   # Ulysses takes the part of the degree that divides the heads, and a ring the rest.
   cp_algorithm: {if: field.cp > 1, then: {if: field.kv_heads % field.cp, then: ring, else: all_to_all}}
+paste:
+  seq: {max_length: field.seq}
+  attention=flash: {attn_implementation: null, attn_impl: flash_attn}
+  sharding=fsdp: {fsdp: fsdp2, fsdp_config.version: null}
+  lora_rank: {tuner_type: lora, lora_rank: field.lora_rank}
+  lora_targets: {target_modules: all-linear}
+  quantize=nf4: {quant_method: bnb, quant_bits: 4}
 sections:
+  stock_deepspeed:
+    if: {key: deepspeed, is: zero0 zero1 zero2 zero3}
+    paste:
+      sharding=zero1: {deepspeed: zero1}
+      sharding=zero2: {deepspeed: zero2}
+      sharding=zero3: {deepspeed: zero3}
+      offload_optimizer=true: {deepspeed: {key: deepspeed, cases: {zero2: zero2_offload}, else: []}}
+      offload_params=true: {deepspeed: zero3_offload}
   fsdp:
     if: fsdp.stated
     unmodelled:
       - {key: fsdp, if: {key: fsdp, is_not: fsdp2}, note: priced as the tool's own fsdp2}
-  liger:  # A section's rules follow those above, so this one sees the loss.
+  liger:
     follow:
       fused_norm: {if: field.objective.sft * (1 - needs_logits) * (field.cp == 1), then: field.loss.chunked, else: uses_liger}
   adapter_type:
@@ -124,6 +139,9 @@ sections:
           if: offload_model
           then: {if: offload_optimizer, then: {word: "weights,optimizer"}, else: {word: weights}}
           else: {if: offload_optimizer, then: {word: optimizer}}
+    paste:
+      seq: {max_completion_length: field.seq - prompt_length}
+      rollout_sleeps=true: {sleep_level: 1}
     follow:
       rollout_batch:
         if: use_vllm

@@ -127,6 +127,15 @@ follow:
   optimizer_in_backward: {if: optimizer_in_bwd, then: field.lora_rank == 0}
   loss_rows: {if: loss_has_chunks * (1 - field.loss.chunked), then: "max(1, field.tokens // chunks)"}
   logit_bytes: {if: 1 - field.objective.sft, then: 4}
+paste:
+  seq: {tokenizer.max_seq_len: field.seq - max_generated_tokens}
+  micro_batch: {batch_size: field.micro_batch}
+  micro_batches: {gradient_accumulation_steps: field.micro_batches}
+  recompute=full: {enable_activation_checkpointing: true}
+  recompute=none: {enable_activation_checkpointing: false, enable_activation_offloading: false}
+  offload_activations=true: {enable_activation_checkpointing: true, enable_activation_offloading: true}
+  optimizer=adamw_8bit: {optimizer._component_: torchao.optim.AdamW8bit}
+  offload_params=true: {fsdp_cpu_offload: true}
 choices:
   lora_targets: {output_proj: o_proj, mlp: [gate_proj, up_proj, down_proj], "*": all_linear}
 refused:
@@ -166,6 +175,8 @@ sections:
       lora_dropout: model.lora_dropout
       dora: model.use_dora
       quantize: {if: [model.quantize_base, {key: builder, is: "*.qlora_*"}], then: nf4}
+    paste:
+      quantize=nf4: {model.quantize_base: true}
   vision:
     if: has_module.vision
     module: vision

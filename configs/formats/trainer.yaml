@@ -79,17 +79,32 @@ follow:
         else: bf16
   # bitsandbytes keeps fp32 moments whatever the weights' type.
   moment_bytes: {if: {key: optim, is: "*32bit paged_adamw paged_lion"}, then: 4}
-  # One switch gives Liger's loss and its norms.
-  fused_norm: {if: field.objective.sft * (1 - liger_kernel_config.stated), then: field.loss.chunked, else: {if: uses_liger, then: {key: liger_kernel_config.rms_norm, default: true}}}
   # The shorter sequences of a batch are padded, and sdpa then needs a mask.
   dense_mask: field.attention.sdpa * (1 - is_packed) * (field.micro_batch + field.objective.dpo + field.objective.reward > 1)
+  # FSDP as accelerate runs it, whether the file or a plan turns it on.
+  sync_each_batch: {if: field.sharding.fsdp, then: {key: accelerator_config.gradient_accumulation_kwargs.sync_each_batch, default: false}}
+  fsdp_wraps_ends: {if: field.sharding.fsdp * (field.fsdp_version == 2), then: true}
+  reduce_bytes: {if: field.sharding.fsdp * (field.fsdp_version == 2) * field.autocast, then: 2}
+paste:
+  micro_batch: {per_device_train_batch_size: field.micro_batch}
+  micro_batches: {gradient_accumulation_steps: field.micro_batches}
+  recompute=full: {gradient_checkpointing: true}
+  recompute=none: {gradient_checkpointing: false}
+  attention=flash: {attn_implementation: flash_attention_2}
+  loss=chunked: {use_liger_kernel: true}
+  optimizer=adamw_8bit: {optim: adamw_torch_8bit}  # Unlike bitsandbytes' one, it also works under FSDP2.
+  sharding=fsdp: {fsdp: full_shard auto_wrap, fsdp_config.version: 2}
+  sync_each_batch=true: {accelerator_config.gradient_accumulation_kwargs.sync_each_batch: true}
 sections:
+  liger:  # A section's rules follow those above, so this one sees the loss.
+    follow:
+      # One switch gives Liger's loss and its norms.
+      fused_norm: {if: field.objective.sft * (1 - liger_kernel_config.stated), then: field.loss.chunked, else: {if: uses_liger, then: {key: liger_kernel_config.rms_norm, default: true}}}
   fsdp:
     if: {key: fsdp, is: "*shard* *auto_wrap* true"}
     read:
       sharding: {if: {key: fsdp, is: "*no_shard*"}, then: {word: none}, else: fsdp}
       fsdp_version: {key: [fsdp_version, fsdp_config.fsdp_version, fsdp_config.version], default: {if: {key: fsdp, is: "true"}, then: 2, else: 1}}
-      sync_each_batch: {key: accelerator_config.gradient_accumulation_kwargs.sync_each_batch, default: false}
       reshard_after_forward:
         - {if: {key: fsdp, is: "*shard_grad_op* *zero2*"}, then: false}
         - key: [fsdp_config.fsdp_reshard_after_forward, fsdp_config.reshard_after_forward, fsdp_config.fsdp_sharding_strategy, fsdp_config.sharding_strategy]
@@ -98,11 +113,12 @@ sections:
       offload_params: &offloads [{if: {key: fsdp, is: "*offload*"}, then: true}, fsdp_config.fsdp_offload_params, fsdp_config.offload_params, fsdp_config.cpu_offload]
       offload_optimizer: *offloads
       recompute: {if: &checkpoints [fsdp_config.fsdp_activation_checkpointing, fsdp_config.activation_checkpointing], then: full}
+    paste:
+      offload_params=true: {fsdp_config.cpu_offload: true}
     sections:
       second:
         if: field.fsdp_version == 2
-        read: {fsdp_wraps_ends: true, recompute_parts: *checkpoints}
-        follow: {reduce_bytes: {if: field.autocast, then: 2}}
+        read: {recompute_parts: *checkpoints}
     unmodelled:
       - {key: fsdp, if: {key: fsdp, is: "*hybrid*"}, note: "priced as sharded over all devices, not within a node; set dp_shard (adds memory)"}
       - {key: [fsdp_config.fsdp_forward_prefetch, fsdp_config.forward_prefetch], note: one more gathered layer in forward (adds memory)}

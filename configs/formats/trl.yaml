@@ -69,7 +69,7 @@ derived:
   length: {if: generates, then: prompt_length + max_completion_length, else: {key: [max_length, max_seq_length], default: 1024}}
   is_mixed: {if: fp16, then: true, else: {key: bf16, default: true}}
   kl_weight: [beta, {if: {key: trainer_kind, is: rloo}, then: 0.05}, 0.04 * is_older]
-  chunks_by_itself: {if: uses_liger, then: false, else: [{key: loss_type, is: chunked_nll}, (1 - is_older) * (1 - teacher_model_name_or_path.stated)]}
+  chunks_by_itself: {if: uses_liger, then: false, else: [{key: loss_type, cases: {chunked_nll: true}, else: false}, (1 - is_older) * (1 - teacher_model_name_or_path.stated)]}
   colocates: {if: use_vllm, then: {key: vllm_mode, cases: {colocate: true, server: false}}, else: false}
 read:
   objective: {key: trainer_kind, cases: {sft: sft, dpo orpo online: dpo, kto: kto, grpo rloo: grpo, ppo: ppo, reward: reward}}
@@ -91,7 +91,6 @@ follow:
     then: {if: uses_liger + chunks_by_itself, then: chunked}
     else: {if: (1 - field.objective.reward) * (use_liger_loss + uses_liger * (1 - is_older)), then: chunked}
   loss_rows: {if: field.objective.sft * field.loss.chunked * chunks_by_itself, then: 256}
-  fused_norm: null
   reference_model:
     if: field.objective.grpo
     then: {if: kl_weight, then: device, else: none}
@@ -101,8 +100,17 @@ follow:
     if: field.lora_rank * (1 - field.quantize.none + is_mixed * (field.sharding.zero1 + field.sharding.zero2 + field.sharding.zero3))
     then: 2
   quantized_bytes: {if: field.quantize.nf4 * (1 - use_bnb_nested_quant), then: 0.5625}
+paste:
+  seq: {max_length: field.seq}
+  offload_activations=true: {activation_offloading: true}
+  lora_rank: {use_peft: true, lora_r: field.lora_rank}
+  lora_targets: {lora_target_modules: all-linear}
+  quantize=nf4: {load_in_4bit: true}
 sections:
-  liger:  # A section's rules follow those above, so this one sees the loss.
+  older_length:
+    if: max_seq_length.stated
+    paste: {seq: {max_seq_length: field.seq}}
+  liger:
     follow:
       fused_norm: {if: field.objective.sft * (1 - chunks_by_itself), then: field.loss.chunked, else: uses_liger}
   rollout:
@@ -112,6 +120,9 @@ sections:
       rollout_fraction: {if: colocates, then: vllm_gpu_memory_utilization}
       rollout_sleeps: {if: colocates, then: vllm_enable_sleep_mode}
       rollout_tp: {if: colocates, then: vllm_tensor_parallel_size}
+    paste:
+      seq: {max_completion_length: field.seq - prompt_length}
+      rollout_sleeps=true: {vllm_enable_sleep_mode: true}
     follow:
       rollout_batch:
         if: use_vllm

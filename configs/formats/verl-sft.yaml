@@ -24,6 +24,9 @@ derived:
 read:
   devices: [launch.visible_devices, {if: trainer.n_gpus_per_node.stated, then: trainer.nnodes * trainer.n_gpus_per_node}]
 follow: {devices: null}
+paste:
+  seq: {data.max_length: field.seq}
+  micro_batch: {data.use_dynamic_bsz: {if: is_dynamic, then: false}, data.micro_batch_size_per_gpu: field.micro_batch}
 sections:
   reinforcement: null
   model: {at: model}

@@ -86,6 +86,13 @@ sections:
           fused_norm: use_liger
           lora_rank: {key: lora_rank, default: 0}
           lora_targets: {if: lora_rank, then: target_modules}
+        paste:
+          recompute=full: {enable_gradient_checkpointing: true}
+          recompute=none: {enable_gradient_checkpointing: false}
+          offload_activations=true: {enable_activation_offload: true}
+          loss=chunked: {use_fused_kernels: true}
+          lora_rank: {lora_rank: field.lora_rank}
+          lora_targets: {target_modules: all-linear}
         follow:
           lora_targets: {if: (field.lora_rank > 0) * (lora_rank * target_modules.stated == 0), then: {word: all_linear}}
       engine:
@@ -145,6 +152,11 @@ sections:
           gradient_bytes: {if: {key: override_ddp_config.grad_reduce_in_fp32, default: true}, then: 4, else: 2}
           vocab_multiple: 1
           parked: *parked
+        paste:
+          tp: {tensor_model_parallel_size: field.tp}
+          pp: {pipeline_model_parallel_size: field.pp}
+          cp: {context_parallel_size: field.cp}
+          ep: {expert_model_parallel_size: field.ep}
         follow:
           sequence_parallel: {if: {key: sequence_parallel, default: true}, then: field.tp > 1, else: false}
         harmless:
@@ -200,6 +212,12 @@ sections:
   reinforcement:
     read:
       objective: {if: has_critic, then: ppo, else: grpo}
+    paste:
+      seq: {data.max_response_length: field.seq - data.max_prompt_length}
+      micro_batch:
+        actor_rollout_ref.actor.use_dynamic_bsz: {if: is_dynamic, then: false}
+        actor_rollout_ref.actor.ppo_micro_batch_size_per_gpu: field.micro_batch
+      rollout_sleeps=true: {actor_rollout_ref.rollout.free_cache_engine: true}
     derived:
       parks_reference: [actor_rollout_ref.ref.megatron.param_offload, actor_rollout_ref.actor.megatron.param_offload, false]
       pass_rows: {if: is_dynamic, else: device_rows}

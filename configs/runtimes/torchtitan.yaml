@@ -6,6 +6,7 @@ recompute_modes: [none, selective, full]
 sharding_groups: [[zero1, zero2, zero3]]
 unmeasured: null
 remedies: null
+lighter_training: null
 validation: indicative only; the pool is fitted to two published Llama 3 8B runs
 
 # The pool over the peak, less one: 0.22 on 8 GPUs and 0.18 on 128, in the two uncompiled Llama 3 8B

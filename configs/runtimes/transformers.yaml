@@ -15,7 +15,10 @@ even_rounds: true
 degrees: []  # A job may state tp or cp, but a search adds neither.
 recompute_modes: [none, full]
 sharding_groups: [[none, fsdp], [zero1, zero2, zero3]]
-remedies: {loss: chunked}
+remedies:
+  {loss: chunked, sync_each_batch: true, rollout_sleeps: true, optimizer: adamw_8bit,
+   offload_activations: true, offload_optimizer: true, offload_params: true}
+lighter_training: [{lora_rank: 16, lora_targets: all_linear}, {quantize: nf4}]
 
 # The pool over the peak, less one. No measurement covers this runtime on a GPU. The likely figure
 # lies between Megatron's with an unfused loss and torchtitan's, and the high one is the most that

@@ -3,7 +3,6 @@
 #include <chrono>
 
 #include "cli/request.hpp"
-#include "plan/remedies.hpp"
 #include "report/plans.hpp"
 
 namespace memest {
@@ -31,16 +30,13 @@ std::function<void(double)> search_progress(ProgressLine& progress) {
 Response explain_command(const Request& request) {
   Evaluator evaluator = request.evaluator();
   const Estimate& estimate = evaluator.estimate();
-  const Engine& engine = session_of(evaluator).engine();
+  Session& session = session_of(evaluator);
   const int stage = request.whole_number("stage").value_or(estimate.peak_stage);
   const Planned job = estimate.capacity || request.has("margin")
                           ? planned(request, evaluator)
-                          : Planned{engine.model(), estimate, kLargestSize};
-  std::vector<Plan> remedies;
-  if (static_cast<double>(estimate.required_bytes) > job.budget)
-    remedies = find_remedies(engine, job.budget);
-  return {request.print([&] { return explain_document(job, stage, remedies); },
-                        [&] { return explain_text(job, stage, remedies, request.colour); })};
+                          : Planned{session, session.model(), estimate, kLargestSize};
+  return {request.print([&] { return explain_document(job, stage); },
+                        [&] { return explain_text(job, stage, request.colour); })};
 }
 
 Response max_command(const Request& request) {

@@ -43,8 +43,9 @@ Hook compile(const ApiHook& source, const Extensions& extensions) {
 
 }  // namespace
 
-Session::Session(EvaluatorOptions options, Value document)
+Session::Session(EvaluatorOptions options, Value document, Edits edits)
     : plugins_(builtin_registry(), options.hooks_dirs),
+      file_edits_(std::move(edits)),
       inputs_{.options = std::move(options),
               .document = std::move(document),
               .spec = Spec(plugins_.registry())} {
@@ -54,9 +55,17 @@ Session::Session(EvaluatorOptions options, Value document)
              [this](const std::string& text) { write_log(text, false); }};
 }
 
+std::unique_ptr<Session> Session::with_edits(Edits edits, Value::Map set) const {
+  EvaluatorOptions options = inputs_.options;
+  options.set = std::move(set);
+  options.log_level = 0;
+  options.trace.clear();
+  return std::make_unique<Session>(std::move(options), inputs_.document, std::move(edits));
+}
+
 void Session::read(Inputs& inputs) const {
   const EvaluatorOptions& options = inputs.options;
-  const ReadOptions reading{options.format, {options.env, options.script_arguments}};
+  const ReadOptions reading{options.format, {options.env, options.script_arguments}, file_edits_};
   Spec spec(plugins_.registry());
   for (const auto& [name, value] : options.set) spec.foresee(name, value);
   Value::List given(options.files.begin(), options.files.end());

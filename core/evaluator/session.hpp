@@ -32,7 +32,10 @@ class Session {
     std::map<std::string, LoadedHook> loaded_hooks;  ///< By module; "" is the language model.
   };
 
-  Session(EvaluatorOptions options, Value document);
+  Session(EvaluatorOptions options, Value document, Edits edits = {});
+
+  /// A silent session over the same files, as if edited, and with `set` as its options.
+  std::unique_ptr<Session> with_edits(Edits edits, Value::Map set) const;
 
   const Inputs& inputs() const { return inputs_; }
   /// Runs `edit` on the inputs and then `check`, and undoes the edit if either throws.
@@ -62,6 +65,7 @@ class Session {
                  std::vector<Model> modules) const;
 
   PluginSet plugins_;
+  Edits file_edits_;
   Inputs inputs_;
   std::vector<std::string> logged_;
   std::unique_ptr<Model> model_;

@@ -64,9 +64,6 @@ constexpr bool scores_tokens(Objective objective) {
   return objective != Objective::sft && objective != Objective::reward;
 }
 
-enum class Allocator : std::uint8_t { caching, expandable };
-constexpr std::string_view kAllocators = "caching expandable";
-
 enum class Reference : std::uint8_t { none, device, host };
 constexpr std::string_view kReferences = "none|false device|true host";
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "job/edits.hpp"
 #include "job/job.hpp"
 #include "job/registry.hpp"
 
@@ -104,11 +105,8 @@ class Spec {
   std::vector<Spec> modules;
   std::string module_name;
   Dialect dialect = Dialect::options;
-  /// The table of the last recipe's format, whose `paste` says how a plan is written back.
-  struct Recipe {
-    Value table;
-    bool is_command_line = false;
-  } recipe;
+  std::optional<RecipeSource> recipe;
+  std::vector<KeysOfField> keys_of_fields;
   /// The layers as the input spells them, where a plan must spell them again.
   std::string layer_symbols;
   Notes notes;

@@ -26,10 +26,8 @@ Value::Map unstated_fields(const Model& model, const Plan& plan, const Paste& pa
 
 std::string set_options(const Value::Map& set) {
   std::vector<std::string> options;
-  for (const auto& [name, value] : set) {
-    const char* quote = value.is_list() ? "'" : "";
-    options.push_back(fmt::format("--set {0}{1}={2}{0}", quote, name, to_text(value)));
-  }
+  for (const auto& [name, value] : set)
+    options.push_back("--set " + shell_word(name + "=" + to_text(value)));
   return join(options, " ");
 }
 

@@ -1,14 +1,138 @@
 #include "plan/remedies.hpp"
 
+#include <bit>
+
 #include "plan/largest.hpp"
 #include "plan/search.hpp"
 
 namespace memest {
 namespace {
 
-/// Leaves out of a plan what the job would come to anyway.
-Plan with_fewest_fields(Engine& engine, Plan plan) {
-  for (std::size_t index = plan.set.size(); index > 0; --index) {
+/// Each of 2^n sets may be priced.
+constexpr std::size_t kMostLevers = 10;
+constexpr std::size_t kSetsForEachTraining = 2;
+
+class Remedies {
+ public:
+  Remedies(const Engine& base, double budget, const Editor& editor)
+      : base_(base), job_(base.job()), budget_(budget), editor_(editor), engine_(base.model()) {}
+
+  std::vector<Remedy> find() {
+    for (const Field field : kSearchFields) {
+      for (Plan& plan : search(base_, {.vary = {field}, .budget = budget_, .top = 1}).plans)
+        add(with_fewest_fields(engine_, std::move(plan)), false);
+    }
+    for (Value::Map& change : savings()) add(fitting(std::move(change)), false);
+    std::ranges::stable_sort(found_, {}, [](const Remedy& each) { return each.plan.seconds; });
+    const bool has_single = !found_.empty();
+    if (!has_single) add_smallest_sets({});
+    add(fitting({{"devices", 2 * job_.devices()}}), false);
+    add(find_largest(base_, Field::seq, budget_).plan, true);
+    if (!has_single) add_lighter_trainings();
+    return std::move(found_);
+  }
+
+ private:
+  std::optional<Plan> fitting(Value::Map set) {
+    std::optional<Plan> plan = try_plan(engine_, std::move(set));
+    if (!plan || plan->required > budget_ || new_refusal(base_, engine_) != nullptr) return {};
+    plan->caveat = job_.runtime().caveat(job_, engine_.job());
+    return plan;
+  }
+
+  bool add(const std::optional<Plan>& plan, bool changes_training) {
+    if (!plan) return false;
+    Remedy remedy{*plan};
+    if (editor_.restate) remedy = editor_.restate(*plan).value_or(remedy);
+    if (remedy.plan.required > budget_) return false;
+    remedy.changes_training = changes_training;
+    found_.push_back(std::move(remedy));
+    return true;
+  }
+
+  bool has(const std::string& name, const Value& value) const {
+    return to_text(job_.value(find_field(name).value_or(Field::name))) == to_text(value);
+  }
+
+  /// Kernels and other settings that no search varies.
+  std::vector<Value::Map> savings() const {
+    std::vector<Value::Map> changes;
+    if (job_.attention() == Attention::eager) changes.push_back({{"attention", "flash"}});
+    for (const auto& [name, value] : job_.runtime().data().remedies.map()) {
+      if (!has(name, value) && (!editor_.offers || editor_.offers(name, value)))
+        changes.push_back({{name, value}});
+    }
+    return changes;
+  }
+
+  /// The leanest value of each setting, as far as that needs no other layout of the devices.
+  std::vector<Value::Map> levers() const {
+    std::vector<Value::Map> levers;
+    const Runtime& runtime = job_.runtime();
+    if (const Sharding most = runtime.shardings(job_).back();
+        job_.dp() > 1 && most != job_.sharding()) {
+      levers.push_back({{"sharding", display_value(Field::sharding, static_cast<double>(most))}});
+    }
+    if (job_.recompute() != Recompute::full && runtime.has_mode(Recompute::full))
+      levers.push_back({{"recompute", "full"}});
+    if (job_.micro_batch() > 1)
+      levers.push_back({{"micro_batch", 1}, {"global_batch", job_.global_batch()}});
+    for (Value::Map& change : savings()) levers.push_back(std::move(change));
+    levers.resize(std::min(levers.size(), kMostLevers));
+    return levers;
+  }
+
+  /// The fastest of the sets that fit with the fewest levers beside `training`.
+  void add_smallest_sets(const Value::Map& training) {
+    const std::vector<Value::Map> all = levers();
+    const std::size_t before = found_.size();
+    for (int size = training.empty() ? 2 : 0; size <= std::ssize(all); ++size) {
+      std::vector<Plan> plans;
+      for (unsigned chosen = 0; chosen < 1U << all.size(); ++chosen) {
+        if (std::popcount(chosen) != size) continue;
+        Value::Map set = training;
+        for (std::size_t lever = 0; lever < all.size(); ++lever) {
+          if ((chosen >> lever & 1U) != 0)
+            set.insert(set.end(), all[lever].begin(), all[lever].end());
+        }
+        if (std::optional<Plan> plan = fitting(std::move(set))) plans.push_back(std::move(*plan));
+      }
+      // A caveat is a cost that the step time does not show.
+      if (std::ranges::count(plans, nullptr, &Plan::caveat) > 0)
+        std::erase_if(plans, [](const Plan& plan) { return plan.caveat != nullptr; });
+      std::ranges::stable_sort(plans, {}, &Plan::seconds);
+      for (const Plan& plan : plans) {
+        if (found_.size() < before + kSetsForEachTraining) add(plan, !training.empty());
+      }
+      if (found_.size() > before) return;
+    }
+  }
+
+  /// Each step goes on top of those before it. One whose first field is on has been taken.
+  void add_lighter_trainings() {
+    Value::Map training;
+    for (const Value& step : job_.runtime().data().lighter_training) {
+      if (step.map().empty() ||
+          job_.number(find_field(step.map().front().first).value_or(Field::layers)) != 0) {
+        continue;
+      }
+      training.insert(training.end(), step.map().begin(), step.map().end());
+      add_smallest_sets(training);
+    }
+  }
+
+  const Engine& base_;
+  const Job& job_;
+  double budget_;
+  const Editor& editor_;
+  Engine engine_;
+  std::vector<Remedy> found_;
+};
+
+}  // namespace
+
+Plan with_fewest_fields(Engine& engine, Plan plan, std::size_t kept) {
+  for (std::size_t index = plan.set.size(); index > kept; --index) {
     Value::Map fewer = plan.set;
     fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(index - 1));
     const std::optional<Plan> other = try_plan(engine, std::move(fewer));
@@ -17,34 +141,8 @@ Plan with_fewest_fields(Engine& engine, Plan plan) {
   return plan;
 }
 
-std::vector<Value::Map> kernel_changes(const Job& job) {
-  std::vector<Value::Map> changes;
-  if (job.attention() == Attention::eager) changes.push_back({{"attention", "flash"}});
-  for (const auto& remedy : job.runtime().data().remedies.map()) changes.push_back({remedy});
-  return changes;
-}
-
-}  // namespace
-
-std::vector<Plan> find_remedies(const Engine& base, double budget) {
-  Engine engine(base.model());
-  std::vector<Plan> remedies;
-  const auto add_if_it_fits = [&](Value::Map set) {
-    std::optional<Plan> plan = try_plan(engine, std::move(set));
-    if (!plan || plan->required > budget || new_refusal(base, engine) != nullptr) return;
-    plan->caveat = base.job().runtime().caveat(base.job(), engine.job());
-    remedies.push_back(std::move(*plan));
-  };
-  for (const Field field : kSearchFields) {
-    for (Plan& plan : search(base, {.vary = {field}, .budget = budget, .top = 1}).plans)
-      remedies.push_back(with_fewest_fields(engine, std::move(plan)));
-  }
-  for (Value::Map& change : kernel_changes(base.job())) add_if_it_fits(std::move(change));
-  std::ranges::stable_sort(remedies, {}, &Plan::seconds);
-  add_if_it_fits({{"devices", 2 * base.job().devices()}});
-  if (std::optional<Plan> shorter = find_largest(base, Field::seq, budget).plan)
-    remedies.push_back(std::move(*shorter));
-  return remedies;
+std::vector<Remedy> find_remedies(const Engine& base, double budget, const Editor& editor) {
+  return Remedies(base, budget, editor).find();
 }
 
 }  // namespace memest

@@ -19,6 +19,7 @@ constexpr std::string_view kLaunchKey = "launch";
 struct ReadOptions {
   std::string format;  ///< Forces the format; empty tells it from the content.
   ScriptInputs script;
+  Edits edits = {};
 };
 
 /// Adds each input to `spec`, over all before it, but a recipe always over its model. Text is a

@@ -174,8 +174,8 @@ void read_given(const Given& given, const ReadOptions& options, Spec& spec) {
   const bool takes_overrides =
       given.format != nullptr && to_flag(given.format->data["overrides"]).value_or(false);
   spec.took_arguments = spec.took_arguments || takes_overrides;
-  const Value whole =
-      takes_overrides ? with_overrides(given.document, options.script.arguments) : given.document;
+  const Value edited = with_edits(given.document, given.name, options.edits);
+  const Value whole = takes_overrides ? with_overrides(edited, options.script.arguments) : edited;
   begin_input(whole, given.name, spec);
   if (!given.launch && (given.format == nullptr || given.format->name == kJobFormat))
     return read_job_file({whole, given.name, options}, spec);

@@ -54,6 +54,7 @@ std::vector<Override> parse_overrides(std::span<const ScriptWord> words, const s
       next.value = Value(text).located(origin, line);
       continue;
     }
+    next.is_assignment = !is_flag(text);
     const std::size_t start = std::min(text.find_first_not_of("+-"), text.size());
     const std::size_t equals = text.find('=');
     next.key = fold_key(text.substr(start, equals - start));
@@ -80,6 +81,13 @@ Value with_key(const Value& document, std::string_view key, const Value& value) 
   if (path.empty() || path.size() > kDeepestNesting)
     refuse("{}: {} is no key; write --SECTION.KEY VALUE", value.place(), in_quotes(key));
   return with_value(document, path, value);
+}
+
+Value with_edits(Value document, const std::string& name, const Edits& edits) {
+  const auto own = edits.find(name);
+  if (own == edits.end()) return document;
+  for (const auto& [key, value] : own->second) document = with_key(document, key, value);
+  return document;
 }
 
 Value with_overrides(const Value& document, const std::vector<std::string>& words) {

@@ -45,6 +45,8 @@ class Section {
   /// A key as messages write it.
   std::string label(std::string_view key) const;
   Section section(std::string_view path) const;
+  /// From the root, folded, with a dot after each key.
+  const std::string& path() const { return path_; }
   const Value& value() const { return map_; }
   Spec& spec() const { return *spec_; }
   bool is_empty() const { return map_.map().empty(); }
@@ -80,7 +82,7 @@ class Section {
   Spec* spec_;
   Value map_;
   std::string prefix_;
-  std::string path_;  ///< From the root, folded, with a dot after each key.
+  std::string path_;
   bool states_defaults_ = true;
   std::shared_ptr<Known> known_ = std::make_shared<Known>();
 };

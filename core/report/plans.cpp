@@ -2,6 +2,7 @@
 
 #include "estimate/summary.hpp"
 #include "plan/paste.hpp"
+#include "report/recipe_edit.hpp"
 #include "report/text/layout.hpp"
 
 namespace memest {
@@ -15,25 +16,41 @@ std::string seconds_text(const Planned& job, const Plan& plan) {
   return job.estimate.step_seconds ? fmt::format("{:.3g} s", plan.seconds) : "-";
 }
 
+/// A recipe's lines, where they give the very figures of the plan.
+std::optional<Paste> recipe_paste(const Planned& job, const Plan& plan) {
+  if (!job.model.spec().recipe || job.has_stand_in) return {};
+  const std::optional<Remedy> edited = as_recipe_edit(job.session, plan);
+  return edited && edited->plan.required == plan.required ? edited->edit : std::nullopt;
+}
+
+std::string assumed_text(const Paste& paste) {
+  if (paste.assumes.empty()) return "";
+  return wrapped("", "The plan also rests on these options, so make the same changes there: " +
+                         set_options(paste.assumes));
+}
+
+std::string recipe_text(const Paste& paste) {
+  return "\nIn your recipe, set:\n" + paste.text + assumed_text(paste);
+}
+
 std::string paste_text(const Planned& job, const Plan& plan) {
+  if (const std::optional<Paste> lines = recipe_paste(job, plan)) return recipe_text(*lines);
   const Paste paste = paste_of(job.model, plan);
   if (paste.format == "options") return "\nAs options for memest:\n" + paste.text;
-  const std::string rest =
-      paste.assumes.empty()
-          ? ""
-          : wrapped("", "The plan also rests on these options, so make the same changes there: " +
-                            set_options(paste.assumes));
+  const std::string rest = assumed_text(paste);
   if (paste.remove.empty()) return "\nIn your YAML, set these keys:\n" + paste.text + rest;
   return "\n" + wrapped("", "Take out of your flags any of: " + join(paste.remove, " ")) +
          "Then add:\n" + paste.text + rest;
 }
 
-Value paste_document(const Planned& job, const Plan& plan) {
-  const Paste paste = paste_of(job.model, plan);
-  return Value::Map{{"format", paste.format},
-                    {"remove", Value::list_of(paste.remove)},
-                    {"text", paste.text},
-                    {"assumes", paste.assumes}};
+Value plan_paste(const Planned& job, const Plan& plan) {
+  const std::optional<Paste> lines = recipe_paste(job, plan);
+  return paste_document(lines ? *lines : paste_of(job.model, plan));
+}
+
+/// For a command that found nothing within its own fields.
+std::string other_remedies(const Planned& job) {
+  return job.has_stand_in ? "" : remedies_text(job, remedies_for(job));
 }
 
 /// The notes of the planned job, which need not be those of the job as it was stated.
@@ -129,16 +146,23 @@ Value::Map balanced_entries(const Planned& job, const Balance& balance) {
   entries.insert(entries.end(), {{"fits", balance.fits},
                                  {"optimal", balance.is_optimal},
                                  {"stage_partition", stage_partition(balance.cells)},
-                                 {"paste", paste_document(job, balance.plan)}});
+                                 {"paste", plan_paste(job, balance.plan)}});
   return entries;
 }
 
 }  // namespace
 
+Value paste_document(const Paste& paste) {
+  return Value::Map{{"format", paste.format},
+                    {"remove", Value::list_of(paste.remove)},
+                    {"text", paste.text},
+                    {"assumes", paste.assumes}};
+}
+
 Planned planned_for(Evaluator& evaluator, double margin) {
   const Estimate& estimate = evaluator.estimate();
-  const Engine& engine = session_of(evaluator).engine();
-  return {engine.model(), estimate, budget_of(engine.job(), margin)};
+  Session& session = session_of(evaluator);
+  return {session, session.model(), estimate, budget_of(session.engine().job(), margin)};
 }
 
 Searched search_for(Evaluator& evaluator, double margin,
@@ -162,7 +186,7 @@ Searched search_for(Evaluator& evaluator, double margin,
       throw;
     session.warn(rejection.what());
     auto best = std::make_unique<Estimate>(summarize(engine));
-    const Planned job{session.model(), *best, budget};
+    const Planned job{session, session.model(), *best, budget, true};
     return {job, std::move(result), std::move(best)};
   }
 }
@@ -182,18 +206,20 @@ std::string needs_text(const Planned& job, const Plan& plan) {
 std::string largest_text(const Planned& job, Field field, const Largest& largest) {
   if (!largest.plan) {
     return wrapped("", fmt::format("No {} fits in {}. `memest explain` says what takes the room.",
-                                   info(field).name, format_size(job.budget)));
+                                   info(field).name, format_size(job.budget))) +
+           other_remedies(job);
   }
   const Plan& plan = *largest.plan;
   const std::string beyond =
       largest.step > 0 ? fmt::format("{} more does not fit", largest.step) : largest.limit;
+  const std::optional<Paste> lines = recipe_paste(job, plan);
   const bool cannot_run =
       !job.estimate.warnings.empty() && job.estimate.warnings.front().starts_with(kCannotRun);
   return (cannot_run ? verdict_line(job.estimate, false) : "") +
          wrapped("", fmt::format("The largest {} is {}, which needs {} of {}; {}.",
                                  info(field).name, to_text(plan.set.front().second),
                                  needs_text(job, plan), format_size(job.budget), beyond)) +
-         set_options(plan.set) + "\n" + notes_of(job, plan.set);
+         (lines ? recipe_text(*lines) : set_options(plan.set) + "\n") + notes_of(job, plan.set);
 }
 
 Value largest_document(const Planned& job, const Largest& largest) {
@@ -201,6 +227,8 @@ Value largest_document(const Planned& job, const Largest& largest) {
       largest.plan ? plan_entries(job, *largest.plan) : Value::Map{{"set", Value()}};
   entries.insert(entries.begin(), {"schema", kSchema});
   entries.emplace_back("step", largest.step);
+  const std::optional<Paste> lines = largest.plan ? recipe_paste(job, *largest.plan) : std::nullopt;
+  entries.emplace_back("paste", lines ? paste_document(*lines) : Value());
   return entries;
 }
 
@@ -210,7 +238,7 @@ std::string search_text(const Planned& job, const SearchResult& result) {
     return wrapped("", fmt::format("None of {} strategies fits in {}; the smallest needs {}.",
                                    result.evaluated, format_size(job.budget),
                                    format_size(result.least_required))) +
-           rejection_rows(result);
+           rejection_rows(result) + other_remedies(job);
   }
   const Plan& best = result.plans.front();
   return wrapped("", fmt::format("{} of {} strategies fit in {}. Fastest first; the times are only "
@@ -228,7 +256,7 @@ Value search_document(const Planned& job, const SearchResult& result) {
       {"evaluated", result.evaluated},
       {"rejected", Value::Map(result.rejected.begin(), result.rejected.end())},
       {"results", results},
-      {"paste", result.plans.empty() ? Value() : paste_document(job, result.plans.front())}};
+      {"paste", result.plans.empty() ? Value() : plan_paste(job, result.plans.front())}};
 }
 
 std::string balance_text(const Planned& job, const BalancedPlans& plans) {

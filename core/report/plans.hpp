@@ -2,6 +2,7 @@
 
 #include "plan/balance.hpp"
 #include "plan/largest.hpp"
+#include "plan/remedies.hpp"
 #include "plan/search.hpp"
 #include "report/report.hpp"
 
@@ -9,11 +10,16 @@
 
 namespace memest {
 
+class Session;
+
 /// The job that was planned for.
 struct Planned {
+  Session& session;
   const Model& model;
   const Estimate& estimate;
   double budget;
+  /// A plugin rejects the job as it is stated, so the estimate is that of a plan.
+  bool has_stand_in = false;
 };
 
 /// Throws if the job has no capacity.
@@ -34,9 +40,15 @@ Value::Map plan_entries(const Planned& job, const Plan& plan);
 /// The bytes that it needs, and whether that is tight.
 std::string needs_text(const Planned& job, const Plan& plan);
 
-std::string explain_text(const Planned& job, int stage, const std::vector<Plan>& remedies,
-                         bool colour);
-Value explain_document(const Planned& job, int stage, const std::vector<Plan>& remedies);
+Value paste_document(const Paste& paste);
+
+/// None for a job that fits.
+std::vector<Remedy> remedies_for(const Planned& job);
+std::string remedies_text(const Planned& job, const std::vector<Remedy>& remedies);
+Value remedies_document(const Planned& job, const std::vector<Remedy>& remedies);
+
+std::string explain_text(const Planned& job, int stage, bool colour);
+Value explain_document(const Planned& job, int stage);
 
 std::string largest_text(const Planned& job, Field field, const Largest& largest);
 Value largest_document(const Planned& job, const Largest& largest);

@@ -49,7 +49,9 @@ struct RuntimeData {
   std::vector<std::vector<Sharding>> sharding_groups;
   bool ends_need_layers = false;  ///< The embedding and the output cannot have a chunk alone.
   Value remedies;                 ///< Field to a value that saves memory.
-  Value paste;                    ///< The keys of its own file, each with the field that it states.
+  /// Steps that save memory by training less, each of fields and values.
+  Value::List lighter_training;
+  Value paste;  ///< The keys of its own file, each with the field that it states.
 };
 
 /// A plan in a framework's own terms.

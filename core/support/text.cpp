@@ -309,6 +309,18 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-+=.,/:").find(static_cast<char>(letter)) != std::string::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  std::string word = "'";
+  for (const char letter : text)
+    word += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  return word + "'";
+}
+
 std::string format_size(double bytes) {
   if (std::abs(bytes) >= kGiB) return fmt::format("{:.1f} GiB", bytes / kGiB);
   return fmt::format("{:.{}f} MiB", bytes / kMiB, std::abs(bytes) >= kMiB ? 1 : 3);

@@ -71,6 +71,9 @@ std::string to_text(const Value& value);
 std::string in_quotes(std::string_view text);
 /// Escapes control characters, so that users' text cannot drive a terminal.
 std::string printable(std::string_view text);
+/// One word for a shell, in quotes if it needs them.
+std::string shell_word(std::string_view text);
+
 std::string format_size(double bytes);
 /// 46.7B, 124M or 3584.
 std::string format_count(double count);

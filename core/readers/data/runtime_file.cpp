@@ -9,7 +9,7 @@ constexpr std::string_view kRuntimeKeys =
     "memest_runtime base rules validation unmeasured hooks defaults slots unpriced costless "
     "gradient_preallocation "
     "even_rounds pool_slack expert_imbalance degrees recompute_modes recompute_counts "
-    "sharding_groups ends_need_layers remedies paste";
+    "sharding_groups ends_need_layers remedies lighter_training paste";
 
 PoolSlack slack_of(const Entry& entry) {
   if (!entry.value.is_map()) return {.plain = spread_of_shares(entry)};
@@ -88,6 +88,8 @@ RuntimeData runtime_data(const std::string& name, const Value& file) {
       .ends_need_layers = entry("ends_need_layers").flag(false),
       .remedies = settings(entry("remedies")),
       .paste = checked_paste(mapping(entry("paste")))};
+  for (const Entry& step : items_of(entry("lighter_training")))
+    data.lighter_training.push_back(settings(step));
   for (const Entry& degree : items_of(entry("degrees")))
     data.degrees.push_back(field_named(degree.one_of("tp pp cp ep"), degree.value));
   for (const Entry& name : items_of(entry("costless")))

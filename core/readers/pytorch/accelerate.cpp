@@ -44,8 +44,7 @@ bool trains_few_weights(const Job& job) { return job.lora_rank() > 0 || job.free
 /// have stated. The exception is FSDP with mixed precision, which widens those that it trains.
 void follow_loaded_type(const Entry& entry, bool is_mixed, Spec& spec) {
   // A recipe's tool has its own rule, which sees the sharding of this file too.
-  if (std::ranges::count(spec.followers, Field::precision, &Follower::field) > 0 &&
-      !spec.recipe.table.is_null()) {
+  if (std::ranges::count(spec.followers, Field::precision, &Follower::field) > 0 && spec.recipe) {
     return;
   }
   const bool is_known = spec.job().level_of(Field::precision) >= level::first_file;

@@ -76,6 +76,7 @@ CommandLine read_command_line(const Launch& launch, const std::string& path, con
     } else if (!remedy.empty() && read_keys.contains(each.key)) {
       blocking.push_back(fmt::format("line {}, {}: {}", each.value.line(), each.key, remedy));
     }
+    result.assigns = result.assigns || each.is_assignment;
     result.document = with_key(result.document, each.key, each.value);
   }
   if (!blocking.empty())

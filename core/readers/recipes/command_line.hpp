@@ -10,6 +10,7 @@ struct CommandLine {
   Value document;
   /// The keys whose values the script does not settle, each with its remedy.
   std::vector<std::pair<std::string, std::string>> unknown;
+  bool assigns = false;  ///< It has `key=value` words.
 };
 
 /// Also notes what the script leaves in doubt. Throws where a key that `table` reads is unknown.

@@ -50,12 +50,14 @@ class RecipeReader {
       document = with_overrides(document, options_.script.arguments);
       spec_.took_arguments = true;
     }
-    document = with_bases(document, recipe_.name, 0);
+    document = with_edits(with_bases(document, recipe_.name, 0), recipe_.name, options_.edits);
     document = with_key(document, fmt::format("{}.file", kLaunchKey), file_);
     document = with_values(interpolated(document, document));
     read_model(document);
     begin_input(document, recipe_.name, spec_);
-    spec_.recipe = {table_, recipe_.launch.has_value()};
+    const bool has_config = !recipe_.launch || file_ != recipe_.name;
+    spec_.recipe = {recipe_.format->name, recipe_.name, has_config ? file_ : "",
+                    command_line_.document, command_line_.assigns};
     recipe_.format->read({document, recipe_.name, options_}, spec_);
     for (const auto& [key, rule] : table_["files"].map()) read_overlay(document, key, rule);
     read_launcher();
@@ -160,17 +162,30 @@ class RecipeReader {
     const Format& format = entry_named(spec_.registry().formats, rule["is"], "format").get();
     if (!entry || std::ranges::count(others_, &format, &Given::format) > 0) return;
     const Value& preset = rule["presets"][entry.text()];
-    if (entry.value.is_map()) return read_given({recipe_.name, entry.value, &format}, {}, spec_);
+    if (entry.value.is_map()) return read_embedded(entry.value, format, key + ".");
     if (!preset.is_null() && !locate(entry.text(), file_)) {
       if (fs::path(entry.text()).has_extension()) {
         add_once(spec_.notes.assumptions,
                  fmt::format("{} is not found, and is taken as the tool ships it", entry.text()));
       }
-      return read_given({recipe_.name, preset, &format}, {}, spec_);
+      return read_embedded(preset, format, std::nullopt);
     }
     Given file = load(entry, key.starts_with(kLaunchKey) ? recipe_.name : file_);
     file.format = &format;
-    read_given(file, {}, spec_);
+    read_given(file, {.edits = options_.edits}, spec_);
+  }
+
+  /// Such a file's keys lie in the recipe after `prefix`; without one, no user can change them.
+  void read_embedded(const Value& document, const Format& format,
+                     const std::optional<std::string>& prefix) {
+    std::vector<KeysOfField> all = std::exchange(spec_.keys_of_fields, {});
+    read_given({recipe_.name, document, &format}, {}, spec_);
+    for (KeysOfField& entry : spec_.keys_of_fields) {
+      if (!prefix) break;
+      for (auto& [key, rule] : entry.keys) key.insert(0, *prefix);
+      all.push_back(std::move(entry));
+    }
+    spec_.keys_of_fields = std::move(all);
   }
 
   /// The launcher's own count beats that of its file.

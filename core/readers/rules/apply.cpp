@@ -220,6 +220,7 @@ void Rules::apply(Spec& spec, bool is_active) {
   if (is_active) {
     state_fields(spec);
     add_notes();
+    add_pasted_keys(keys_.front().spec());
   }
   for (const auto& [name, section] : table_["sections"].map()) {
     if (!section.is_null()) apply_section(section, spec, is_active);

@@ -152,13 +152,20 @@ void check_parts(const Value& rule) {
 
 void check_format_table(const Value& table) {
   check_table(table);
+  for (const auto& [name, keys] : mapping_or_null(table["paste"], "paste")) {
+    pasted_setting(name, keys);
+    for (const auto& [key, rule] : mapping_or_null(keys, name)) {
+      if (rule.is_map() || rule.text().find(kFieldPrefix) != std::string::npos)
+        visit_rule(rule, [](const std::string& /*key*/) {});
+    }
+  }
   const Value& harmless = table["harmless"];
   if (harmless.is_list())
     refuse_shape(harmless, "harmless", "names with spaces between, or a mapping of them");
   for (const auto& [path, names] : harmless.map()) check_scalar(names, path);
   for (const auto& [name, section] : mapping_or_null(table["sections"], "sections")) {
     check_keys(section, "the section " + name,
-               fmt::format("at if module {} harmless sections", kTableKeys));
+               fmt::format("at if module {} harmless sections paste", kTableKeys));
     for (const Value& path : one_or_many(section["at"])) check_text(path, "at");
     check_optional_texts(section, {"module"});
     visit_rule(section["if"], [](const std::string& /*key*/) {});

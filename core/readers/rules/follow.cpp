@@ -5,6 +5,11 @@
 #include "support/expression.hpp"
 
 namespace memest {
+namespace {
+
+bool reads_job(const Value& rule) { return to_text(rule).find(kFieldPrefix) != std::string::npos; }
+
+}  // namespace
 
 std::function<double(const Job&)> job_reader(std::string_view name) {
   const std::size_t dot = name.find('.');
@@ -26,17 +31,21 @@ std::function<double(const Job&)> job_reader(std::string_view name) {
 
 Follower::Rule Rules::compile(Field field, const Value& rule, bool is_condition) {
   const std::string_view choices = is_condition ? "" : info(field).type.choices;
+  if (!rule["if"].is_null() && !reads_job(rule["if"]))
+    return compile(field, rule[is_on(test(rule["if"]).entry.value) ? "then" : "else"], is_condition);
   if (!rule["if"].is_null()) {
     return [condition = compile(field, rule["if"], true),
             then = compile(field, rule["then"], is_condition),
             otherwise = compile(field, rule["else"], is_condition)](const Job& job) {
-      return condition(job).number() != 0 ? then(job) : otherwise(job);
+      const Follower::Rule& branch = condition(job).number() != 0 ? then : otherwise;
+      return branch ? branch(job) : Value();
     };
   }
   if (rule.text().find(kFieldPrefix) == std::string::npos) {
     const Entry entry = is_condition ? test(rule).entry : evaluate(rule, choices).entry;
+    if (!entry && !is_condition) return {};
     try {
-      Value fixed = is_condition || !entry ? entry.value : check_value(field, entry.value);
+      Value fixed = is_condition ? entry.value : check_value(field, entry.value);
       return [fixed = std::move(fixed)](const Job& /*job*/) { return fixed; };
     } catch (const InputError& error) {
       refuse("{}: {}", entry.place(), error.what());
@@ -65,7 +74,9 @@ Follower::Rule Rules::compile(Field field, const Value& rule, bool is_condition)
 void Rules::add_followers(Spec& spec) {
   for (const auto& [name, rule] : table_["follow"].map()) {
     const std::optional<Field> field = find_field(name);
-    if (!rule.is_null() && field) spec.follow(*field, compile(*field, rule, false), origin_);
+    if (!field) continue;
+    if (Follower::Rule follower = compile(*field, rule, false))
+      spec.follow(*field, std::move(follower), origin_);
   }
 }
 

@@ -57,6 +57,9 @@ Count foreseen_layers(const Spec& spec);
 /// How to read `NAME` or `NAME.WORD` of a job, for a field or a quantity. Throws the cause.
 std::function<double(const Job&)> job_reader(std::string_view name);
 
+/// The field of an entry of `paste`, and its value if that is written `FIELD=VALUE`.
+std::pair<Field, Value> pasted_setting(const std::string& name, const Value& located);
+
 /// The shortest start of a pattern that gives all of it when repeated.
 Value shortest_period(Value::List items);
 
@@ -136,9 +139,11 @@ class Rules {
   void state(Field field, const Value& rule, Spec& spec);
   /// The items of a set in memest's words.
   Value renamed_set(Field field, const Entry& entry);
-  /// A rule with the file's keys filled in, which then needs only a job.
+  /// A rule with the file's keys filled in, which then needs only a job. Empty if it gives nothing.
   Follower::Rule compile(Field field, const Value& rule, bool is_condition);
   void add_followers(Spec& spec);
+  std::string spelling_of(const std::string& key) const;
+  void add_pasted_keys(Spec& spec);
   void state_for_plugin(const std::string& name, const Value& rule, Spec& spec);
   /// Of a part's property; null where the rule gives nothing.
   Value property_value(const std::string& part, const std::string& name, const Value& rule);

@@ -1,4 +1,3 @@
-#include "plan/paste.hpp"
 #include "report/plans.hpp"
 #include "report/text/layout.hpp"
 
@@ -28,29 +27,9 @@ std::string tensor_rows(const StageEstimate& stage) {
   return columns(rows, "lrrrll");
 }
 
-std::string remedy_rows(const Planned& job, const std::vector<Plan>& remedies) {
-  if (remedies.empty())
-    return "\nNo single change makes it fit. `memest search` and `memest balance` try several at "
-           "once.\n";
-  std::vector<Row> rows = {{"", "peak", "needs", "step time", "change"}};
-  for (const Plan& plan : remedies) {
-    const std::optional<double> before = job.estimate.step_seconds;
-    rows.push_back({"", format_size(plan.peak), needs_text(job, plan),
-                    before ? fmt::format("{:+.0f}%", 100 * (plan.seconds / *before - 1)) : "-",
-                    set_options(plan.set)});
-  }
-  std::string text = "\nEach of these changes makes it fit:\n" + columns(rows, "lrrrl");
-  for (const Plan& plan : remedies) {
-    if (plan.caveat != nullptr)
-      text += wrapped("", fmt::format("{}: {}", set_options(plan.set), plan.caveat));
-  }
-  return text;
-}
-
 }  // namespace
 
-std::string explain_text(const Planned& job, int stage, const std::vector<Plan>& remedies,
-                         bool colour) {
+std::string explain_text(const Planned& job, int stage, bool colour) {
   const Estimate& estimate = job.estimate;
   const StageEstimate& result = stage_of(estimate, stage);
   std::string when = peak_place(result.peak);
@@ -63,11 +42,17 @@ std::string explain_text(const Planned& job, int stage, const std::vector<Plan>&
       wrapped("", fmt::format("Stage {} peaks at {}, in {}. Alive then:", stage,
                               format_size(static_cast<double>(result.peak_bytes)), when)) +
       tensor_rows(result);
-  if (static_cast<double>(estimate.required_bytes) > job.budget) text += remedy_rows(job, remedies);
+  const std::vector<Remedy> remedies = remedies_for(job);
+  text += remedies_text(job, remedies);
+  if (remedies.empty() && static_cast<double>(estimate.required_bytes) > job.budget) {
+    text +=
+        "\nNo single change makes it fit. `memest search` and `memest balance` try other "
+        "layouts.\n";
+  }
   return text + notes_text(estimate);
 }
 
-Value explain_document(const Planned& job, int stage, const std::vector<Plan>& remedies) {
+Value explain_document(const Planned& job, int stage) {
   const StageEstimate& result = stage_of(job.estimate, stage);
   Value::List tensors;
   for (const Tensor& tensor : result.tensors) {
@@ -77,8 +62,6 @@ Value explain_document(const Planned& job, int stage, const std::vector<Plan>& r
                                     {"count", tensor.count},
                                     {"bytes", tensor.bytes}});
   }
-  Value::List changes;
-  for (const Plan& plan : remedies) changes.emplace_back(plan_entries(job, plan));
   const bool in_pass = result.peak.phase != "optimizer";
   return Value::Map{{"schema", kSchema},
                     {"stage", stage},
@@ -88,7 +71,7 @@ Value explain_document(const Planned& job, int stage, const std::vector<Plan>& r
                     {"micro_batch", in_pass ? result.peak.micro_batch : Value()},
                     {"block", in_pass ? result.peak.block : Value()},
                     {"tensors", tensors},
-                    {"changes", changes}};
+                    {"changes", remedies_document(job, remedies_for(job))}};
 }
 
 }  // namespace memest

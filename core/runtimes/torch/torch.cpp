@@ -71,6 +71,15 @@ const char* Torch::refusal(const Job& job) const {
   return job.micro_batches() < job.pp() ? "fewer micro-batches than stages" : nullptr;
 }
 
+const char* Torch::caveat(const Job& before, const Job& after) const {
+  for (const Field field :
+       {Field::offload_optimizer, Field::offload_params, Field::offload_activations}) {
+    if (after.number(field) > before.number(field))
+      return "offloading needs host memory, and takes time that the step time leaves out";
+  }
+  return nullptr;
+}
+
 const char* Torchtitan::refusal(const Job& job) const {
   if (const char* common = Torch::refusal(job)) return common;
   if (const char* experts = expert_mesh_refusal(job)) return experts;

@@ -15,6 +15,7 @@ class Torch : public Runtime {
   void make_gradients(Call& c, double share, Temp beside) const override;
   bool experts_escape_autocast() const override { return true; }
   const char* refusal(const Job& job) const override;
+  const char* caveat(const Job& before, const Job& after) const override;
 
  private:
   void derive_types(Job& job) const override;
