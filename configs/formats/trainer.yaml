@@ -33,7 +33,7 @@ read:
   devices: launch.visible_devices
   recompute: {if: gradient_checkpointing, then: full, else: none}
   offload_activations: gradient_checkpointing_kwargs.offload
-  autocast: {if: is_mixed, then: true}
+  autocast: is_mixed
   attention:
     key: attn_implementation
     cases:

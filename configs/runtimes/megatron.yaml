@@ -38,7 +38,7 @@ defaults:
   recompute_ops: [core_attn]
 
 # A fused kernel draws its dropout mask again. Each activation and rotation is one kernel.
-costless: [attention_dropout, activation, rotary_fraction, rotary_joined]
+costless: [heads, attention_dropout, activation, rotary_fraction, rotary_joined]
 
 # What is missing where a field is priced in part, or where words help. The engine lists the rest.
 unpriced:

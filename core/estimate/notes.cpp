@@ -191,7 +191,7 @@ void note_idle_settings(const Engine& engine, Notes& notes) {
   const auto warn = [&](bool condition, std::string_view text) {
     if (condition) notes.warnings.emplace_back(text);
   };
-  warn(job.lora_rank() == 0 && job.is_stated(Field::lora_targets) &&
+  warn(job.lora_rank() == 0 && job.level_of(Field::lora_targets) >= level::first_file &&
            job.lora_targets() != Job().lora_targets(),
        "lora_targets changes nothing while lora_rank is 0; all weights are trained");
   warn(job.sharding() == Sharding::none && (job.shard_size() > 1 || job.shard_gradients()),

@@ -171,7 +171,9 @@ Widths usual_widths(const Job& job, InWeightType in_weight_type) {
 /// Autocast outlasts a later choice of the weights' type, but not a later fp32.
 void derive_autocast(Job& job) {
   if (job.precision() == Precision::fp32) return follow(job, Field::autocast, Field::precision, 0);
-  fill(job, Field::autocast, job.precision() == Precision::amp_bf16 ? 1 : 0);
+  if (job.precision() == Precision::amp_bf16)
+    return follow(job, Field::autocast, Field::precision, 1);
+  fill(job, Field::autocast, 0);
 }
 
 /// A width that was set before the precision yields to it if it is narrower than the compute type.

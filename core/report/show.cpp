@@ -20,7 +20,10 @@ std::string origin_of(const Module& module, Field field) {
   }
   if (level == level::fallback) return "default";
   if (level == level::derived || level == level::unset) return "derived";
-  return level == model.stated().level_of(field) ? model.spec().origin(field) : "a hook";
+  const bool follows = std::ranges::any_of(model.spec().followers, [&](const Follower& each) {
+    return each.field == field && each.level == level;
+  });
+  return follows || level == model.stated().level_of(field) ? model.spec().origin(field) : "a hook";
 }
 
 /// A name, its value and its origin, for each field that has a value.
