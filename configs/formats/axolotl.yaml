@@ -46,9 +46,9 @@ defaults:
 derived:
   length: sequence_len
   is_mixed: {if: {key: bf16, is: auto true}, then: true, else: {key: fp16, default: false}}
-  loads_wide: {if: is_mixed + is_half, then: false, else: true}
+  loads_wide: [{if: is_mixed + is_half, then: false, else: true}]
   is_half: [{if: bfloat16, then: true}, {if: float16, then: true}, {key: load_in_8bit, default: false}]
-  is_packed: {if: sample_packing, then: true, else: {key: pad_to_sequence_len, default: false}}
+  is_packed: [{if: sample_packing, then: true, else: {key: pad_to_sequence_len, default: false}}]
   uses_liger: {key: plugins, is: "*LigerPlugin*"}
   has_cce_plugin: {key: plugins, is: "*CutCrossEntropyPlugin*"}
   uses_cce: has_cce_plugin * cut_cross_entropy
