@@ -1,5 +1,6 @@
 // Each line of tests/families/*.jsonl is a config.json with what transformers 5.17 gives for it on
-// a CPU: its parameters and, where the line has them, the bytes of one training step.
+// a CPU: its parameters and, where the line has them, the bytes of one training step. The lines
+// of adapters.jsonl were measured with PEFT.
 
 #include <sstream>
 

@@ -107,6 +107,22 @@ TEST_CASE("each family marks its own layers", "[hugging_face]") {
             &Job::is_moe_layer) == Layers{3});
 }
 
+TEST_CASE("a model that is stored quantised stays so under LoRA", "[hugging_face]") {
+  const auto job_with = [](const std::string& stored, const std::string& set) {
+    return estimate_text(
+               to_text(small_config("model_type: llama, quantization_config: {" + stored + "}")),
+               set)
+        .job;
+  };
+  const std::string bnb = "quant_method: bitsandbytes, load_in_4bit: true";
+  CHECK(job_with(bnb, "lora_rank: 4")["quantize"] == "nf4");
+  CHECK(job_with(bnb, "lora_rank: 4")["quantized_bytes"] == 0.5 + 4.0 / 64);
+  CHECK(job_with(bnb, "lora_rank: 4, quantize: none")["quantize"] == "none");
+  CHECK(job_with(bnb, "seq: 16")["quantize"] == "none");
+  CHECK(job_with("quant_method: gptq, bits: 4", "lora_rank: 4")["quantize"] == "int4");
+  CHECK(job_with("quant_method: fp8", "lora_rank: 4")["quantize"] == "none");
+}
+
 TEST_CASE("a config lists what is not priced, and names a bad key", "[hugging_face]") {
   const Notes notes =
       spec_of(

@@ -311,8 +311,13 @@ TEST_CASE("flags cut off from their command are noted, and start no training", "
     REQUIRE(launch.notes.size() == 1);
     CHECK_THAT(launch.notes[0], Catch::Contains("starts with '--b'"));
   }
-  CHECK_THROWS_WITH(launch_of("python t.py --train \\ \n --b"),
-                    Catch::Contains("s.sh:2: a space after a backslash"));
+  CHECK(launch_of("python t.py --train --a\n  data.length=$N\n").notes.size() == 1);
+}
+
+TEST_CASE("a space after a backslash is read as meant, with a warning", "[shell]") {
+  const Launch launch = launch_of("python t.py --train --a \\ \n --b \\  # why\n c.d=1");
+  CHECK(drawn(launch) == "<--a><--b><c.d=1>");
+  CHECK_THAT(join(launch.warnings), Catch::Contains("s.sh:2: a space after a backslash"));
 }
 
 TEST_CASE("IFS splits words and input, and joins arrays", "[shell]") {

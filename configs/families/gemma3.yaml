@@ -8,5 +8,8 @@ read:
   projector.ffn: null
   projector.norm: rms_fp32
   projector.mlp_bias: false
+follow:
+  # An image's tokens all see each other, which sdpa needs a mask for.
+  dense_mask: {if: field.attention.sdpa * field.images * field.image_tokens, then: true}
 ends: {projector.output: [{patch_merger: {normed: each_patch}}]}
 defaults: {tie_word_embeddings: true, mm_tokens_per_image: 256}

@@ -12,6 +12,9 @@ namespace {
 constexpr std::size_t kMostLevers = 10;
 constexpr std::size_t kSetsForEachTraining = 2;
 
+/// For a name that is known to be one.
+Field field_called(const std::string& name) { return find_field(name).value_or(Field::name); }
+
 class Remedies {
  public:
   Remedies(const Engine& base, double budget, const Editor& editor)
@@ -50,16 +53,21 @@ class Remedies {
     return true;
   }
 
-  bool has(const std::string& name, const Value& value) const {
-    return to_text(job_.value(find_field(name).value_or(Field::name))) == to_text(value);
+  /// A data file's settings, as the job would hold them.
+  Value::Map typed(const Value& settings) const {
+    Value::Map set = settings.map();
+    const Job job = changed_job(base_.model(), set);
+    for (auto& [name, value] : set) value = job.value(field_called(name));
+    return set;
   }
 
   /// Kernels and other settings that no search varies.
   std::vector<Value::Map> savings() const {
     std::vector<Value::Map> changes;
     if (job_.attention() == Attention::eager) changes.push_back({{"attention", "flash"}});
-    for (const auto& [name, value] : job_.runtime().data().remedies.map()) {
-      if (!has(name, value) && (!editor_.offers || editor_.offers(name, value)))
+    for (const auto& [name, value] : typed(job_.runtime().data().remedies)) {
+      if (job_.value(field_called(name)) != value &&
+          (!editor_.offers || editor_.offers(name, value)))
         changes.push_back({{name, value}});
     }
     return changes;
@@ -111,12 +119,10 @@ class Remedies {
   /// Each step goes on top of those before it. One whose first field is on has been taken.
   void add_lighter_trainings() {
     Value::Map training;
-    for (const Value& step : job_.runtime().data().lighter_training) {
-      if (step.map().empty() ||
-          job_.number(find_field(step.map().front().first).value_or(Field::layers)) != 0) {
-        continue;
-      }
-      training.insert(training.end(), step.map().begin(), step.map().end());
+    for (const Value& settings : job_.runtime().data().lighter_training) {
+      const Value::Map step = typed(settings);
+      if (step.empty() || job_.number(field_called(step.front().first)) != 0) continue;
+      training.insert(training.end(), step.begin(), step.end());
       add_smallest_sets(training);
     }
   }

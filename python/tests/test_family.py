@@ -49,9 +49,9 @@ def test_a_tower_is_trained_on_images(capsys):
         "image_token_index": 800,
     }
     Path("config.json").write_text(json.dumps(config))
-    assert check("config.json", "--images", "--record") == 0
+    assert check("config.json", "--images", "--seq", "512", "--record") == 0
     step = json.loads(capsys.readouterr().out.splitlines()[-1])
-    assert step["set"] == {"images": 1, "image_tokens": 16}
+    assert step["set"] == {"seq": 512, "images": 1, "image_tokens": 16}
 
 
 def test_a_right_family_file_passes():

@@ -9,6 +9,14 @@ namespace {
 
 constexpr std::size_t kMostScriptNotes = 16;
 
+/// A flag, or an override such as Hydra's `a.b=1`, which to bash is no assignment.
+bool is_setting(std::string_view word) {
+  const std::string_view key = word.substr(0, word.find('='));
+  return word.starts_with("--") ||
+         (key.size() < word.size() && key.find('.') != std::string::npos &&
+          key.find('/') == std::string::npos);
+}
+
 }  // namespace
 
 void Trainings::consider(const Words& outer, Arguments words) {
@@ -16,11 +24,16 @@ void Trainings::consider(const Words& outer, Arguments words) {
   for (const Text& word : command) context_.spend_bytes(word.size() + sizeof(Text));
   command.insert(command.end(), words.begin(), words.end());
   // Flags cut off from their command, which bash would look for as a program.
-  const bool is_stray = context_.doubt_of(words[0]) == 0 && letters(words[0]).starts_with("--");
-  if (is_stray && training_) {
-    if (!training_->arguments.empty() && training_->arguments.back() == text_of(" "))
-      context_.fail(
-          "a space after a backslash cuts this line off from its command; remove the space");
+  const bool is_stray = training_ && is_setting(letters(words[0]));
+  if (is_stray && !training_->arguments.empty() && training_->arguments.back() == text_of(" ")) {
+    context_.warn(
+        "a space after a backslash cuts this line off from its command. It is read as it "
+        "was meant, but remove the space, and any comment there, before you run it");
+    Training whole = *training_;
+    whole.arguments.pop_back();
+    whole.arguments.insert(whole.arguments.end(), words.begin(), words.end());
+    training_ = std::make_shared<Training>(std::move(whole));
+  } else if (is_stray) {
     note(
         fmt::format("{} starts with {}, so bash leaves its flags out of the training command; "
                     "if they belong to it, end each line before with a backslash",
@@ -57,7 +70,10 @@ void Trainings::merge(const Latest& before, const Latest& first, Doubt doubt) {
     return;
   }
   --launches_;
-  Training merged{.line = first->line, .program = first->program, .command = first->command, .notes = first->notes};
+  Training merged{.line = first->line,
+                  .program = first->program,
+                  .command = first->command,
+                  .notes = first->notes};
   merged.launcher_file =
       first->launcher_file == training_->launcher_file ? first->launcher_file : hole(doubt);
   merged.arguments = either(context_, first->arguments, training_->arguments, doubt);
