@@ -43,7 +43,7 @@ trl:
     "*.py --model_name_or_path --reward_model_path", "*.py --model_name_or_path --teacher_model_name_or_path"]
 swift:
   any: [model tuner_type, model train_type, model rlhf_type, model dataset per_device_train_batch_size, model dataset max_length]
-  commands: [swift sft, swift pt, swift rlhf, sft.py --model --dataset, pt.py --model --dataset, rlhf.py --model --dataset]
+  commands: [swift sft, swift pt, swift rlhf, megatron sft, megatron pt, megatron rlhf, sft.py --model --dataset, pt.py --model --dataset, rlhf.py --model --dataset]
 peft: {any: [peft_type], unless: [model_type, architectures]}
 automodel:
   any: [model._target_ step_scheduler, model._target_ distributed, model._target_ dist_env, recipe dist_env, recipe recipe_args]

@@ -76,7 +76,7 @@ TEST_CASE("each change that explain offers reads back with its figures", "[advic
         "python -m verl.trainer.main_ppo algorithm.adv_estimator=grpo trainer.n_gpus_per_node=1 "
         "actor_rollout_ref.rollout.tensor_model_parallel_size=1 "
         "actor_rollout_ref.actor.ppo_micro_batch_size_per_gpu=16"}}));
-  const std::string capacity = GENERATE("capacity=14GB", "capacity=9GB");
+  const std::string capacity = GENERATE("capacity=14GB", "capacity=12GB");
   const Advised job(name, recipe, {"--set", capacity});
   const Value changes = job.ask({"explain"})["changes"];
   int edits = 0;
@@ -120,6 +120,14 @@ TEST_CASE("a DeepSpeed stage is changed where the recipe has it", "[advice]") {
   CHECK(stage_lines("zero.json") == "# in zero.json\nzero_optimization:\n  stage: 3\n");
   CHECK(stage_lines("{zero_optimization: {stage: 1, reduce_bucket_size: 1e6}}") ==
         "# in job.yaml\ndeepspeed:\n  zero_optimization:\n    stage: 3\n");
+}
+
+TEST_CASE("a kernel that the tool would not use is not offered", "[advice]") {
+  const Advised job("job.yaml", "{model_name_or_path: m, template: t, stage: dpo, bf16: true}",
+                    {"--set", "capacity=12GB"});
+  const Value changes = job.ask({"explain"})["changes"];
+  REQUIRE_FALSE(changes.list().empty());
+  for (const Value& change : changes.list()) CHECK(change["set"]["loss"].is_null());
 }
 
 TEST_CASE("where nothing else fits, adapters are offered and marked", "[advice]") {

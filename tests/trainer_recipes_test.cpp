@@ -107,6 +107,8 @@ TEST_CASE("A recipe lists or refuses what is not priced", "[trainer_recipes]") {
   CHECK_THROWS_WITH(llama_factory("stage: sfft"), Contains("sft"));
   CHECK_THROWS_WITH(from_keys("model", "tuner_type: lora, micro_batch_size: 1", ""),
                     Contains("megatron sft"));
+  CHECK_THROWS_WITH(from_command("megatron sft --model tiny --sequence_parallel true"),
+                    Contains("megatron sft"));
 }
 
 TEST_CASE("A command line reads as its YAML does", "[trainer_recipes]") {
@@ -173,10 +175,11 @@ TEST_CASE("ms-swift's rlhf is DPO unless it says otherwise", "[trainer_recipes]"
   const std::string rlhf = "swift rlhf --model tiny --max_length 256 ";
   check_read_as(from_command(rlhf), "objective: dpo, reference_model: device");
   check_read_as(from_command(rlhf + "--rlhf_type simpo"), "objective: dpo, reference_model: none");
-  check_read_as(from_command(rlhf + "--rlhf_type grpo --use_vllm true --vllm_mode colocate "
-                                    "--sleep_level 1 --offload_model true --offload_optimizer true"),
-                "seq: 768, completion: 512, micro_batches: 1, reference_model: device, "
-                "rollout_fraction: 0.9, rollout_sleeps: true, parked: [weights, optimizer]");
+  check_read_as(
+      from_command(rlhf + "--rlhf_type grpo --use_vllm true --vllm_mode colocate "
+                          "--sleep_level 1 --offload_model true --offload_optimizer true"),
+      "seq: 768, completion: 512, micro_batches: 1, reference_model: device, "
+      "rollout_fraction: 0.9, rollout_sleeps: true, parked: [weights, optimizer]");
 }
 
 TEST_CASE("An adapter's file stands alone, or lies over a recipe", "[trainer_recipes]") {

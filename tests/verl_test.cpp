@@ -38,6 +38,12 @@ TEST_CASE("verl's dynamic batch fills its limit of tokens", "[verl]") {
                 "seq: 512, micro_batch: 8");
 }
 
+TEST_CASE("verl runs Ulysses under FSDP1", "[verl]") {
+  const Estimate estimate = verl(kVerlActor + "ulysses_sequence_parallel_size=2");
+  check_job_has(estimate, "cp: 2, cp_algorithm: all_to_all, fsdp_version: 1");
+  CHECK(estimate.warnings.empty());
+}
+
 TEST_CASE("verl's Megatron backend takes its degrees", "[verl]") {
   check_job_has(verl("--config-name=ppo_megatron_trainer.yaml" + kVerlActor +
                      "megatron.tensor_model_parallel_size=2"),

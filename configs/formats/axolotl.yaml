@@ -95,7 +95,6 @@ read:
   cp_algorithm:
     if: context_parallel_size > 1
     then: {if: [{key: ring_attn_func, cases: {varlen_llama3: true, batch_ring: false}}, sample_packing], then: all_gather, else: ring}
-  ep: {if: expert_parallel_size > 1, then: expert_parallel_size}
   dp: dp_shard_size * dp_replicate_size * expert_parallel_size
   shard_replicas: {if: dp_replicate_size > 1, then: dp_replicate_size}
 follow:
@@ -259,7 +258,7 @@ sections:
       - {key: [max_memory, gpu_memory_limit], if: max_memory.stated + gpu_memory_limit.stated, note: the model is priced whole on each device (saves memory)}
       - {key: [image_size, processor_kwargs], note: set image_tokens to the tokens that an image of this size gives}
       - {key: eval_sequence_len, if: eval_sequence_len > sequence_len, note: "evaluation is not priced, and its sequences are longer than training's"}
-      - {if: expert_parallel_size > 1, note: DeepEP's buffers are not counted (adds memory)}
+      - {key: expert_parallel_size, if: expert_parallel_size > 1, note: "the experts are priced as sharded like other weights, and DeepEP's buffers are not counted"}
     harmless:
       bnb_config_kwargs model_quantization_config_kwargs peft vllm: "*"
       fsdp_config: "*final_state_dict_type"

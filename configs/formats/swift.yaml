@@ -195,8 +195,8 @@ assumptions:
   - if: {if: generates, then: false, else: {key: use_logits_to_keep, default: true}}
     note: every token is priced with logits, though ms-swift skips those without a label; the field completion gives how many remain
 refused:
-  micro_batch_size, global_batch_size, tensor_model_parallel_size:
-    this recipe is for `megatron sft`, whose keys memest does not read; pass the model with --set runtime=megatron and options
+  - {key: launch.command, if: {key: launch.command, is: "megatron*"}, note: &megatron "this recipe is for `megatron sft`, whose keys memest does not read; pass the model with --set runtime=megatron and options"}
+  - micro_batch_size, global_batch_size, tensor_model_parallel_size: *megatron
 harmless:
   ENV: "*"
   .: >-

@@ -116,7 +116,6 @@ read:
 follow:
   # Only the distributed recipes run on several devices, or offload weights.
   sharding: {if: (field.dp * field.cp > 1) + field.offload_params, then: fsdp, else: none}
-  sequence_parallel: {if: field.tp > 1, then: true}
   replicate_vocab: {if: field.tp > 1, then: false}
   # Its layers repeat the keys and values, and have a matrix for each projection.
   repeat_kv: {if: field.kv_heads < field.heads, then: true}
@@ -136,6 +135,9 @@ paste:
   offload_activations=true: {enable_activation_checkpointing: true, enable_activation_offloading: true}
   optimizer=adamw_8bit: {optimizer._component_: torchao.optim.AdamW8bit}
   offload_params=true: {fsdp_cpu_offload: true}
+  # These need another recipe and builder, so they are offered as options.
+  lora_rank: {}
+  quantize=nf4: {}
 choices:
   lora_targets: {output_proj: o_proj, mlp: [gate_proj, up_proj, down_proj], "*": all_linear}
 refused:
@@ -157,6 +159,7 @@ unmodelled:
   - {key: model.decoder_trainable, if: {key: model.decoder_trainable, is: full}, note: the language model is priced with adapters only (adds memory)}
   - {key: [tokenizer.max_num_tiles, model.image_size, tokenizer.image_size], note: set image_tokens to the tokens that an image of this size gives}
   - {key: batch_size_val, if: batch_size_val > 3 * batch_size, note: "validation is not priced, and its batch is far larger than training's (adds memory)"}
+  - {key: tensor_parallel_dim, if: tensor_parallel_dim > 1, note: priced without sequence parallelism (saves memory)}
   - optimizer.offload_gradients: the gradients are priced as on the device (saves memory)
   - model.attn_dropout: attention's dropout is not priced
   - early_exit_loss: the logits of the early exits are not counted (adds memory)

@@ -45,8 +45,13 @@ class Remedies {
 
   bool add(const std::optional<Plan>& plan, bool changes_training) {
     if (!plan) return false;
-    Remedy remedy{*plan};
-    if (editor_.restate) remedy = editor_.restate(*plan).value_or(remedy);
+    const std::optional<Remedy> restated = editor_.restate ? editor_.restate(*plan) : std::nullopt;
+    // A tool may have a kernel's switch, and yet not use it in this job.
+    const auto is_switch = [&](const auto& change) {
+      return !job_.runtime().data().remedies[change.first].is_null();
+    };
+    if (editor_.restate && !restated && std::ranges::any_of(plan->set, is_switch)) return false;
+    Remedy remedy = restated.value_or(Remedy{*plan});
     if (remedy.plan.required > budget_) return false;
     remedy.changes_training = changes_training;
     found_.push_back(std::move(remedy));
@@ -61,13 +66,16 @@ class Remedies {
     return set;
   }
 
+  bool offers(const std::string& name, const Value& value) const {
+    return !editor_.offers || editor_.offers(name, value);
+  }
+
   /// Kernels and other settings that no search varies.
   std::vector<Value::Map> savings() const {
     std::vector<Value::Map> changes;
     if (job_.attention() == Attention::eager) changes.push_back({{"attention", "flash"}});
     for (const auto& [name, value] : typed(job_.runtime().data().remedies)) {
-      if (job_.value(field_called(name)) != value &&
-          (!editor_.offers || editor_.offers(name, value)))
+      if (job_.value(field_called(name)) != value && offers(name, value))
         changes.push_back({{name, value}});
     }
     return changes;
@@ -122,6 +130,7 @@ class Remedies {
     for (const Value& settings : job_.runtime().data().lighter_training) {
       const Value::Map step = typed(settings);
       if (step.empty() || job_.number(field_called(step.front().first)) != 0) continue;
+      if (!offers(step.front().first, step.front().second)) return;
       training.insert(training.end(), step.begin(), step.end());
       add_smallest_sets(training);
     }

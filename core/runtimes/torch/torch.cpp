@@ -13,8 +13,10 @@ Precision usual_precision(const Job& job, const Scheme::Traits& scheme) {
   return job.lora_rank() > 0 && !scheme.casts_whole_model ? Precision::bf16 : Precision::amp_bf16;
 }
 
-/// transformers leaves tp and cp to accelerate's FSDP2 or to DeepSpeed.
+/// transformers leaves tp and cp to accelerate's FSDP2 or to DeepSpeed. Ulysses only wraps
+/// attention, which verl and ms-swift do under any scheme.
 const char* borrowed_degree_refusal(const Job& job) {
+  if (job.tp() == 1 && job.cp_algorithm() == CpAlgorithm::all_to_all) return nullptr;
   if (job.sharding() == Sharding::fsdp && job.fsdp_version() == 1) return "FSDP1 has no tp or cp";
   const bool is_ddp = &torch_scheme(job) == &ddp_scheme();
   if (is_ddp && job.cp() > 1) return "cp needs FSDP2 or DeepSpeed";
