@@ -83,11 +83,13 @@ std::string phase_rows(const Estimate& estimate, const std::vector<PhaseEstimate
   std::vector<Row> rows;
   rows.reserve(phases.size());
   for (const PhaseEstimate& phase : phases) {
-    rows.push_back({"", phase.name, fmt::format("{} {}", unit(phase.peak_bytes), unit.name()),
-                    phase.cached_sequences
-                        ? fmt::format("the KV cache holds up to {} sequences of {} tokens",
-                                      *phase.cached_sequences, estimate.job["seq"].number())
-                        : ""});
+    rows.push_back(
+        {"", phase.name, fmt::format("{} {}", unit(phase.peak_bytes), unit.name()),
+         phase.cached_sequences
+             ? fmt::format("the KV cache holds up to {} sequence{} of {} tokens",
+                           *phase.cached_sequences, phase.cached_sequences == 1.0 ? "" : "s",
+                           estimate.job["seq"].number())
+             : ""});
   }
   return "\nThe phases of a step peak at:\n" + columns(rows, "llrl");
 }
