@@ -6,6 +6,7 @@
 #include "readers/overrides.hpp"
 #include "readers/recipes/command_line.hpp"
 #include "readers/rules/rules.hpp"
+#include "support/value.hpp"
 
 namespace memest {
 namespace {
