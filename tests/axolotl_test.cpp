@@ -9,9 +9,7 @@ Estimate axolotl(const std::string& keys, const std::string& set = "") {
   return RecipeFolder().estimate("{base_model: acme/toy, " + keys + "}", set);
 }
 
-std::string axolotl_lists(const std::string& keys) {
-  return join(axolotl(keys).unmodelled, "\n");
-}
+std::string axolotl_lists(const std::string& keys) { return join(axolotl(keys).unmodelled, "\n"); }
 
 TEST_CASE("Axolotl trains in pure bf16 without checkpointing by default", "[axolotl]") {
   const Estimate estimate = axolotl("model_type: LlamaForCausalLM, learning_rate: 0.001");
@@ -84,8 +82,9 @@ TEST_CASE("Axolotl's objectives", "[axolotl]") {
 TEST_CASE("Axolotl's command line overrides its file", "[axolotl]") {
   const RecipeFolder folder;
   folder.write("job.yml", "{base_model: acme/toy, sequence_len: 256, micro_batch_size: 4}");
-  for (const std::string command : {"axolotl train job.yml --num-processes 2",
-                                    "accelerate launch --num_processes 2 -m axolotl.cli.train job.yml"}) {
+  for (const std::string command :
+       {"axolotl train job.yml --num-processes 2",
+        "accelerate launch --num_processes 2 -m axolotl.cli.train job.yml"}) {
     check_job_has(folder.estimate(command + " --micro-batch-size 2\n", "", "run.sh"),
                   "seq: 256, micro_batch: 2, devices: 2");
   }

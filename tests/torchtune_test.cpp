@@ -25,9 +25,9 @@ TEST_CASE("A torchtune config trains in pure bf16, under FSDP2 on several device
                 "optimizer: adamw_foreach, repeat_kv: true, lora_rank: 0");
   CHECK(alone.warnings.empty());
   CHECK_THAT(join(alone.assumptions, "\n"), Contains("meta-llama/Llama-3.1-8B"));
-  check_job_has(torchtune("llama3_1_8b", "custom_sharded_layers: [tok_embeddings, output]",
-                          "devices: 4"),
-                "sharding: fsdp, fsdp_version: 2, fsdp_wraps_ends: true, precision: bf16");
+  check_job_has(
+      torchtune("llama3_1_8b", "custom_sharded_layers: [tok_embeddings, output]", "devices: 4"),
+      "sharding: fsdp, fsdp_version: 2, fsdp_wraps_ends: true, precision: bf16");
   check_job_has(torchtune("llama3_1_8b", "fsdp_cpu_offload: True"),
                 "sharding: fsdp, offload_params: true, offload_optimizer: true");
 }
@@ -75,8 +75,9 @@ TEST_CASE("tune run gives the devices, and overrides its config", "[torchtune]")
 TEST_CASE("A torchtune teacher is listed, and a config for inference is refused", "[torchtune]") {
   const Estimate student = torchtune("llama3_1_8b", "teacher_model: {_component_: acme.large}");
   CHECK_THAT(join(student.unmodelled, "\n"), Contains("teacher's weights"));
-  CHECK_THROWS_WITH(RecipeFolder().estimate("model: {_component_: torchtune.models.gemma.gemma_2b}"),
-                    Contains("not for training"));
+  CHECK_THROWS_WITH(
+      RecipeFolder().estimate("model: {_component_: torchtune.models.gemma.gemma_2b}"),
+      Contains("not for training"));
 }
 
 }  // namespace

@@ -57,8 +57,9 @@ TEST_CASE("the mixer takes LoRA and nf4", "[vendors]") {
   CHECK(estimate.trainable_parameters == 2 * adapter);
   constexpr Bytes kCodeBooks = Bytes{16 + 256 + 1} * 4;  // for each matrix
   const double nf4 = 0.5 + (1 + 4.0 / 256) / 64;
-  CHECK(nth_layer(estimate, 0).breakdown[0].second ==
-        static_cast<Bytes>(kMixerMatrices * nf4) + 2 * kCodeBooks + Bytes{2} * (128 + 64) + 4 * adapter);
+  CHECK(nth_layer(estimate, 0).breakdown[0].second == static_cast<Bytes>(kMixerMatrices * nf4) +
+                                                          2 * kCodeBooks + Bytes{2} * (128 + 64) +
+                                                          4 * adapter);
   CHECK(estimate.unmodelled.empty());
 }
 

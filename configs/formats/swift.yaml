@@ -142,6 +142,7 @@ sections:
     paste:
       seq: {max_completion_length: field.seq - prompt_length}
       rollout_sleeps=true: {sleep_level: 1}
+      parked: {offload_model: true, offload_optimizer: true}
     follow:
       rollout_batch:
         if: use_vllm

@@ -33,7 +33,7 @@ sections:
   fsdp:
     sections:
       model: {at: model}
-      engine: {at: [engine, model.fsdp_config], read: {parked: null}}
+      engine: {at: [engine, model.fsdp_config], read: {parked: null}, paste: {parked: null}}
       optimizer: {at: optim}
   megatron:
     sections:

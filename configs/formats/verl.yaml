@@ -108,6 +108,8 @@ sections:
             if: param_offload
             then: {if: optimizer_offload, then: {word: "weights,optimizer"}, else: {word: weights}}
             else: {if: optimizer_offload, then: {word: optimizer}}
+        paste:
+          parked: {param_offload: true, optimizer_offload: true}
         unmodelled:
           - {key: forward_prefetch, note: one more gathered layer in forward (adds memory)}
           - {key: wrap_policy.min_num_params, note: each layer is priced as one unit}

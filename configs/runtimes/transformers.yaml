@@ -17,7 +17,7 @@ recompute_modes: [none, full]
 sharding_groups: [[none, fsdp], [zero1, zero2, zero3]]
 remedies:
   {loss: chunked, sync_each_batch: true, rollout_sleeps: true, optimizer: adamw_8bit,
-   offload_activations: true, offload_optimizer: true, offload_params: true}
+   offload_activations: true, offload_optimizer: true, offload_params: true, parked: [weights, optimizer]}
 lighter_training: [{lora_rank: 16, lora_targets: all_linear}, {quantize: nf4}]
 
 # The pool over the peak, less one. No measurement covers this runtime on a GPU. The likely figure

@@ -9,7 +9,7 @@ namespace memest {
 namespace {
 
 /// Each of 2^n sets may be priced.
-constexpr std::size_t kMostLevers = 10;
+constexpr std::size_t kMostLevers = 12;
 constexpr std::size_t kSetsForEachTraining = 2;
 
 /// For a name that is known to be one.

@@ -55,8 +55,8 @@ class Step {
     });
     if (type == kTypes.end() || keys[type->first].text().empty())
       refuse("{}: an operation starts with its type and name, as in `linear: gate`", keys.place());
-    check_names(keys, split(fmt::format("{} {} {} saved forward backward lingering held", type->first,
-                                        kSizeKeys, kWordKeys)));
+    check_names(keys, split(fmt::format("{} {} {} saved forward backward lingering held",
+                                        type->first, kSizeKeys, kWordKeys)));
     read_words(type->second, keys[type->first]);
     for (const std::string& key : split(kSizeKeys)) {
       if (!keys[key].is_null()) sizes_.emplace(key, Size(keys[key], known));

@@ -32,7 +32,8 @@ std::function<double(const Job&)> job_reader(std::string_view name) {
 Follower::Rule Rules::compile(Field field, const Value& rule, bool is_condition) {
   const std::string_view choices = is_condition ? "" : info(field).type.choices;
   if (!rule["if"].is_null() && !reads_job(rule["if"]))
-    return compile(field, rule[is_on(test(rule["if"]).entry.value) ? "then" : "else"], is_condition);
+    return compile(field, rule[is_on(test(rule["if"]).entry.value) ? "then" : "else"],
+                   is_condition);
   if (!rule["if"].is_null()) {
     return [condition = compile(field, rule["if"], true),
             then = compile(field, rule["then"], is_condition),

@@ -217,10 +217,9 @@ bool is_command(const std::string& pattern, std::span<const Text> words) {
   const std::vector<std::string> wanted = split(pattern);
   if (!matches_any(wanted[0], base_name(words[0]))) return false;
   for (std::size_t index = 1; index < wanted.size(); ++index) {
-    const bool has_it =
-        wanted[index].starts_with('-')
-            ? std::ranges::count(words, wanted[index], option_name) > 0
-            : index < words.size() && letters(words[index]) == wanted[index];
+    const bool has_it = wanted[index].starts_with('-')
+                            ? std::ranges::count(words, wanted[index], option_name) > 0
+                            : index < words.size() && letters(words[index]) == wanted[index];
     if (!has_it) return false;
   }
   return true;

@@ -74,8 +74,8 @@ const char* Torch::refusal(const Job& job) const {
 }
 
 const char* Torch::caveat(const Job& before, const Job& after) const {
-  for (const Field field :
-       {Field::offload_optimizer, Field::offload_params, Field::offload_activations}) {
+  for (const Field field : {Field::offload_optimizer, Field::offload_params,
+                            Field::offload_activations, Field::parked}) {
     if (after.number(field) > before.number(field))
       return "offloading needs host memory, and takes time that the step time leaves out";
   }

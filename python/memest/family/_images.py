@@ -48,7 +48,7 @@ def add_images(model: Any, ids: Any) -> Images:
     tokens = sum(one.numel() // one.shape[-1] for one in features) // count
     if tokens >= seq:
         raise engine.InputError(
-            f"an image fills {tokens} tokens; raise --seq, or give a config with a smaller image_size"
+            f"an image fills {tokens} tokens; raise --seq, or lower the config's image_size"
         )
     ids[:, 1 : 1 + tokens] = model.config.image_token_id
     if "mm_token_type_ids" in (takes := inspect.signature(model.forward).parameters):
