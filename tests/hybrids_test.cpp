@@ -3,8 +3,7 @@
 
 #include "support/support.hpp"
 
-namespace memest::test {
-namespace hybrid {
+namespace memest::test::hybrid {
 namespace {
 
 constexpr Bytes kTokens = 128;
@@ -263,5 +262,4 @@ TEST_CASE("hooks check passes each bundled plugin", "[hybrids]") {
             .out.starts_with("ok"));
 }
 
-}  // namespace hybrid
-}  // namespace memest::test
+}  // namespace memest::test::hybrid

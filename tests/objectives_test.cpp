@@ -7,7 +7,7 @@ namespace {
 
 // Two layers of attention, a gated MLP and two norms; the two tables and the last norm.
 constexpr Bytes kToyBody = 2 * (2 * 64 * 64 + 2 * 64 * 32 + 3 * 64 * 160 + 2 * 64) + 1024 * 64 + 64;
-constexpr Bytes kToyWeights = kToyBody + Bytes{1024} * 64;
+constexpr Bytes kPolicyWeights = kToyBody + Bytes{1024} * 64;
 /// Keys and values in 16 bits: 2 layers, 2 heads of 16, 128 tokens.
 constexpr Bytes kToyCache = Bytes{2} * 2 * 2 * 2 * 16 * 128;
 
@@ -35,12 +35,12 @@ TEST_CASE("a reference model is a second copy, unless adapters or the host spare
           "[objectives]") {
   const Bytes alone = resident_with("objective: sft");
   for (const std::string objective : {"dpo", "kto"})
-    CHECK(resident_with("objective: " + objective) == alone + 2 * kToyWeights);
+    CHECK(resident_with("objective: " + objective) == alone + 2 * kPolicyWeights);
   CHECK(resident_with("objective: dpo, reference_model: none") == alone);
   CHECK(resident_with("objective: dpo, lora_rank: 4") == resident_with("lora_rank: 4"));
   const Estimate away = estimate_toy(kPlainSgd + "objective: dpo, reference_model: host");
   CHECK(away.stages[0].resident_bytes == alone);
-  CHECK(away.host_bytes == 2 * kToyWeights);
+  CHECK(away.host_bytes == 2 * kPolicyWeights);
 }
 
 TEST_CASE("a reward model and a critic end in one column", "[objectives]") {
@@ -62,14 +62,14 @@ TEST_CASE("a colocated engine takes its share, and gives it back asleep", "[obje
   constexpr Bytes share = Bytes{32} << 20;
   const Value awake = phases_with(grpo + "rollout_sleeps: false");
   const Value asleep = phases_with(grpo + "rollout_sleeps: true");
-  CHECK(awake["rollout"]["peak_bytes"] == share + 2 * kToyWeights);
-  CHECK(awake["rollout"]["cached_sequences"] == (share - 2 * kToyWeights) / kToyCache);
+  CHECK(awake["rollout"]["peak_bytes"] == share + 2 * kPolicyWeights);
+  CHECK(awake["rollout"]["cached_sequences"] == (share - 2 * kPolicyWeights) / kToyCache);
   CHECK(awake["training"]["peak_bytes"].number() - asleep["training"]["peak_bytes"].number() ==
         share);
   CHECK(phases_with(grpo + "rollout_sleeps: true, parked: [weights]")["rollout"]["peak_bytes"] ==
         share);
   CHECK(phases_with(grpo + "rollout_tp: 2, devices: 2")["rollout"]["cached_sequences"] ==
-        (share - kToyWeights) / (kToyCache / 2));
+        (share - kPolicyWeights) / (kToyCache / 2));
 }
 
 TEST_CASE("an engine without room for a sequence cannot run", "[objectives]") {

@@ -80,6 +80,12 @@ void Spec::set_property(std::string_view name, const Value& value, const std::st
          Value::Map{{registry_->parts.entry(name.substr(0, dot))->name, property}}, place);
 }
 
+void Spec::set_formulas(const Value& value, const std::string& place) {
+  if (!value.is_map() && !value.is_null())
+    refuse("{}: formulas must map slots to formulas, as in {{attn.params: 10*h*h}}", place);
+  for (const auto& [slot, text] : value.map()) add_formula(slot, text, place_of(text, place));
+}
+
 void Spec::set(std::string_view name, const Value& value, const std::string& place) {
   const std::string key = fold_key(trim(name));
   if (const auto [owner, rest] = owner_of(key); owner != nullptr)
@@ -90,10 +96,7 @@ void Spec::set(std::string_view name, const Value& value, const std::string& pla
   } else if (key == "modules" && module_name.empty()) {
     set_modules(value, place);
   } else if (key == "formulas") {
-    if (!value.is_map() && !value.is_null()) {
-      refuse("{}: formulas must map slots to formulas, as in {{attn.params: 10*h*h}}", place);
-    }
-    for (const auto& [slot, text] : value.map()) add_formula(slot, text, place_of(text, place));
+    set_formulas(value, place);
   } else if (key == "unmodelled" || key == "applied_hooks") {
     if (!value.is_list() && !value.is_null()) refuse("{}: {} must be a list", place, key);
     for (const Value& item : value.list()) {

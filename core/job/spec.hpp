@@ -141,6 +141,7 @@ class Spec {
   /// Where a nested value was written, if that is known better than by `outer`.
   std::string place_of(const Value& item, const std::string& outer) const;
   void set_modules(const Value& value, const std::string& place);
+  void set_formulas(const Value& value, const std::string& place);
   void set_at(Level level, Field field, const Value& value, const std::string& place);
 
   std::shared_ptr<const Registry> registry_;

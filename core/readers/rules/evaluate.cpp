@@ -131,7 +131,7 @@ Value Rules::edited(const std::string& key) const {
 
 Rules::Found Rules::key_value(const std::string& key) {
   constexpr std::size_t kDeepest = 8;
-  const Found found = find(key);
+  Found found = find(key);
   const Value& rule = setting("derived", key);
   if (found.entry || rule.is_null()) return found;
   if (contains(deriving_, key) || deriving_.size() == kDeepest)

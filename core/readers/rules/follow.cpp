@@ -42,18 +42,21 @@ Follower::Rule Rules::compile(Field field, const Value& rule, bool is_condition)
       return branch ? branch(job) : Value();
     };
   }
-  if (rule.text().find(kFieldPrefix) == std::string::npos) {
-    const Entry entry = is_condition ? test(rule).entry : evaluate(rule, choices).entry;
-    if (!entry && !is_condition) return {};
-    try {
-      Value fixed = is_condition ? entry.value : check_value(field, entry.value);
-      return [fixed = std::move(fixed)](const Job& /*job*/) { return fixed; };
-    } catch (const InputError& error) {
-      refuse("{}: {}", entry.place(), error.what());
-    }
+  if (rule.text().find(kFieldPrefix) != std::string::npos)
+    return compile_arithmetic(field, rule.text(), is_condition);
+  const Entry entry = is_condition ? test(rule).entry : evaluate(rule, choices).entry;
+  if (!entry && !is_condition) return {};
+  try {
+    Value fixed = is_condition ? entry.value : check_value(field, entry.value);
+    return [fixed = std::move(fixed)](const Job& /*job*/) { return fixed; };
+  } catch (const InputError& error) {
+    refuse("{}: {}", entry.place(), error.what());
   }
+}
+
+Follower::Rule Rules::compile_arithmetic(Field field, const std::string& text, bool is_condition) {
   std::vector<std::function<double(const Job&)>> inputs;
-  const Expression expression(rule.text(), [&](std::string_view name) {
+  const Expression expression(text, [&](std::string_view name) {
     if (name.starts_with(kFieldPrefix)) {
       inputs.push_back(job_reader(name.substr(kFieldPrefix.size())));
     } else {

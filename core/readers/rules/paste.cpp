@@ -42,9 +42,10 @@ void Rules::add_pasted_keys(Spec& spec) {
         entry.keys.emplace_back(spelling_of(key), compile(field, rule, true));
         continue;
       }
-      const Value value = rule.is_map() ? evaluate(rule).entry.value : rule;
+      Value value = rule.is_map() ? evaluate(rule).entry.value : rule;
       if (value.is_null() || to_text(value) == to_text(find(key).entry.value)) continue;
-      entry.keys.emplace_back(spelling_of(key), [value](const Job& /*job*/) { return value; });
+      entry.keys.emplace_back(spelling_of(key),
+                              [value = std::move(value)](const Job& /*job*/) { return value; });
     }
     spec.keys_of_fields.push_back(std::move(entry));
   }

@@ -141,6 +141,7 @@ class Rules {
   Value renamed_set(Field field, const Entry& entry);
   /// A rule with the file's keys filled in, which then needs only a job. Empty if it gives nothing.
   Follower::Rule compile(Field field, const Value& rule, bool is_condition);
+  Follower::Rule compile_arithmetic(Field field, const std::string& text, bool is_condition);
   void add_followers(Spec& spec);
   std::string spelling_of(const std::string& key) const;
   void add_pasted_keys(Spec& spec);
