@@ -122,6 +122,28 @@ TEST_CASE("a DeepSpeed stage is changed where the recipe has it", "[advice]") {
         "# in job.yaml\ndeepspeed:\n  zero_optimization:\n    stage: 3\n");
 }
 
+TEST_CASE("a flag that takes a mapping gets all of it", "[advice]") {
+  const Advised job("run.sh", "trl sft --model_name_or_path m",
+                    {"--devices", "8", "--set", "capacity=14GB"});
+  const Value found = job.ask({"search"});
+  CHECK_THAT(found["paste"]["text"].text(), Contains(R"(--fsdp_config '{"version": 2}')"));
+  job.check_read_back(found["results"].list().at(0), found["paste"]);
+}
+
+TEST_CASE("a search shards nothing on one device, and may keep the recipe", "[advice]") {
+  const Advised job("job.yaml", kFullRecipe, {"--micro-batch", "4", "--recompute", "full"});
+  CHECK(job.ask({"search"})["evaluated"] == 1);
+  CHECK_THAT(job.say({"search"}).out, Contains("nothing needs changing"));
+}
+
+TEST_CASE("experts are quantised as a last step", "[advice]") {
+  const Advised job("experts.yaml", "{memest: 1, experts: 32, top_k: 2, moe_ffn: 2048}",
+                    {"--set", "capacity=10GB"});
+  const Value changes = job.ask({"explain"})["changes"];
+  REQUIRE_FALSE(changes.list().empty());
+  for (const Value& change : changes.list()) CHECK(change["set"]["quantize_experts"] == true);
+}
+
 TEST_CASE("a kernel that the tool would not use is not offered", "[advice]") {
   const Advised job("job.yaml", "{model_name_or_path: m, template: t, stage: dpo, bf16: true}",
                     {"--set", "capacity=12GB"});

@@ -28,6 +28,11 @@ TEST_CASE("Automodel's degrees give the devices, and its pipeline the micro-batc
                 "devices: 8, tp: 2, pp: 2, micro_batch: 1, micro_batches: 8");
 }
 
+TEST_CASE("Automodel's ddp takes no other degree", "[automodel]") {
+  CHECK_THAT(join(automodel("distributed: {strategy: ddp, cp_size: 2, dp_size: 1}").warnings),
+             Contains("ddp has no"));
+}
+
 TEST_CASE("Automodel's adapters, packing and fused loss", "[automodel]") {
   check_job_has(automodel("peft: {dim: 4, target_modules: '*_proj'}, quantization: "
                           "{load_in_4bit: true}, packed_sequence: {packed_sequence_size: 512}, "

@@ -120,6 +120,11 @@ TEST_CASE("a model that is stored quantised stays so under LoRA", "[hugging_face
   CHECK(job_with(bnb, "lora_rank: 4, quantize: none")["quantize"] == "none");
   CHECK(job_with(bnb, "seq: 16")["quantize"] == "none");
   CHECK(job_with("quant_method: gptq, bits: 4", "lora_rank: 4")["quantize"] == "int4");
+  CHECK_THAT(
+      join(spec_of(small_config("model_type: llama, quantization_config: {quant_method: awq, "
+                                "modules_to_not_convert: [mlp]}"))
+               .notes.unmodelled),
+      Contains("excludes") && Contains("(adds memory)"));
   CHECK(job_with("quant_method: fp8", "lora_rank: 4")["quantize"] == "none");
 }
 

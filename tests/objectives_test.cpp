@@ -47,6 +47,8 @@ TEST_CASE("a reward model and a critic end in one column", "[objectives]") {
   CHECK(estimate_toy(kPlainSgd + "objective: reward").parameters == kToyBody + 64);
   CHECK(resident_with("objective: ppo, reference_model: none") ==
         resident_with("objective: sft") + 2 * (kToyBody + 64));
+  CHECK(resident_with("objective: ppo, lora_rank: 4, whole_critic: true") ==
+        resident_with("lora_rank: 4") + 2 * (kToyBody + 64));
 }
 
 TEST_CASE("a pair is two sequences", "[objectives]") {

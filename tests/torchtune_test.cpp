@@ -63,6 +63,16 @@ TEST_CASE("torchtune's losses and optimizers", "[torchtune]") {
       "optimizer: adamw, paged_optimizer: true, moment_bytes: 4");
 }
 
+TEST_CASE("torchtune's single-device recipes offload no weights", "[torchtune]") {
+  const RecipeFolder folder;
+  folder.write("job.yaml", torchtune_config("llama3_1_8b", "fsdp_cpu_offload: true"));
+  const auto under = [&](const std::string& recipe) {
+    return folder.estimate("tune run " + recipe + " --config job\n", "", "run.sh");
+  };
+  check_job_has(under("full_finetune_single_device"), "offload_params: false");
+  check_job_has(under("full_finetune_distributed"), "offload_params: true");
+}
+
 TEST_CASE("tune run gives the devices, and overrides its config", "[torchtune]") {
   const RecipeFolder folder;
   folder.write("job.yaml", torchtune_config("llama3_1_8b"));

@@ -31,6 +31,16 @@ TEST_CASE("verl's GRPO keeps its reference on the host, unless it has adapters",
                 "reference_model: device, lora_targets: [all_linear]");
 }
 
+TEST_CASE("verl's critic has adapters only by its own key", "[verl]") {
+  const std::string actor = "actor_rollout_ref.model.lora_rank=4";
+  check_job_has(verl(actor), "whole_critic: true");
+  check_job_has(verl(actor + " critic.model.lora_rank=4"), "whole_critic: false");
+}
+
+TEST_CASE("verl's micro-batch must divide a device's mini-batch", "[verl]") {
+  CHECK_THROWS_WITH(verl(kVerlActor + "ppo_micro_batch_size_per_gpu=5"), Contains("multiple"));
+}
+
 TEST_CASE("verl's dynamic batch fills its limit of tokens", "[verl]") {
   check_job_has(verl(kVerlActor + "use_dynamic_bsz=True" + kVerlActor +
                      "ppo_max_token_len_per_gpu=4096 data.max_prompt_length=256 "

@@ -14,6 +14,10 @@ derived:
       gptq awq: {key: quantization_config.bits, default: 4, cases: {4: int4, 8: int8}, else: []}
     else: []
   is_stored_narrow: {key: stored_as, is: nf4 int4 int8}
+  keeps_some_wide:
+    - {if: quantization_config.modules_to_not_convert, then: true}
+    - {if: quantization_config.dynamic, then: true}
+    - {if: quantization_config.llm_int8_skip_modules, then: {key: quantization_config.llm_int8_skip_modules, is_not: lm_head}, else: false}
 follow:
   quantize: {if: is_stored_narrow, then: {if: field.lora_rank, then: stored_as}}
   quantized_bytes:
@@ -29,7 +33,8 @@ choices:
     relu2: squared_relu
 unmodelled:
   quantization_config.stated > is_stored_narrow: "quantization_config: the weights are priced unquantized; the field `quantize` prices 4 or 8 bits (saves memory)"
-  quantization_config.llm_int8_skip_modules.count > 1: "quantization_config.llm_int8_skip_modules: those in a layer are priced as quantised (adds memory)"
+  is_stored_narrow * keeps_some_wide: "quantization_config: the modules that it excludes are priced as quantised, if they are in a layer (adds memory)"
+  is_stored_narrow * (field.experts > 1): "quantization_config: the routed experts are priced in 16 bits; if they stay packed, set quantize_experts (saves memory)"
   output_router_logits: what the auxiliary loss keeps (adds memory)
   router_jitter_noise: the noise that the router's input keeps (adds memory)
   add_cross_attention: cross-attention is not counted (adds memory)

@@ -138,6 +138,7 @@ paste:
   sharding=fsdp: {fsdp: null, fsdp_config.version: null, fsdp_version: 2, fsdp_config.auto_wrap_policy: TRANSFORMER_BASED_WRAP}
   lora_rank: {adapter: lora, lora_r: field.lora_rank, lora_alpha: {key: lora_alpha, default: 32}}
   lora_targets: {lora_target_linear: true}
+  quantize_experts=true: {quantize_moe_experts: true}
   quantize=nf4: {adapter: qlora, load_in_4bit: true, load_in_8bit: {if: load_in_8bit, then: false}}
 choices:
   lora_targets: {Wqkv: q_proj, in_proj_qkv: in_proj, in_proj_qkvz: in_proj, in_proj_z: in_proj, in_proj_ba: in_proj}

@@ -63,6 +63,9 @@ derived:
   # `compile` is a flag, or a mapping in which these two are on unless it turns them off.
   compiles_model: [compile.model, {if: compile, then: true, else: false}]
   compiles_loss: [compile.loss, {if: compile, then: true, else: false}]
+  # The single-device recipes have no FSDP. A config alone shows its recipe only by its name.
+  is_single_device: {key: [{if: launch.command.stated, then: [{if: nproc_per_node.count, then: {word: several}}, launch.words]}, launch.file], is: "*single_device*"}
+  offloads_weights: {if: is_single_device, else: fsdp_cpu_offload}
   has_adapter: {key: builder, is: "*.lora_* *.qlora_*"}
 read:
   objective:
@@ -103,8 +106,8 @@ read:
   paged_optimizer: {if: {key: optimizer._component_, is: "*.Paged*"}, then: true}
   # bitsandbytes keeps fp32 moments whatever the weights' type.
   moment_bytes: {if: {key: optimizer._component_, is: bitsandbytes*}, then: {if: {key: optimizer._component_, is_not: "*8bit"}, then: 4}}
-  offload_params: fsdp_cpu_offload
-  offload_optimizer: [{if: {key: optimizer._component_, is: "*CPUOffloadOptimizer"}, then: true}, fsdp_cpu_offload]
+  offload_params: offloads_weights
+  offload_optimizer: [{if: {key: optimizer._component_, is: "*CPUOffloadOptimizer"}, then: true}, offloads_weights]
   reshard_after_forward: [fsdp_reshard_after_forward, reshard_after_forward]
   fsdp_wraps_ends: {if: {key: custom_sharded_layers, is: "*tok_embeddings*"}, then: {key: custom_sharded_layers, is: "*output*"}}
   fp8: {if: enable_fp8_training, then: tensorwise}
@@ -134,7 +137,6 @@ paste:
   recompute=none: {enable_activation_checkpointing: false, enable_activation_offloading: false}
   offload_activations=true: {enable_activation_checkpointing: true, enable_activation_offloading: true}
   optimizer=adamw_8bit: {optimizer._component_: torchao.optim.AdamW8bit}
-  offload_params=true: {fsdp_cpu_offload: true}
   # These need another recipe and builder, so they are offered as options.
   lora_rank: {}
   quantize=nf4: {}
@@ -145,6 +147,7 @@ refused:
   - {key: builder, if: 1 - optimizer._component_.stated, note: "the config has no optimizer, so it is not for training; pass the config of a fine-tuning recipe"}
   - {key: optimizer_in_bwd, if: {if: has_adapter, else: optimizer_in_bwd * (gradient_accumulation_steps > 1)}, note: "torchtune cannot accumulate gradients with this; set gradient_accumulation_steps to 1, or turn it off"}
 assumptions:
+  - {key: fsdp_cpu_offload, if: is_single_device * fsdp_cpu_offload, note: the single-device recipes do not read this key}
   - {if: 1 - nproc_per_node.stated, note: "a config does not name its recipe: one device is priced as the single-device recipe, and more (--devices N) as the distributed one, with FSDP2"}
   - {if: {if: length, else: true}, note: "tokenizer.max_seq_len is null, so nothing caps a batch; pass --seq with the longest sample's length"}
   - {if: {if: length, then: 1 - is_packed}, note: "the length is a cap, and the figures are for a batch that reaches it"}
@@ -165,6 +168,9 @@ unmodelled:
   - early_exit_loss: the logits of the early exits are not counted (adds memory)
   - layer_dropout: every layer is priced as run (saves memory)
 sections:
+  distributed:
+    if: fsdp_cpu_offload.stated * (1 - is_single_device)
+    paste: {offload_params=true: {fsdp_cpu_offload: true}}
   adapter:
     if: has_adapter
     read:

@@ -6,6 +6,7 @@ model: model_name_or_path
 files:
   config: {is: base}
   fsdp_config: {is: value}
+  accelerator_config: {is: value}
   launch.config_file: {is: accelerate}
   deepspeed: {is: deepspeed}
 defaults:

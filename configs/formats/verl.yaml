@@ -35,6 +35,7 @@ read:
   devices: trainer.nnodes * trainer.n_gpus_per_node
   seq: length
   micro_batch: device_rows
+  global_batch: {if: is_dynamic, else: step_rows}
 follow:
   # Ray starts the workers, so the count of a launcher around the driver does not apply.
   devices: trainer.nnodes * trainer.n_gpus_per_node
@@ -42,7 +43,7 @@ follow:
     if: is_dynamic
     then: (token_budget * field.cp + field.seq - 1) // field.seq
     else: {if: shared_rows, then: "max(1, shared_rows // field.dp)"}
-  micro_batches: max(1, step_rows // (field.dp * field.micro_batch))
+  micro_batches: {if: is_dynamic, then: "max(1, step_rows // (field.dp * field.micro_batch))"}
 choices:
   lora_targets: {all-linear: all_linear, linear_qkv: [q_proj, k_proj, v_proj], linear_fc1: [gate_proj, up_proj], "*": all_linear}
 assumptions:
@@ -219,6 +220,8 @@ sections:
       micro_batch:
         actor_rollout_ref.actor.use_dynamic_bsz: {if: is_dynamic, then: false}
         actor_rollout_ref.actor.ppo_micro_batch_size_per_gpu: field.micro_batch
+        actor_rollout_ref.rollout.log_prob_micro_batch_size_per_gpu: field.micro_batch
+        actor_rollout_ref.ref.log_prob_micro_batch_size_per_gpu: field.micro_batch
       rollout_sleeps=true: {actor_rollout_ref.rollout.free_cache_engine: true}
     derived:
       parks_reference: [actor_rollout_ref.ref.megatron.param_offload, actor_rollout_ref.actor.megatron.param_offload, false]
@@ -308,7 +311,15 @@ sections:
             router_replay fsdp_config profiler load_weight
       critic:
         if: has_critic
+        read:
+          whole_critic: {if: field.lora_rank, then: {if: [critic.model.lora_rank, critic.model.lora.rank], then: false, else: true}}
+        sections:
+          fsdp:
+            if: 1 - uses_megatron
+            paste:
+              lora_rank: {actor_rollout_ref.model.lora_rank: field.lora_rank, critic.model.lora_rank: field.lora_rank}
         unmodelled:
+          - {key: critic.model.lora_rank, if: {if: critic.model.lora_rank, then: critic.model.lora_rank != field.lora_rank}, note: "the critic is priced with the actor's adapters, or whole where it has none"}
           - critic.model.path: priced as a model of the actor's size, with the actor's settings
           - {key: critic.ppo_micro_batch_size_per_gpu, if: critic.ppo_micro_batch_size_per_gpu > pass_rows, note: *larger_pass}
           - {key: critic_tokens, if: critic_tokens > pass_tokens, note: *larger_pass}

@@ -1,5 +1,6 @@
 # NeMo Automodel: models in eager PyTorch, split by DTensor and PyTorch's own pipeline schedules.
 base: transformers
+rules: automodel
 degrees: [tp, pp, cp, ep]
 recompute_modes: [none, selective, full]
 validation: indicative only; priced as transformers' models, and no run of Automodel is measured

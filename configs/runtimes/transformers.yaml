@@ -18,7 +18,7 @@ sharding_groups: [[none, fsdp], [zero1, zero2, zero3]]
 remedies:
   {loss: chunked, sync_each_batch: true, rollout_sleeps: true, optimizer: adamw_8bit,
    offload_activations: true, offload_optimizer: true, offload_params: true, parked: [weights, optimizer]}
-lighter_training: [{lora_rank: 16, lora_targets: all_linear}, {quantize: nf4}]
+lighter_training: [{lora_rank: 16, lora_targets: all_linear}, {quantize: nf4}, {quantize_experts: true}]
 
 # The pool over the peak, less one. No measurement covers this runtime on a GPU. The likely figure
 # lies between Megatron's with an unfused loss and torchtitan's, and the high one is the most that

@@ -150,6 +150,9 @@ Check Phases::resolve(const Job& stated, bool keeps_names) {
   } else if (!problem) {
     Job job = base;
     job.is_critic = true;
+    if (policy.whole_critic()) {
+      for (const Field field : {Field::lora_rank, Field::quantize}) job.store(field, 0, kPinned);
+    }
     problem = resolve_one(critic_, job, keeps_names);
   }
   if (!generates(policy.objective()) || policy.rollout_fraction() > 0 ||

@@ -30,6 +30,7 @@ struct RecipeSource {
   std::string config;    ///< The file itself, or the one that a command line names, if any.
   Value command_keys;    ///< What a command line states; null for a file.
   bool assigns = false;  ///< The command line has `key=value` words, and not only flags.
+  Value files;           ///< The format's keys that take a path or a whole mapping.
 };
 
 }  // namespace memest

@@ -279,6 +279,8 @@
     "micro_batch x micro_batches")                                                                 \
   X(parked, Bits, objective, set_of(kParked).since(1), "",                                         \
     "What a trained model keeps on the host during the phases of others")                          \
+  X(whole_critic, bool, objective, flag(false).since(1), "",                                       \
+    "The critic is trained whole, though the policy has adapters")                                 \
                                                                                                    \
   X(transformer_engine, bool, kernels, flag(true), "", "Layers are Transformer Engine's")          \
   X(fused_wgrad, bool, kernels, flag(true), "",                                                    \

@@ -27,7 +27,8 @@ class Remedies {
     }
     for (Value::Map& change : savings()) add(fitting(std::move(change)), false);
     std::ranges::stable_sort(found_, {}, [](const Remedy& each) { return each.plan.seconds; });
-    const bool has_single = !found_.empty();
+    const bool has_single =
+        std::ranges::any_of(found_, [](const Remedy& each) { return each.plan.caveat == nullptr; });
     if (!has_single) add_smallest_sets({});
     add(fitting({{"devices", 2 * job_.devices()}}), false);
     add(find_largest(base_, Field::seq, budget_).plan, true);
@@ -114,7 +115,7 @@ class Remedies {
         if (std::optional<Plan> plan = fitting(std::move(set))) plans.push_back(std::move(*plan));
       }
       // A caveat is a cost that the step time does not show.
-      if (std::ranges::count(plans, nullptr, &Plan::caveat) > 0)
+      if ((training.empty() && before > 0) || std::ranges::count(plans, nullptr, &Plan::caveat) > 0)
         std::erase_if(plans, [](const Plan& plan) { return plan.caveat != nullptr; });
       std::ranges::stable_sort(plans, {}, &Plan::seconds);
       for (const Plan& plan : plans) {
@@ -131,8 +132,10 @@ class Remedies {
       const Value::Map step = typed(settings);
       if (step.empty() || job_.number(field_called(step.front().first)) != 0) continue;
       if (!offers(step.front().first, step.front().second)) return;
+      const std::optional<Plan> before = try_plan(engine_, training);
       training.insert(training.end(), step.begin(), step.end());
-      add_smallest_sets(training);
+      const std::optional<Plan> after = try_plan(engine_, training);
+      if (before && after && before->peak != after->peak) add_smallest_sets(training);
     }
   }
 

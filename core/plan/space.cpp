@@ -93,7 +93,9 @@ std::vector<Count> Space::values(Field axis, const Strategy& chosen) const {
     }
     case Field::sequence_parallel:
       return tp > 1 ? as_counts(std::array{false, true}) : as_counts(std::array{false});
-    case Field::sharding: return as_counts(runtime.shardings(job_));
+    case Field::sharding:
+      if (devices == 1 && job_.sharding() == Sharding::none) return {own_.get(axis)};
+      return as_counts(runtime.shardings(job_));
     default: return as_counts(runtime.data().recompute_modes);
   }
 }

@@ -35,6 +35,11 @@ std::string recipe_text(const Paste& paste) {
 
 std::string paste_text(const Planned& job, const Plan& plan) {
   if (const std::optional<Paste> lines = recipe_paste(job, plan)) return recipe_text(*lines);
+  if (job.model.spec().recipe && !job.has_stand_in) {
+    const Plan own = plan_of(job.session.engine());
+    if (own.required == plan.required && own.seconds == plan.seconds)
+      return "\nThat is your job as it stands; nothing needs changing.\n";
+  }
   const Paste paste = paste_of(job.model, plan);
   if (paste.format == "options") return "\nAs options for memest:\n" + paste.text;
   const std::string rest = assumed_text(paste);

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "readers/document/json.hpp"
 #include "readers/overrides.hpp"
 #include "readers/section.hpp"
 
@@ -44,6 +45,31 @@ void write_yaml(const Value& keys, const std::string& indent, std::string& text)
   }
 }
 
+/// YAML's scalars are held as text, which JSON would quote.
+std::string json_line(const Value& value) {
+  if (!value.is_map()) {
+    const bool is_plain = to_number(value) || matches_any("true false", to_text(value));
+    return is_plain ? to_text(value) : join(split(to_json(value), "\n"), "");
+  }
+  std::vector<std::string> entries;
+  for (const auto& [key, item] : value.map())
+    entries.push_back(fmt::format("{}: {}", trim(to_json(Value(key))), json_line(item)));
+  return "{" + join(entries) + "}";
+}
+
+/// A flag that takes a mapping takes all of it, as JSON.
+Value::Map whole_flags(const Value::Map& keys, const RecipeSource& recipe) {
+  Value all = recipe.command_keys;
+  Value::Map flags;
+  for (const auto& [key, value] : keys) {
+    all = with_key(all, key, value);
+    const std::string outer = key.substr(0, key.find('.'));
+    const bool is_whole = outer != key && !recipe.files[outer].is_null();
+    put(flags, is_whole ? outer : key, is_whole ? Value(json_line(all[outer])) : value);
+  }
+  return flags;
+}
+
 /// A list is several words after a flag, and one word in an assignment.
 std::string command_words(const Value::Map& keys, bool assigns) {
   std::vector<std::string> words;
@@ -69,7 +95,7 @@ std::string edits_text(const Edits& edits, const RecipeSource& recipe) {
     });
     if (is_recipe && (is_on_command || recipe.config.empty())) {
       text += fmt::format("# in the command of {}\n{}\n", printable(input),
-                          printable(command_words(keys, recipe.assigns)));
+                          printable(command_words(whole_flags(keys, recipe), recipe.assigns)));
       continue;
     }
     text += fmt::format("# in {}\n", printable(is_recipe ? recipe.config : input));
@@ -146,6 +172,10 @@ std::optional<Remedy> as_recipe_edit(Session& session, const Plan& plan) {
     std::optional<Plan> matched = matched_to(read, engine, plan);
     if (!matched) return {};
     matched->caveat = plan.caveat;
+    for (const std::string& note : edited->model().spec().notes.unmodelled) {
+      if (!note.ends_with(kSaves) && !contains(spec.notes.unmodelled, note))
+        paste.text += "# then left out: " + printable(note) + "\n";
+    }
     return Remedy{std::move(*matched), std::move(paste)};
   } catch (const InputError&) {
     return {};  // The tool refuses these keys together.

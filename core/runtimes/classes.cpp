@@ -8,7 +8,8 @@
 namespace memest {
 
 std::span<const RuntimeClass> runtime_classes() {
-  static constexpr std::array classes = {RuntimeClass{"megatron", make_runtime<Megatron>},
+  static constexpr std::array classes = {RuntimeClass{"automodel", make_runtime<Automodel>},
+                                         RuntimeClass{"megatron", make_runtime<Megatron>},
                                          RuntimeClass{"mindspore", make_runtime<MindSpore>},
                                          RuntimeClass{"torch", make_runtime<Torch>},
                                          RuntimeClass{"torchtitan", make_runtime<Torchtitan>}};

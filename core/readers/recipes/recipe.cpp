@@ -57,8 +57,8 @@ class RecipeReader {
     read_model(document);
     begin_input(document, recipe_.name, spec_);
     const bool has_config = !recipe_.launch || file_ != recipe_.name;
-    spec_.recipe = {recipe_.format->name, recipe_.name, has_config ? file_ : "",
-                    command_line_.document, command_line_.assigns};
+    spec_.recipe = {recipe_.format->name,   recipe_.name,          has_config ? file_ : "",
+                    command_line_.document, command_line_.assigns, table_["files"]};
     recipe_.format->read({document, recipe_.name, options_}, spec_);
     for (const auto& [key, rule] : table_["files"].map()) read_overlay(document, key, rule);
     read_launcher();

@@ -82,6 +82,12 @@ const char* Torch::caveat(const Job& before, const Job& after) const {
   return nullptr;
 }
 
+const char* Automodel::refusal(const Job& job) const {
+  if (job.sharding() == Sharding::none && job.tp() * job.pp() * job.cp() * job.ep() > 1)
+    return "Automodel's ddp has no tp, pp, cp or ep";
+  return Torch::refusal(job);
+}
+
 const char* Torchtitan::refusal(const Job& job) const {
   if (const char* common = Torch::refusal(job)) return common;
   if (const char* experts = expert_mesh_refusal(job)) return experts;

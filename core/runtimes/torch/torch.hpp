@@ -29,6 +29,13 @@ class Torchtitan : public Torch {
   const char* refusal(const Job& job) const override;
 };
 
+class Automodel : public Torch {
+ public:
+  using Torch::Torch;
+
+  const char* refusal(const Job& job) const override;
+};
+
 std::span<const Builtin> torch_layer_builtins();
 std::span<const Builtin> torch_stage_builtins();
 
