@@ -20,17 +20,6 @@ read:
     - vision_config.hidden_size
   projector.activation: projector_hidden_act
   projector.mlp_bias: multimodal_projector_bias
-  vision.layers: {if: unread_layers, then: vision_config.num_hidden_layers - unread_layers}
-  vision.final_norm: {if: unread_layers, then: false}
-ends:
-  vision.output:
-    - if: unread_layers
-      then: {weights: {count: unread_layers * clip_layer + 2 * vision_config.hidden_size, unused: true}}
-derived:
-  # The features are those of an inner layer, so no gradient reaches the later ones or the last norm.
-  unread_layers:
-    if: {key: vision_config.model_type, default: clip_vision_model, is: clip_vision_model}
-    then: {if: vision_feature_layer.count, else: "max(0, min(-1 - vision_feature_layer, vision_config.num_hidden_layers - 1))"}
-  # Attention, the MLP and two norms.
-  clip_layer: (4 * vision_config.hidden_size + 2 * vision_config.intermediate_size + 9) * vision_config.hidden_size + vision_config.intermediate_size
+  # The features are those of an inner layer.
+  vision.unread_layers: {if: vision_feature_layer.count, else: "max(0, -1 - vision_feature_layer)"}
 defaults: {multimodal_projector_bias: true, projector_hidden_act: gelu, vision_feature_layer: -2}

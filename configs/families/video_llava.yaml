@@ -4,7 +4,7 @@ parts:
 read: {tie_embeddings: tie_word_embeddings}
 ends:
   vision.output:
-    - weights: {count: tower_ends + vision_config.num_hidden_layers * clip_layer, unused: true}
+    - weights: {count: tower_ends + vision_config.num_hidden_layers * tower_layer, unused: true}
 derived:
   width:  # only CLIP's weights are known here
     key: vision_config.model_type
@@ -13,6 +13,7 @@ derived:
   patch_values: vision_config.num_channels * vision_config.patch_size ** 2
   # The patch matrix, the position table, the class token and two norms.
   tower_ends: (patch_values + (vision_config.patches + 1) + 1 + 4) * width
-  unread_layers: false
+  # Attention, the MLP and two norms.
+  tower_layer: 4 * (width + 1) * width + (2 * width + 1) * vision_config.intermediate_size + width + 4 * width
 assumptions:
   1: sequences hold images and no videos, so the second tower has weights but no gradients

@@ -5,6 +5,6 @@ read:
     - vision_config.hidden_size * vision_feature_layers.count
     - vision_config.hidden_size
   projector.mlp_bias: true
+  vision.unread_layers: null
 ends: {projector.output: [{patch_merger: {normed: joined}}]}
-derived: {unread_layers: false}
 defaults: {vision_feature_layers: [-2, -5, -8, -11, 6]}

@@ -136,7 +136,7 @@ void Module::start(std::size_t first_cell, bool input_needs_gradient) {
   job_.input_needs_gradient = input_needs_gradient;
   ranges_ = parse_ranges(job_);
   has_patterns_ = !ranges_.empty() || job_.recompute_group() > 1 || !job_.measured_kinds.empty() ||
-                  job_.is_set(Field::trained_layers);
+                  job_.is_set(Field::trained_layers) || job_.unread_layers() > 0;
   make_trained_jobs();
   for (std::size_t index = 1; index < cells_.size(); ++index)
     cells_[index].first_layer = cells_[index - 1].first_layer + cells_[index - 1].size();
@@ -183,6 +183,7 @@ BlockKey Module::layer_key(const Cell& cell, int offset, int layer) const {
   if (!key.mtp) key.measured = job_.measured_kind(layer);
   if (job_.is_set(Field::trained_layers) && layer >= job_.layers() - job_.trained_layers())
     key.trained = &trained_kinds_.at(key.kind);
+  key.is_unread = !is_decoder() && layer >= job_.layers() - job_.unread_layers();
   Bits ops = job_.recompute_ops();
   if (offset < cell.full) {
     key.recompute = Recompute::full;

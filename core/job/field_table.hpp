@@ -147,6 +147,8 @@
   X(patch_inputs, Count, images, count(0).or_else(0), "", "An encoder's input values per patch")   \
   X(patch_bias, bool, images, flag(false), "", "Its patch embedding has a bias")                   \
   X(class_token, bool, images, flag(false), "", "It has a class token, and a first norm")          \
+  X(unread_layers, Count, images, count(0).or_else(0).since(1), "",                                \
+    "So many of its last layers feed nothing, and get no gradient")                                \
   X(merged_patches, Count, images, count(1).or_else(1), "",                                        \
     "Patches that a projector takes side by side")                                                 \
   X(projected_width, Count, images, count(1), "", "A projector's output; else the model's hidden") \

@@ -17,6 +17,7 @@ struct BlockKey {
   const LayerKind* kind = nullptr;  ///< Of a layer.
   const Job* trained = nullptr;     ///< Its own job, where it is trained and the rest is not.
   Role role = Role::layer;
+  bool is_unread = false;  ///< It runs, but nothing uses its output.
   Recompute recompute = Recompute::none;
   std::uint8_t measured = 0;         ///< The census entry that lists it: its index plus one, or 0.
   bool in_decoder = true;            ///< Else it belongs to a module before the language model.

@@ -15,7 +15,8 @@ void whole_vector(Call& c, const char* name, double size) {
 
 /// DeepSpeed gives every weight its place in flat buffers.
 bool lacks_gradient(Call& c, const Operation& operation) {
-  return operation.is_detached && c.rules().is_eager() && !c.scheme().traits.keeps_one_type;
+  return (operation.is_detached || c.key().is_unread) && c.rules().is_eager() &&
+         !c.scheme().traits.keeps_one_type;
 }
 
 void adapter_of(Call& c, const Operation& operation) {

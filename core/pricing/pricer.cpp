@@ -166,7 +166,8 @@ void Pricer::price_state_and_activations(PricedBlock& block, Call& call) {
   if (role == Role::embedding) price_end_parts(Slot::part_activations);
   split_buffers(block.terms, first_activation);
   const Job& job = call.job();
-  if (job.only_infers || (!block.key.in_decoder && job.freeze() && !job.input_needs_gradient))
+  if (job.only_infers || (block.key.is_unread && job.has_autograd) ||
+      (!block.key.in_decoder && job.freeze() && !job.input_needs_gradient))
     drop_backward(block.terms, role == Role::layer ? std::round(between_layers(call)) : 0);
   if (!block.key.has_experts()) return;
   const bool balanced = job.tokens_per_expert().is_null();

@@ -16,7 +16,7 @@ void encoder_embedding(Call& c) {
 }
 
 void encoder_output(Call& c) {
-  if (!c.final_norm()) return;
+  if (!c.final_norm() || (c.job().has_autograd && c.unread_layers() > 0)) return;
   if (!c.job().has_autograd || subtracts_mean(c.norm()))
     return c.saved("final norm input", stream(c));
   const Operation norm{.type = Operation::Type::norm,
