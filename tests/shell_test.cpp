@@ -366,6 +366,13 @@ TEST_CASE("an index is unknown where an undecided branch may have moved the item
   CHECK(words("K=(a); ls && K+=(c); K[0]=b; go ${K[@]}") == "<b>[c]");
 }
 
+TEST_CASE("changing one item does not drop the other words that a command gave", "[shell]") {
+  CHECK(words("K=($(ls)); K[0]=x; go ${K[@]}") == "{}");
+  CHECK(words("K=($(ls)); unset 'K[0]'; go ${K[@]}") == "{}");
+  CHECK(words("K=(a $(ls)); K[0]=x; go ${K[@]}") == "<x>{}");
+  CHECK(words("K=($(ls)); K=(x); go ${K[@]}") == "<x>");
+}
+
 TEST_CASE("a command's input is expanded without the command's own variables", "[shell]") {
   CHECK(words(R"sh(set -- a b; IFS=, read A B <<< "$*"; go "$A" "$B")sh") == "<a b><>");
   CHECK(words("A=1; A=2 read B <<END\n$A\nEND\ngo $B") == "<1>");

@@ -57,7 +57,9 @@ void Assignments::assign(const Assignment& assignment) {
     for (auto& [each, item] : variable.items) item = either(context_, item, value, doubt);
     return state_.variables.put(name, std::move(variable));
   }
-  doubt = state_.variables.find(name).doubt_of_place(context_, *key);
+  const Variable& target = state_.variables.find(name);
+  doubt = assignment.subscript ? target.doubt_of_item(context_, *key)
+                               : target.doubt_of_place(context_, *key);
   if (doubt != 0) return state_.variables.forget(name, doubt);
   const bool is_integer = state_.variables.find(name).is_integer;
   if (assignment.appends) {

@@ -163,7 +163,7 @@ void Builtins::unset(Arguments arguments) {
       Doubt doubt = 0;
       const std::optional<Key> key = expander_.key_of(name, {bracket + 1, word.end() - 1}, doubt);
       variable = state_.variables.copy(name);
-      if (key) doubt = variable.doubt_of_place(context_, *key);
+      if (key) doubt = variable.doubt_of_item(context_, *key);
       if (!key || doubt != 0) {
         state_.variables.forget(name, doubt);
         continue;

@@ -133,6 +133,13 @@ Doubt Variable::doubt_of_place(Context& context, const Key& key) const {
   return 0;
 }
 
+Doubt Variable::doubt_of_item(Context& context, const Key& key) const {
+  const auto item = items.find(key);
+  const bool may_be_several = is_array && !is_associative && item != items.end() &&
+                              !item->second.empty() && item->second[0].mark == Mark::unknown;
+  return may_be_several ? item->second[0].doubt : doubt_of_place(context, key);
+}
+
 std::int64_t Variable::index_of(std::int64_t written) const {
   if (written >= 0 || items.empty() || items.rbegin()->first.first < 0) return written;
   return written + items.rbegin()->first.first + 1;

@@ -29,6 +29,8 @@ struct Variable {
   Doubt doubt_of_length(Context& context) const;
   /// Why it is not known which item has this index: one up to it may be absent.
   Doubt doubt_of_place(Context& context, const Key& key) const;
+  /// As above, for `name[key]` written out: that item may also be a command's several words.
+  Doubt doubt_of_item(Context& context, const Key& key) const;
   /// A negative index counts from the end.
   std::int64_t index_of(std::int64_t written) const;
 };
