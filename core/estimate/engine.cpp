@@ -182,6 +182,7 @@ void Engine::price_stage(int stage) {
     between_steps += count * block.between_steps;
     update_temp += count * block.update_temp;
     cost.on_host += count * block.on_host;
+    cost.outside_pool += count * block.outside_pool;
   };
   const bool overlaps = overlaps_passes(stage);
   stage_blocks_.clear();
@@ -225,8 +226,10 @@ void Engine::price_stage(int stage) {
   cost.resident = held + between_steps;
   cost.in_update = cost.resident + gradients + update_temp;
   cost.in_passes = cost.standing + highest(*cost.schedule, chunk_bytes(stage), nullptr);
-  cost.reserved = overhead_.reserved(cost.peak()).likely;
-  cost.required = overhead_.required(cost.peak());
+  cost.reserved = overhead_.reserved(cost.peak()).likely + cost.graph_pool;
+  cost.required =
+      Spread::of([&](double bytes) { return bytes + cost.graph_pool + cost.outside_pool; },
+                 overhead_.required(cost.peak()));
   if (phases_) phases_->add_to(stage, overhead_, cost);
 }
 

@@ -18,6 +18,8 @@ struct StageCost {
   double in_update = 0;
   double resident = 0;
   double on_host = 0;
+  double outside_pool = 0;  ///< The libraries' own buffers, without the context and communicators.
+  double graph_pool = 0;    ///< What CUDA graphs reserve beyond the peak, and never lend out.
   double reserved = 0;
   Spread required{};
   double pass_seconds = 0;  ///< One micro-batch, forward and backward through every chunk.

@@ -107,6 +107,9 @@ constexpr bool copies_logits(Loss loss) { return loss == Loss::unfused || loss =
 enum class Fp8 : std::uint8_t { none, delayed, tensorwise, blockwise, mxfp8 };
 constexpr std::string_view kFp8Recipes = "none|false delayed tensorwise|true blockwise mxfp8";
 
+enum class Allocator : std::uint8_t { caching, expandable };
+constexpr std::string_view kAllocators = "caching expandable";
+
 /// A set of choices, one bit each.
 using Bits = std::uint32_t;
 

@@ -343,6 +343,8 @@
   X(norm_bytes, double, bytes, real(0, 16), "bytes_norm", "Per norm input; else compute_bytes")    \
   X(mask_bytes, double, bytes, real(0, 16).or_else(1), "bytes_dropout", "Per dropout mask entry")  \
                                                                                                    \
+  X(allocator, Allocator, device, choice(kAllocators).since(1).assumed(), "",                      \
+    "PyTorch's default allocator, or that with expandable_segments, whose pool is tighter")        \
   X(capacity_caps_pool, bool, device, flag(false), "",                                             \
     "capacity limits the allocator's pool, so the context and communicators lie outside it")       \
   X(capacity, double, device, size(), "device_capacity",                                           \

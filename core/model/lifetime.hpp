@@ -22,6 +22,7 @@ enum class Life : std::uint8_t {
   until_chunk_end,    ///< From this point of backward to the end of the chunk's.
   until_forward_end,  ///< From this point of forward to the end of the chunk's.
   on_host,
+  outside_pool,  ///< Throughout, in a library's own allocation, which PyTorch's figures omit.
 };
 
 constexpr bool is_made_in_backward(Life life) {

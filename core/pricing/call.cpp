@@ -29,6 +29,7 @@ const char* life_name(const Term& term) {
     case Life::new_gradient: return "new gradient";
     case Life::until_forward_end: return "until forward ends";
     case Life::on_host: return "on the host";
+    case Life::outside_pool: return "outside the pool";
     case Life::backward_buffer:
     case Life::until_block_end:
     case Life::until_chunk_end: break;

@@ -253,6 +253,7 @@ void Pricer::fold(PricedBlock& block) const {
       case Life::update_temp: block.update_temp += term.size; break;
       case Life::gradient: block.gradients += term.size; break;
       case Life::on_host: block.on_host += term.size; break;
+      case Life::outside_pool: block.outside_pool += term.size; break;
       case Life::saved:
         block.saved += term.dropped ? 0 : term.size;
         block.offloaded += term.offloaded ? term.size : 0;

@@ -18,6 +18,7 @@ struct PricedBlock : Block {
   double update_temp = 0;
   double gradients = 0;  ///< Those that appear in the first backward.
   double on_host = 0;
+  double outside_pool = 0;
   double offloaded = 0;  ///< On the host, per micro-batch.
   double saved = 0;      ///< On the device, per micro-batch.
   BlockTime time;
