@@ -43,7 +43,7 @@ constexpr Meaning flops{Meaning::Unit::count};
 
 /// What the classes of plugin.h and of the API mean, by their numbers. The first stands for the
 /// slot's own.
-constexpr std::array<std::optional<Meaning>, 13> kPublicClasses = {
+constexpr std::array<std::optional<Meaning>, 15> kPublicClasses = {
     std::nullopt,
     meaning::saved,
     meaning::held,
@@ -56,7 +56,9 @@ constexpr std::array<std::optional<Meaning>, 13> kPublicClasses = {
     meaning::routed,
     meaning::shared,
     meaning::flops,
-    meaning::bytes(Life::on_host)};
+    meaning::bytes(Life::on_host),
+    meaning::bytes(Life::until_chunk_end),
+    meaning::bytes(Life::outside_pool)};
 
 enum class Category : std::uint8_t {
   weights,

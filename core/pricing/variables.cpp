@@ -1,5 +1,6 @@
 #include "pricing/variables.hpp"
 
+#include "pricing/shapes.hpp"
 #include "support/text.hpp"
 
 namespace memest {
@@ -177,6 +178,7 @@ double read_variable(FieldReader& reader, int id, const Extensions& extensions) 
 }
 
 double read_variable(Call& call, int id) {
+  if (id == static_cast<int>(Field::blas_workspace)) return blas_workspace(call);
   if (id < first_block_variable() || id >= first_plugin_field())
     return read_variable(call, id, call.extensions());
   const BlockVariable& variable = kBlockVariables[id - first_block_variable()];

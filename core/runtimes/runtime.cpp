@@ -20,14 +20,17 @@ const char* missing_feature(const Runtime& runtime, const Job& job) {
 /// Writes the keys of a runtime's `paste` as YAML, with the plan's values.
 void write_keys(const Value& keys, const Job& job, const std::string& indent, Paste& paste) {
   for (const auto& [key, inner] : keys.map()) {
-    paste.text += indent + to_text(key) + ":";
     if (inner.is_map()) {
-      paste.text += "\n";
+      paste.text += indent + to_text(key) + ":\n";
       write_keys(inner, job, indent + "  ", paste);
       continue;
     }
-    const Field field = find_field(inner.text()).value_or(Field::name);
-    paste.text += " " + to_text(job.value(field)) + "\n";
+    const Value& name = inner.is_list() ? inner.list().front() : inner;
+    const Field field = find_field(name.text()).value_or(Field::name);
+    const Value word =
+        inner.is_list() ? inner.list().back()[to_text(job.value(field))] : job.value(field);
+    if (inner.is_list() && word.is_null()) continue;
+    paste.text += indent + to_text(key) + ": " + to_text(word) + "\n";
     paste.stated.emplace_back(info(field).name);
   }
 }

@@ -61,6 +61,10 @@ Value checked_paste(const Value& keys) {
   for (const auto& [key, inner] : keys.map()) {
     if (inner.is_map()) {
       checked_paste(inner);
+    } else if (inner.is_list()) {
+      if (inner.list().size() != 2 || !inner.list().back().is_map())
+        refuse("{}: write a field, or [FIELD, {{VALUE: WORD, ...}}]", inner.place());
+      field_named(inner.list().front().text(), inner);
     } else {
       field_named(inner.text(), inner);
     }

@@ -55,6 +55,8 @@ typedef int32_t memest_status;
 #define MEMEST_PARAM_SHARED 10    /* tp; a shared expert */
 #define MEMEST_FLOPS 11           /* Forward, per micro-batch and device. */
 #define MEMEST_HOST 12            /* Since 1.1. Once, in the host's memory. */
+#define MEMEST_BWD_KEPT 13        /* Since 1.1. From this point of backward to the chunk's end. */
+#define MEMEST_OUTSIDE_POOL 14    /* Since 1.1. Once; a library's own, outside the allocator. */
 
 /* The actions of a schedule. Each chunk takes its micro-batches in order. */
 #define MEMEST_FORWARD 0
