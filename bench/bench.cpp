@@ -108,8 +108,7 @@ void bench_all_plans() {
 void bench_search(std::string_view name, int rounds) {
   Evaluator evaluator(case_path(name));
   const Engine& engine = session_of(evaluator).engine();
-  SearchOptions options{
-      {kSearchFields.begin(), kSearchFields.end()}, budget_of(engine.job(), 0), 10};
+  SearchOptions options{{kSearchFields.begin(), kSearchFields.end()}, budget_of(engine.job()), 10};
   Count evaluated = 0;
   const auto work = [&] {
     evaluated = 0;
@@ -130,8 +129,8 @@ void bench_balance() {
   Evaluator evaluator(case_path("deepseek3"));
   const Engine& engine = session_of(evaluator).engine();
   const double seconds = wall_seconds([&] {
-    balance(engine, budget_of(engine.job(), 0));
-    balance_expressibly(engine, budget_of(engine.job(), 0));
+    balance(engine, budget_of(engine.job()));
+    balance_expressibly(engine, budget_of(engine.job()));
   });
   fmt::print("balance deepseek3 on 16 stages: {:.3f} s (target: 1 s)\n", seconds);
 }

@@ -210,20 +210,22 @@ struct PythonProgress {
 };
 
 py::object search_plans(PythonEvaluator& self, const std::vector<std::string>& vary,
-                        std::size_t top, int threads, double margin, PythonProgress& progress) {
+                        std::size_t top, int threads, double margin, bool strict,
+                        PythonProgress& progress) {
   const auto report = [&](double done) {
     if (progress.line) progress.line->set_share_done(done);
     stop_on_interrupt(done);
   };
-  const Searched found = search_for(self.idle(), margin, [&](const Engine& base, double budget) {
-    const py::gil_scoped_release unlock;
-    return search(base, {varied_fields(base.model(), vary), budget, top, threads, report});
-  });
+  const Searched found =
+      search_for(self.idle(), {margin, strict}, [&](const Engine& base, Budget budget) {
+        const py::gil_scoped_release unlock;
+        return search(base, {varied_fields(base.model(), vary), budget, top, threads, report});
+      });
   return to_python(search_document(found.job, found.result));
 }
 
-py::object balance_plans(PythonEvaluator& self, double margin) {
-  const Planned job = planned_for(self.idle(), margin);
+py::object balance_plans(PythonEvaluator& self, double margin, bool strict) {
+  const Planned job = planned_for(self.idle(), {margin, strict});
   return to_python(balance_document(
       job, balance_both_ways(session_of(self.idle()).engine(), job.budget, stop_on_interrupt)));
 }
@@ -249,13 +251,13 @@ void bind_results(Binder& binder) {
            [](Self& self, bool verbose, std::optional<int> stage) {
              return to_python(
                  run_document(self.idle().estimate(),
-                              with_phases(self.idle(), {.verbose = verbose, .stage = stage})));
+                              with_details(self.idle(), {.verbose = verbose, .stage = stage})));
            })
       .def("table",
            [](Self& self, bool verbose, std::optional<int> stage) {
              return to_python(
                  run_table(self.idle().estimate(),
-                           with_phases(self.idle(), {.verbose = verbose, .stage = stage})));
+                           with_details(self.idle(), {.verbose = verbose, .stage = stage})));
            })
       .def("svg", [](Self& self) { return to_python(plot_svg(self.idle())); })
       .def("get",

@@ -4,6 +4,28 @@
 # estimate, and drift up during a run by 11% at worst.
 expert_imbalance: [0.0, 0.03, 0.11]
 
+# What PyTorch's caching allocator holds beyond the peak: low, likely and high multiples of each cause.
+# The low figures are what it cannot give back when it runs short. docs/accuracy.md says which runs
+# each was fitted to, and which check it.
+pool_slack:
+  # Segments are rounded up, and the rest of a split block is often too small to use.
+  peak: [0.01, 0.04, 0.07]
+  # So much more of the peak where dropless experts get other rows in each pass. With DeepEP, Moore
+  # Threads' B200 runs reserve 13 to 26% over the peak in all.
+  uneven_rows: [0, 0.08, 0.1]
+  # Smaller tensors take over the block of the largest one, whose next copy needs a new segment.
+  largest_tensor: [0.3, 0.6, 1.3]
+  # Sharded weights are gathered, and gradients reduced, on streams that each have a pool of their own.
+  state_buffers: [0, 1, 1.3]
+  # A block is not reused until the collective that holds it has ended, and the host runs layers ahead.
+  # These are shares of what one forward pass of the stage sends.
+  cp: [0, 0.3, 0.6]
+  ep: [0, 1, 1.5]
+  # With expandable segments all those causes come to at most this share of the peak. Ten of
+  # Megatron-Bridge's model cards show 2 to 21%, and 5% at the median. The high figure is below the
+  # worst card, since this allocator unmaps every free page before it fails.
+  expandable: [0.01, 0.05, 0.08]
+
 defaults:
   image_tokens: 1024
 

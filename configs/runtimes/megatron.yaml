@@ -19,17 +19,6 @@ recompute_counts: same_in_each_chunk
 sharding_groups: [[none, zero1]]
 remedies: {loss: in_place}
 
-# The allocator's pool over the peak of live tensors, less one: low, likely and high. "B200" is the
-# 8 x B200 runs that Moore Threads published with SimuMax, which record the pool. "H100" is the
-# whole-device readings of vuiseng9/megatron-tutorials, less the context and communicators.
-pool_slack:
-  plain: [0.02, 0.03, 0.09]              # B200: 0.02 to 0.07
-  unfused_loss: [0.02, 0.06, 0.12]       # H100: 0.03 to 0.11
-  experts: [0.03, 0.05, 0.09]            # B200, padded to capacity: 0.04 to 0.06
-  dropless_exchange: [0.10, 0.18, 0.27]  # B200 with DeepEP: 0.13 to 0.26; H100: 0.15 to 0.26
-  context: [0.025, 0.075, 0.13]          # B200: 0.03 to 0.09; H100: 0.06 to 0.11
-  ring: [0.05, 0.16, 0.28]               # H100: 0.08 to 0.26
-
 defaults:
   precision: mixed_bf16
   vocab_multiple: 128

@@ -9,8 +9,7 @@ ends_need_layers: true
 # No measurement covers MindSpore's pool. A static graph plans its memory ahead, so the likely figure
 # is PyTorch's best case and the high one its worst, both from the 8 x B200 runs that Moore Threads
 # published with SimuMax.
-pool_slack:
-  plain: [0.0, 0.02, 0.09]
+pool_slack: [0.0, 0.02, 0.09]
 
 defaults:
   capacity_caps_pool: true

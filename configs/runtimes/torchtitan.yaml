@@ -9,11 +9,8 @@ remedies: null
 lighter_training: null
 validation: indicative only; the pool is fitted to two published Llama 3 8B runs
 
-# The pool over the peak, less one: 0.22 on 8 GPUs and 0.18 on 128, in the two uncompiled Llama 3 8B
-# runs of torchtitan's published benchmarks, taking memest's own figure for the peak. The likely
-# figure is their mean, so those runs are no independent check of it.
-pool_slack:
-  plain: [0.05, 0.20, 0.24]
+# DTensor's collectives are asynchronous.
+pool_slack: {largest_tensor: [0.3, 0.6, 1.3], tp: [0, 0.06, 0.1]}
 
 defaults:
   precision: amp_bf16

@@ -20,13 +20,8 @@ remedies:
    offload_activations: true, offload_optimizer: true, offload_params: true, parked: [weights, optimizer]}
 lighter_training: [{lora_rank: 16, lora_targets: all_linear}, {quantize: nf4}, {quantize_experts: true}]
 
-# The pool over the peak, less one. No measurement covers this runtime on a GPU. The likely figure
-# lies between Megatron's with an unfused loss and torchtitan's, and the high one is the most that
-# torchtitan's runs show.
-pool_slack:
-  plain: [0.03, 0.10, 0.22]
-  dropless_exchange: [0.10, 0.18, 0.27]  # as Megatron's
-  ring: [0.05, 0.16, 0.28]               # as Megatron's
+# Batches of fine-tuning differ in length, so the logits seldom fit the block of the last ones.
+pool_slack: {largest_tensor: [0.3, 1, 2]}
 
 defaults:
   seq: 2048

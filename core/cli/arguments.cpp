@@ -37,6 +37,8 @@ constexpr std::array kOptions = {
     Option{"stage", "N", "run explain", "Details one stage"},
     Option{"fit", nullptr, "run", "Exits 1 unless the job fits, less any --margin"},
     Option{"margin", "SIZE", "run explain max search balance", "Memory to leave free, such as 2GB"},
+    Option{"strict", nullptr, "run explain max search balance",
+           "Counts a tight job as not fitting"},
     Option{"tolerance", "SIZE", "run", "With --fit, accepts a job that is over by this much"},
     Option{"plot", "FILE.svg", "run", "Draws the stages, the layers and the step"},
     Option{"html", "FILE", "run", "Writes the result and its plots as one page"},

@@ -38,24 +38,24 @@ std::vector<Drawing> wanted_drawings(const Request& request) {
 }
 
 Response run(const Request& request) {
-  if (!request.has("fit") && (request.has("margin") || request.has("tolerance"))) {
-    refuse("--margin and --tolerance only count with --fit; add it");
-  }
+  const bool has_limits = request.has("margin") || request.has("tolerance");
+  if (!request.has("fit") && (has_limits || request.has("strict")))
+    refuse("--margin, --tolerance and --strict only count with --fit; add it");
   const std::vector<Drawing> drawings = wanted_drawings(request);
   Evaluator evaluator = request.evaluator();
   const Estimate& estimate = evaluator.estimate();
-  const ReportOptions options = with_phases(
+  const ReportOptions options = with_details(
       evaluator, {request.colour, request.has("verbose"), request.whole_number("stage")});
-  const bool fails =
-      request.has("fit") && !evaluator.mem_fit(estimate.required_bytes, request.size("tolerance"),
-                                               request.size("margin"));
+  const Bytes need = request.has("strict") ? estimate.required_range[1] : estimate.required_bytes;
+  const bool fails = request.has("fit") &&
+                     !evaluator.mem_fit(need, request.size("tolerance"), request.size("margin"));
   const auto document = [&] {
     Value::Map entries = run_document(estimate, options).map();
     if (request.has("fit")) entries.emplace_back("fit", !fails);
     return entries;
   };
   const auto table = [&] {
-    if (!request.has("margin") && !request.has("tolerance")) return run_table(estimate, options);
+    if (!has_limits) return run_table(estimate, options);
     return fmt::format("{} with a margin of {} and a tolerance of {}. Without them:\n{}",
                        fails ? "Does not fit" : "Fits", request.last("margin").value_or("0"),
                        request.last("tolerance").value_or("0"), run_table(estimate, options));

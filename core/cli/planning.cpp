@@ -8,8 +8,8 @@
 namespace memest {
 namespace {
 
-Planned planned(const Request& request, Evaluator& evaluator) {
-  return planned_for(evaluator, static_cast<double>(request.size("margin")));
+Caution caution_of(const Request& request) {
+  return {static_cast<double>(request.size("margin")), request.has("strict")};
 }
 
 Exit exit_for(bool found) { return found ? Exit::done : Exit::does_not_fit; }
@@ -32,8 +32,8 @@ Response explain_command(const Request& request) {
   const Estimate& estimate = evaluator.estimate();
   Session& session = session_of(evaluator);
   const int stage = request.whole_number("stage").value_or(estimate.peak_stage);
-  const Planned job = estimate.capacity || request.has("margin")
-                          ? planned(request, evaluator)
+  const Planned job = estimate.capacity || request.has("margin") || request.has("strict")
+                          ? planned_for(evaluator, caution_of(request))
                           : Planned{session, session.model(), estimate, kLargestSize};
   return {request.print([&] { return explain_document(job, stage); },
                         [&] { return explain_text(job, stage, request.colour); })};
@@ -47,7 +47,7 @@ Response max_command(const Request& request) {
     refuse("`max` takes seq or micro_batch before the files, not {}", in_quotes(name));
   rest.words.erase(rest.words.begin());
   Evaluator evaluator = rest.evaluator();
-  const Planned job = planned(request, evaluator);
+  const Planned job = planned_for(evaluator, caution_of(request));
   const Engine& engine = session_of(evaluator).engine();
   const Largest largest = find_largest(
       engine, field, job.budget, [&](double done) { request.progress->set_share_done(done); });
@@ -59,9 +59,8 @@ Response max_command(const Request& request) {
 Response search_command(const Request& request) {
   constexpr int kUsualTop = 10;
   Evaluator evaluator = request.evaluator();
-  const Searched found = search_for(
-      evaluator, static_cast<double>(request.size("margin")),
-      [&](const Engine& base, double budget) {
+  const Searched found =
+      search_for(evaluator, caution_of(request), [&](const Engine& base, Budget budget) {
         return search(
             base, {.vary = varied_fields(base.model(), split(join(request.all("vary")), ", ")),
                    .budget = budget,
@@ -76,7 +75,7 @@ Response search_command(const Request& request) {
 
 Response balance_command(const Request& request) {
   Evaluator evaluator = request.evaluator();
-  const Planned job = planned(request, evaluator);
+  const Planned job = planned_for(evaluator, caution_of(request));
   const BalancedPlans plans =
       balance_both_ways(session_of(evaluator).engine(), job.budget,
                         [&](double done) { request.progress->set_share_done(done); });

@@ -196,6 +196,7 @@ void Engine::price_stage(int stage) {
     double offloaded = 0;
     for (const auto& [block, count, position, module] : placed) {
       add_standing(*block, count);
+      cost.churn.add(block->churn, count);
       forward.append(block->forward, count);
       saved += count * block->saved;
       cost.pass_seconds += count * (block->time.forward + block->time.backward);
@@ -226,10 +227,8 @@ void Engine::price_stage(int stage) {
   cost.resident = held + between_steps;
   cost.in_update = cost.resident + gradients + update_temp;
   cost.in_passes = cost.standing + highest(*cost.schedule, chunk_bytes(stage), nullptr);
-  cost.reserved = overhead_.reserved(cost.peak()).likely + cost.graph_pool;
-  cost.required =
-      Spread::of([&](double bytes) { return bytes + cost.graph_pool + cost.outside_pool; },
-                 overhead_.required(cost.peak()));
+  cost.churn.update = std::min(update_temp, cost.in_passes - cost.standing);
+  cost.allow_for(overhead_.reserved(cost.peak(), cost.churn), overhead_);
   if (phases_) phases_->add_to(stage, overhead_, cost);
 }
 

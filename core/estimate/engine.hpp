@@ -20,6 +20,7 @@ struct StageCost {
   double on_host = 0;
   double outside_pool = 0;  ///< The libraries' own buffers, without the context and communicators.
   double graph_pool = 0;    ///< What CUDA graphs reserve beyond the peak, and never lend out.
+  Churn churn;
   double reserved = 0;
   Spread required{};
   double pass_seconds = 0;  ///< One micro-batch, forward and backward through every chunk.
@@ -32,6 +33,14 @@ struct StageCost {
   /// Without the models beside this one.
   double own_peak() const { return std::max(in_passes, in_update); }
   double peak() const { return std::max(own_peak(), in_phases); }
+  /// Raises `reserved` and `required` to what a device shows with this pool.
+  void allow_for(const Spread& pool, const Overhead& overhead) {
+    reserved = std::max(reserved, pool.likely + graph_pool);
+    const auto with_rest = [&](double most, double pooled, double outside) {
+      return std::max(most, pooled + graph_pool + outside_pool + outside);
+    };
+    required = Spread::of(with_rest, required, pool, overhead.outside_pool());
+  }
 };
 
 /// Prices one strategy after another. One thread uses one engine.
@@ -56,6 +65,7 @@ class Engine {
   const Model& model() const { return model_; }
   const std::shared_ptr<ScheduleCache>& schedule_cache() const { return cache_; }
   const Job& job() const { return job_; }
+  const Overhead& overhead() const { return overhead_; }
   /// Why the framework would not run the job, which memest prices all the same; null if it would.
   const char* refusal() const;
   /// Null unless the step has other phases than training.

@@ -103,6 +103,8 @@ void Model::apply_defaults() {
       refuse("{}: {}", value.place(), error.what());
     }
   }
+  if (stated_.is_set(Field::device) && !device_.name.empty())
+    stated_.store_tree(Field::device, device_.name, stated_.level_of(Field::device));
   if (device_.capacity > 0 && stated_.level_of(Field::capacity) < stated_.level_of(Field::device)) {
     stated_.store(Field::capacity, device_.capacity, level::derived);
     if (stated_.level_of(Field::capacity_caps_pool) < stated_.level_of(Field::device)) {

@@ -53,6 +53,7 @@ bool matters(const Engine& engine, Field field) {
     case Field::rollout_fraction: return generates(job.objective());
     case Field::rollout_sleeps: return generates(job.objective()) && job.rollout_fraction() > 0;
     case Field::rollout_batch: return generates(job.objective()) && job.rollout_fraction() == 0;
+    case Field::allocator: return engine.overhead().slack.expandable.has_value();
     case Field::lora_targets: return job.lora_rank() > 0;
     case Field::loss: return engine.model().runtime().data().unpriced["loss"].is_null();
     default: return info(field).group != Group::experts || job.has_experts();
@@ -121,6 +122,25 @@ void note_training(const Engine& engine, Notes& notes) {
   const char* refusal = engine.phases() != nullptr ? engine.phases()->refusal() : nullptr;
   if (refusal != nullptr)
     notes.warnings.insert(notes.warnings.begin(), fmt::format("{}{}", kCannotRun, refusal));
+}
+
+void note_device(const Engine& engine, Notes& notes) {
+  const Job& job = engine.job();
+  const auto warn = [&](Bits feature, bool is_used, std::string_view text) {
+    if (is_used && (engine.model().device().lacks & feature) != 0)
+      notes.warnings.push_back(fmt::format("{} has no {}", job.text(Field::device), text));
+  };
+  warn(feature::bf16, job.compute_bytes() == 2 && job.precision() != Precision::mixed_fp16,
+       "bf16; train in fp16, which takes the same memory");
+  warn(feature::flash_attention, job.attention() == Attention::flash,
+       "FlashAttention 2; sdpa keeps about as much, and --set attention=eager prices the unfused "
+       "kernel");
+  warn(feature::fp8, job.fp8() != Fp8::none, "FP8; --set fp8=none prices the job without it");
+  if (job.allocator() == Allocator::expandable && engine.model().device().is_accelerator &&
+      !engine.overhead().slack.expandable) {
+    notes.unmodelled.push_back(
+        fmt::format("allocator = expandable: this pool has one figure for its slack {}", kSaves));
+  }
 }
 
 void note_census_limits(const Engine& engine, const std::string& kind, const Value& figures,
@@ -248,6 +268,7 @@ Notes gather_notes(const Engine& engine) {
   note_placement(engine, notes);
   note_unpriced(engine, notes);
   note_training(engine, notes);
+  note_device(engine, notes);
   note_census(engine, notes);
   note_idle_settings(engine, notes);
   note_plugins(engine, notes);

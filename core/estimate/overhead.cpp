@@ -18,41 +18,44 @@ int count_communicators(const Job& job) {
   return groups > 1 ? groups + 1 : groups;  // and the group of all devices, where that is another
 }
 
-bool exchanges_uneven_rows(const Job& job) {
-  return job.has_experts() && job.dropless() && job.ep() > 1;
-}
-
-Spread pool_slack(const PoolSlack& measured, const Job& job) {
-  Spread slack = measured.plain;
-  const auto widen_if = [&](bool applies, const Spread& other) {
-    if (applies)
-      slack = Spread::of([](double a, double b) { return std::max(a, b); }, slack, other);
-  };
-  widen_if(copies_logits(job.loss()), measured.unfused_loss);
-  widen_if(job.has_experts(), measured.experts);
-  widen_if(exchanges_uneven_rows(job), measured.dropless_exchange);
-  widen_if(job.cp() > 1, measured.context);
-  widen_if(job.cp() > 1 && job.cp_algorithm() == CpAlgorithm::ring, measured.ring);
-  return slack;
+bool may_be_uneven(const Job& job) {
+  return job.has_experts() && job.dropless() && job.ep() > 1 && !job.balanced_routing() &&
+         job.dropless_tok_factor() == 1 && job.tokens_per_expert().is_null();
 }
 
 }  // namespace
 
+Spread Overhead::reserved(double peak, const Churn& churn) const {
+  const auto at = [&](double Spread::*end) {
+    const double live = peak * (1 + imbalance.*end);
+    const double cached = share_of_peak.*end * live +
+                          slack.largest_tensor.*end * churn.largest_tensor +
+                          slack.state_buffers.*end * churn.state_buffers +
+                          slack.update.*end * churn.update + slack.tp.*end * churn.traffic.tp +
+                          slack.cp.*end * churn.traffic.cp + slack.ep.*end * churn.traffic.ep;
+    return std::ceil(live + (at_most ? std::min(cached, (*at_most).*end * live) : cached));
+  };
+  return {at(&Spread::low), at(&Spread::likely), at(&Spread::high)};
+}
+
 Overhead overhead_of(const Model& model, const Job& job) {
   const Device& device = model.device();
-  if (!device.is_accelerator) return {{1, 1, 1}, {}};
+  if (!device.is_accelerator) return {};
   const RuntimeData& runtime = model.runtime().data();
-  const bool may_be_uneven = exchanges_uneven_rows(job) && !job.balanced_routing() &&
-                             job.dropless_tok_factor() == 1 && job.tokens_per_expert().is_null();
-  const Spread pool_factor =
-      Spread::of([](double slack, double imbalance) { return (1 + slack) * (1 + imbalance); },
-                 device.pool_slack ? *device.pool_slack : pool_slack(runtime.slack, job),
-                 may_be_uneven ? runtime.expert_imbalance : Spread{});
-  if (job.capacity_caps_pool()) return {pool_factor, {}};
-  const int communicators = count_communicators(job);
-  return {pool_factor,
-          Spread::of([&](double context, double each) { return context + communicators * each; },
-                     device.context, device.communicator)};
+  Overhead overhead{.slack = device.pool_slack ? PoolSlack{*device.pool_slack} : runtime.slack};
+  overhead.share_of_peak = overhead.slack.peak;
+  if (may_be_uneven(job)) {
+    overhead.imbalance = runtime.expert_imbalance;
+    overhead.share_of_peak =
+        Spread::of(std::plus(), overhead.slack.peak, overhead.slack.uneven_rows);
+  }
+  if (job.allocator() == Allocator::expandable) overhead.at_most = overhead.slack.expandable;
+  if (job.capacity_caps_pool()) return overhead;
+  overhead.context = device.context;
+  overhead.communicators =
+      Spread::of([count = count_communicators(job)](double each) { return count * each; },
+                 device.communicator);
+  return overhead;
 }
 
 }  // namespace memest

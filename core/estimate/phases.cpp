@@ -298,10 +298,10 @@ void Phases::add_to(int stage, const Overhead& overhead, StageCost& cost) const 
     on_host = std::max(on_host, total(phase.beside, Life::on_host));
     const double outside = std::round(phase.outside_pool);
     const double pooled = std::max(0.0, phase.peak - outside);
-    cost.reserved = std::max(cost.reserved, overhead.reserved(pooled).likely + outside);
-    cost.required =
-        Spread::of([&](double most, double own) { return std::max(most, own + outside); },
-                   cost.required, overhead.required(pooled));
+    const Churn churn = phase.runner != nullptr ? phase.runner->stages()[stage].churn : Churn{};
+    cost.allow_for(
+        Spread::of([&](double pool) { return pool + outside; }, overhead.reserved(pooled, churn)),
+        overhead);
     cost.in_phases = std::max(cost.in_phases, phase.peak);
   }
   cost.on_host += on_host;

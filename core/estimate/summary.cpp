@@ -141,7 +141,7 @@ void judge(const Job& job, Estimate& estimate) {
   if (!job.is_set(Field::capacity)) return;
   const Bytes capacity = whole(job.capacity());
   estimate.capacity = capacity;
-  estimate.verdict = estimate.required_bytes <= capacity ? Verdict::tight : Verdict::exceeds;
+  estimate.verdict = estimate.required_range[0] <= capacity ? Verdict::tight : Verdict::exceeds;
   if (estimate.required_range[1] <= capacity) estimate.verdict = Verdict::fits;
 }
 
@@ -178,18 +178,6 @@ LayerEstimate describe_block(const PricedBlock& block, const PlacedRun& run) {
     (is_static(term.category) ? layer.static_bytes : layer.dynamic_bytes) += bytes;
   }
   return layer;
-}
-
-std::vector<PhaseEstimate> phases_of(const Engine& engine) {
-  std::vector<PhaseEstimate> phases;
-  for (const Phase& phase : engine.stages().front().phases) {
-    PhaseEstimate& summary = phases.emplace_back(PhaseEstimate{phase.name});
-    for (const StageCost& stage : engine.stages())
-      summary.peak_bytes =
-          std::max(summary.peak_bytes, whole(stage.phases[phases.size() - 1].peak));
-    if (summary.name == "rollout") summary.cached_sequences = engine.phases()->cached_sequences();
-  }
-  return phases;
 }
 
 Estimate summarize(const Engine& engine) {

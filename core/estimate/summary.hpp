@@ -14,8 +14,18 @@ struct PhaseEstimate {
   Bytes peak_bytes = 0;                    ///< On the stage where it is highest.
   std::optional<double> cached_sequences;  ///< Of a rollout.
 };
-/// They lie beside `Estimate`, whose size programs were built with.
-std::vector<PhaseEstimate> phases_of(const Engine& engine);
+/// What the fullest node's devices offload together.
+struct HostLoad {
+  Bytes bytes = 0;
+  Count devices = 0;
+};
+/// These lie beside `Estimate`, whose size programs were built with.
+struct Details {
+  std::vector<PhaseEstimate> phases;
+  std::vector<Breakdown> overheads;  ///< By stage: what lies between its peak and its need.
+  HostLoad node;
+};
+Details details_of(const Engine& engine);
 
 /// One block's record, were it to stand where `run` does.
 LayerEstimate describe_block(const PricedBlock& block, const PlacedRun& run);

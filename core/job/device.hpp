@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "job/choices.hpp"
 #include "memest/value.hpp"
 
 namespace memest {
@@ -26,6 +27,12 @@ struct Spread {
 enum class CudnnAttention : std::uint8_t { always, unless_deterministic, never };
 constexpr std::string_view kCudnnAttentions = "always unless_deterministic never";
 
+/// What a device may be unable to run.
+namespace feature {
+enum : Bits { bf16 = 1U << 0U, flash_attention = 1U << 1U, fp8 = 1U << 2U };
+}  // namespace feature
+constexpr std::string_view kFeatures = "bf16 flash_attention fp8";
+
 /// What `step_seconds` rests on. Bandwidths are bytes per second and device, in one direction.
 struct Speeds {
   double flops = 0;  ///< Dense, in bf16.
@@ -42,7 +49,9 @@ struct Speeds {
 
 /// An accelerator: its memory, and what its libraries take of it. Sizes are bytes.
 struct Device {
-  Value file;  ///< Merged over its base's.
+  std::string name;                ///< Empty for a file that is given by its path.
+  std::vector<std::string> names;  ///< Each has the words of one way to write its name.
+  Value file;                      ///< Merged over its base's.
   double capacity = 0;
   double blas_workspace = 0;  ///< Each thread that multiplies matrices has one.
   double gemm_workspace = 0;  ///< Transformer Engine's.
@@ -53,6 +62,8 @@ struct Device {
   CudnnAttention cudnn_attention = CudnnAttention::always;
   std::optional<Spread> pool_slack;  ///< Its own allocator's, in place of the runtime's.
   std::vector<std::string> hooks;    ///< Ids of the plugins that apply to every job on it.
+  Bits lacks = 0;
+  double host_devices = 1;  ///< That share one host's memory.
   Speeds speeds;
 };
 

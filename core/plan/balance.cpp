@@ -63,7 +63,7 @@ struct Prefix {
 
 class Balancer {
  public:
-  Balancer(const Engine& base, RecomputeRule rule, double budget, Count most_work,
+  Balancer(const Engine& base, RecomputeRule rule, Budget budget, Count most_work,
            const ProgressCallback& progress)
       : base_(base),
         job_(base.job()),
@@ -95,7 +95,7 @@ class Balancer {
     }
     Value::Map set = placement_fields(base_, cells_);
     Plan plan = plan_of(evaluated(engine_, set), set);
-    const bool fits = plan.required <= budget_;
+    const bool fits = budget_.admits(plan);
     return {std::move(plan), fits, is_optimal, cells_};
   }
 
@@ -133,9 +133,9 @@ class Balancer {
     double passes = 0;
     for (int stage = 0; stage < job_.pp(); ++stage) {
       const StageChoice& choice = chooser_.choose(cells_of(stage));
-      if (choice.required > budget_) {
+      if (choice.required > budget_.bytes) {
         score.most_required = std::max(score.most_required, choice.required);
-        score.excess += (choice.required - budget_) * choice.required;
+        score.excess += (choice.required - budget_.bytes) * choice.required;
       }
       score.seconds = std::max(score.seconds, choice.finishes);
       score.unevenness += choice.finishes * choice.finishes;
@@ -188,10 +188,10 @@ class Balancer {
     for (cell.layers = fewest; cell.layers <= left; ++cell.layers) {
       // Both figures only rise with more layers.
       const StageChoice bare = chooser_.bare({&cell, 1});
-      if (for_time ? bare.finishes > bound || bare.resident > budget_ : bare.resident > bound)
+      if (for_time ? bare.finishes > bound || bare.resident > budget_.bytes : bare.resident > bound)
         break;
       const StageChoice& choice = chooser_.choose({&cell, 1});
-      if (for_time && choice.required > budget_) continue;
+      if (for_time && choice.required > budget_.bytes) continue;
       for (int index = 0; index < std::ssize(before); ++index) {
         keep_undominated(
             after[first + cell.layers],
@@ -233,7 +233,7 @@ class Balancer {
 
   const Engine& base_;
   const Job& job_;
-  double budget_;
+  Budget budget_;
   Count most_work_;
   Pulse pulse_;
   std::vector<Cell> cells_;
@@ -261,11 +261,11 @@ ProgressCallback part_of(const ProgressCallback& whole, double start, double sha
 
 }  // namespace
 
-Balance balance(const Engine& base, double budget, const ProgressCallback& progress) {
+Balance balance(const Engine& base, Budget budget, const ProgressCallback& progress) {
   return Balancer(base, {}, budget, kMostWork, progress).run();
 }
 
-Balance balance_expressibly(const Engine& base, double budget, const ProgressCallback& progress) {
+Balance balance_expressibly(const Engine& base, Budget budget, const ProgressCallback& progress) {
   using Form = RecomputeRule::Form;
   const Job& job = base.job();
   std::vector<RecomputeRule> rules = {{Form::same_count, 0}};
@@ -293,7 +293,7 @@ Balance balance_expressibly(const Engine& base, double budget, const ProgressCal
   return best;
 }
 
-BalancedPlans balance_both_ways(const Engine& base, double budget,
+BalancedPlans balance_both_ways(const Engine& base, Budget budget,
                                 const ProgressCallback& progress) {
   BalancedPlans plans{balance(base, budget, part_of(progress, 0, 0.5))};
   if (is_refused(base, plans.best))

@@ -14,17 +14,17 @@ struct Balance {
 
 /// Spreads the layers and their recompute of the job that `base` holds, for the least step time.
 /// `progress` is told the part of the allowed work that is spent; most jobs end long before 1.
-Balance balance(const Engine& base, double budget, const ProgressCallback& progress = {});
+Balance balance(const Engine& base, Budget budget, const ProgressCallback& progress = {});
 
 /// The best plan of those that the job's framework has settings for.
-Balance balance_expressibly(const Engine& base, double budget,
+Balance balance_expressibly(const Engine& base, Budget budget,
                             const ProgressCallback& progress = {});
 
 struct BalancedPlans {
   Balance best;
   std::optional<Balance> expressible;  ///< Where `best` fits and the framework cannot express it.
 };
-BalancedPlans balance_both_ways(const Engine& base, double budget,
+BalancedPlans balance_both_ways(const Engine& base, Budget budget,
                                 const ProgressCallback& progress = {});
 
 }  // namespace memest

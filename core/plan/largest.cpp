@@ -9,7 +9,7 @@ namespace {
 
 /// Doubles and then bisects the multiples of `step`. It ends on two neighbours, one on each side.
 Largest largest_multiple(const Engine& base, Field field, Count step, const Value::Map& held,
-                         double budget, Pulse& pulse) {
+                         Budget budget, Pulse& pulse) {
   Engine engine(base.model());
   const auto price = [&](Count steps) {
     pulse.beat(0);
@@ -24,7 +24,7 @@ Largest largest_multiple(const Engine& base, Field field, Count step, const Valu
     const Count steps = high == 0 ? std::max<Count>(1, 2 * low) : std::midpoint(low, high);
     std::optional<Plan> plan = price(steps);
     const char* refusal = plan ? new_refusal(base, engine) : "it is not a valid job";
-    const bool is_too_large = plan && plan->required > budget;
+    const bool is_too_large = plan && !budget.admits(*plan);
     if (refusal == nullptr && !is_too_large) {
       best.plan = std::move(plan);
       low = steps;
@@ -38,7 +38,7 @@ Largest largest_multiple(const Engine& base, Field field, Count step, const Valu
 }
 
 /// Memory need not rise with these, since a larger micro-batch leaves fewer in flight.
-Largest largest_divisor(const Engine& base, Count per_rank, double budget, Pulse& pulse) {
+Largest largest_divisor(const Engine& base, Count per_rank, Budget budget, Pulse& pulse) {
   Engine engine(base.model());
   const std::vector<Count> sizes =
       divisors(per_rank, static_cast<Count>(info(Field::micro_batch).type.most));
@@ -48,7 +48,7 @@ Largest largest_divisor(const Engine& base, Count per_rank, double budget, Pulse
     std::optional<Plan> plan =
         try_plan(engine, {{"micro_batch", *size}, {"micro_batches", per_rank / *size}});
     if (!plan || new_refusal(base, engine) != nullptr) continue;
-    if (plan->required > budget) {
+    if (!budget.admits(*plan)) {
       too_large = *size;
       continue;
     }
@@ -61,7 +61,7 @@ Largest largest_divisor(const Engine& base, Count per_rank, double budget, Pulse
 
 }  // namespace
 
-Largest find_largest(const Engine& base, Field field, double budget,
+Largest find_largest(const Engine& base, Field field, Budget budget,
                      const ProgressCallback& progress) {
   Pulse pulse(progress);
   const Job& job = base.job();

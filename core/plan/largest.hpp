@@ -13,7 +13,7 @@ struct Largest {
 
 /// The largest `seq` or `micro_batch` whose required bytes are within `budget`. How much is left to
 /// try is not known, so `progress` is always told 0.
-Largest find_largest(const Engine& base, Field field, double budget,
+Largest find_largest(const Engine& base, Field field, Budget budget,
                      const ProgressCallback& progress = {});
 
 }  // namespace memest

@@ -30,10 +30,10 @@ std::optional<Plan> try_plan(Engine& engine, Value::Map set) {
   return plan_of(engine, std::move(set));
 }
 
-double budget_of(const Job& job, double margin) {
+Budget budget_of(const Job& job, Caution caution) {
   if (!job.is_set(Field::capacity))
     refuse("no capacity is known to fit in; pass --device or --set capacity=80GB");
-  return std::floor(job.capacity()) - margin;
+  return {std::floor(job.capacity()) - caution.margin, caution.is_strict};
 }
 
 const char* new_refusal(const Engine& base, const Engine& changed) {

@@ -17,7 +17,7 @@ Field field_called(const std::string& name) { return find_field(name).value_or(F
 
 class Remedies {
  public:
-  Remedies(const Engine& base, double budget, const Editor& editor)
+  Remedies(const Engine& base, Budget budget, const Editor& editor)
       : base_(base), job_(base.job()), budget_(budget), editor_(editor), engine_(base.model()) {}
 
   std::vector<Remedy> find() {
@@ -39,7 +39,7 @@ class Remedies {
  private:
   std::optional<Plan> fitting(Value::Map set) {
     std::optional<Plan> plan = try_plan(engine_, std::move(set));
-    if (!plan || plan->required > budget_ || new_refusal(base_, engine_) != nullptr) return {};
+    if (!plan || !budget_.admits(*plan) || new_refusal(base_, engine_) != nullptr) return {};
     plan->caveat = job_.runtime().caveat(job_, engine_.job());
     return plan;
   }
@@ -53,7 +53,7 @@ class Remedies {
     };
     if (editor_.restate && !restated && std::ranges::any_of(plan->set, is_switch)) return false;
     Remedy remedy = restated.value_or(Remedy{*plan});
-    if (remedy.plan.required > budget_) return false;
+    if (!budget_.admits(remedy.plan)) return false;
     remedy.changes_training = changes_training;
     found_.push_back(std::move(remedy));
     return true;
@@ -141,7 +141,7 @@ class Remedies {
 
   const Engine& base_;
   const Job& job_;
-  double budget_;
+  Budget budget_;
   const Editor& editor_;
   Engine engine_;
   std::vector<Remedy> found_;
@@ -159,7 +159,7 @@ Plan with_fewest_fields(Engine& engine, Plan plan, std::size_t kept) {
   return plan;
 }
 
-std::vector<Remedy> find_remedies(const Engine& base, double budget, const Editor& editor) {
+std::vector<Remedy> find_remedies(const Engine& base, Budget budget, const Editor& editor) {
   return Remedies(base, budget, editor).find();
 }
 

@@ -21,7 +21,7 @@ struct Editor {
 /// Changes that bring the job that `base` holds within `budget`: the fastest value of each single
 /// field, and where none of those trains the same on the same devices, the smallest sets of
 /// changes.
-std::vector<Remedy> find_remedies(const Engine& base, double budget, const Editor& editor = {});
+std::vector<Remedy> find_remedies(const Engine& base, Budget budget, const Editor& editor = {});
 
 /// Leaves out of a plan what the job would come to anyway, but not its first `kept` fields.
 Plan with_fewest_fields(Engine& engine, Plan plan, std::size_t kept = 0);

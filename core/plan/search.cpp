@@ -38,7 +38,7 @@ struct AbandonOnError {
 };
 
 /// Why a candidate is rejected; null if it fits.
-const char* judge_candidate(Engine& engine, const Job& job, const Strategy& strategy, double budget,
+const char* judge_candidate(Engine& engine, const Job& job, const Strategy& strategy, Budget budget,
                             Tally& tally) {
   try {
     if (const Check problem = engine.resolve(job)) return problem->reason;
@@ -48,9 +48,11 @@ const char* judge_candidate(Engine& engine, const Job& job, const Strategy& stra
     return "a plugin or a formula cannot price it";
   }
   ++tally.evaluated;
-  const double required = std::floor(engine.neediest().required.likely);
+  double required = 0;
+  for (const StageCost& stage : engine.stages())
+    required = std::max(required, budget.need(stage.required));
   tally.least_required = std::min(tally.least_required, required);
-  if (required > budget) return "does not fit";
+  if (required > budget.bytes) return "does not fit";
   tally.fitting.push_back({engine.step_seconds(), required, strategy});
   return nullptr;
 }

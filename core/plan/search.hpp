@@ -9,7 +9,7 @@ namespace memest {
 
 struct SearchOptions {
   std::vector<Field> vary;  ///< Of `kSearchFields`.
-  double budget = 0;
+  Budget budget;
   std::size_t top = 0;  ///< 0 for all.
   int threads = 1;      ///< 0 for one on each core.
   ProgressCallback progress;

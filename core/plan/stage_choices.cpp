@@ -2,7 +2,7 @@
 
 namespace memest {
 
-StageChooser::StageChooser(Engine& engine, RecomputeRule rule, double budget,
+StageChooser::StageChooser(Engine& engine, RecomputeRule rule, Budget budget,
                            std::function<void(Count)> on_work)
     : engine_(engine), rule_(rule), budget_(budget), on_work_(std::move(on_work)) {
   const Job& job = engine.job();
@@ -44,7 +44,7 @@ StageChoice StageChooser::price(std::span<const Cell> cells, int full, int selec
   scratch_.assign(cells.begin(), cells.end());
   apply(choice, scratch_);
   const StageCost& cost = engine_.price_stage_with(scratch_);
-  choice.required = std::floor(cost.required.likely);
+  choice.required = budget_.need(cost.required);
   choice.resident = cost.resident;
   choice.passes = cost.pass_seconds;
   choice.finishes = engine_.finishing_seconds(cost);
@@ -61,13 +61,14 @@ StageChoice StageChooser::best_counts(std::span<const Cell> cells) {
   for (int full = 0; full <= layers; ++full) {
     for (int selective = 0; selective <= (may_select ? layers - full : 0); ++selective) {
       const StageChoice next = price(cells, full, selective);
-      const bool has_fit = best.required <= budget_;
+      const bool has_fit = best.required <= budget_.bytes;
       if (has_fit && next.passes >= best.passes) {
         if (selective == 0) return best;
         break;
       }
-      if (next.required <= budget_ || (!has_fit && next.required < best.required)) best = next;
-      if (next.required <= budget_) break;
+      if (next.required <= budget_.bytes || (!has_fit && next.required < best.required))
+        best = next;
+      if (next.required <= budget_.bytes) break;
     }
   }
   return best;

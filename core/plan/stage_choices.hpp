@@ -21,7 +21,7 @@ struct RecomputeRule {
 struct StageChoice {
   int full = 0;
   int selective = 0;
-  double required = 0;
+  double required = 0;  ///< As the budget counts it.
   double resident = 0;
   double passes = 0;    ///< Seconds for one micro-batch.
   double finishes = 0;  ///< What the step takes beyond the bubble, if this stage is the slowest.
@@ -32,7 +32,7 @@ class StageChooser {
  public:
   /// `engine` holds an evaluation of the job, and is left in no useful state.
   /// `on_work` is called now and then with `work()`.
-  StageChooser(Engine& engine, RecomputeRule rule, double budget,
+  StageChooser(Engine& engine, RecomputeRule rule, Budget budget,
                std::function<void(Count)> on_work);
 
   /// The fastest recompute that fits these cells, one per chunk; else the one that needs least.
@@ -49,7 +49,7 @@ class StageChooser {
 
   Engine& engine_;
   RecomputeRule rule_;
-  double budget_;
+  Budget budget_;
   std::function<void(Count)> on_work_;
   bool reads_layer_ = false;  // a formula tells equal layers apart
   std::u32string kinds_;      // by layer

@@ -56,7 +56,8 @@ Meaning Call::meaning_of_foreign(std::string_view name, std::optional<Meaning> s
     fail(fmt::format("{} has a class that does not belong in this slot", in_quotes(name)));
   if (key().role == Role::rank && !meant.is(Life::held) && !meant.is(Life::update_temp) &&
       !meant.is(Life::on_host) && !meant.is(Life::outside_pool))
-    fail(fmt::format("{} must be HELD, STEP_TEMP, HOST or OUTSIDE_POOL in a rank slot", in_quotes(name)));
+    fail(fmt::format("{} must be HELD, STEP_TEMP, HOST or OUTSIDE_POOL in a rank slot",
+                     in_quotes(name)));
   if (!frame_.read_micro_factor) {
     frame_.emitted_saved = frame_.emitted_saved || meant.is(Life::saved);
     return meant;

@@ -55,6 +55,26 @@ void drop_backward(std::vector<Term>& terms, double stream) {
     terms.push_back({"residual stream", stream, nullptr, Life::forward_buffer, Category::layer});
 }
 
+Churn churn_of(const Block& block, const Job& job) {
+  Churn churn{.traffic = traffic_of(block, job)};
+  for (const Term& term : block.terms) {
+    const bool is_in_backward =
+        is_made_in_backward(term.life) || term.life == Life::backward_buffer;
+    const bool is_in_forward = term.life == Life::saved || term.life == Life::forward_temp;
+    if (term.category == Category::all_gather && is_in_backward) {
+      const Slot slot = term.source != nullptr ? term.source->slot : Slot::layer_comm_tp;
+      if (slot != Slot::layer_comm_tp && slot != Slot::layer_comm_cp)
+        churn.state_buffers += term.size;
+    } else if (is_in_forward || term.life == Life::backward_temp) {
+      // A formula for a whole block gives a sum, and no tensor.
+      if (term.source == nullptr || term.source->is_builtin || term.life != Life::saved ||
+          block.key.role != Role::layer)
+        churn.largest_tensor = std::max(churn.largest_tensor, term.size);
+    }
+  }
+  return churn;
+}
+
 }  // namespace
 
 Expression parse_comm_expr(std::string_view text) {
@@ -130,6 +150,7 @@ const PricedBlock& Pricer::price(const BlockKey& key, const Position& position) 
   }
   fold(block);
   block.time = time_of(block, call.job(), environment_.device->speeds);
+  block.churn = churn_of(block, call.job());
   block.read_carried_field =
       call.read_carried_field() ||
       std::ranges::any_of(call.kind().parts, &DescribedPart::read_carried_field);

@@ -22,6 +22,7 @@ struct PricedBlock : Block {
   double offloaded = 0;  ///< On the host, per micro-batch.
   double saved = 0;      ///< On the device, per micro-batch.
   BlockTime time;
+  Churn churn;
   Profile forward;
   Profile first_backward;
   Profile backward;

@@ -251,6 +251,26 @@ class BlockTimer {
 
 }  // namespace
 
+Traffic traffic_of(const Block& block, const Job& job) {
+  if (block.key.role != Role::layer) return {};
+  const double tp = job.number(Field::tp);
+  const double cp = job.number(Field::cp);
+  const double column = tokens(job) * job.compute_bytes();
+  Traffic sent;
+  if (sp(job) > 1) sent.tp = 2 * column * job.number(Field::hidden);
+  if (block.key.has_experts() && job.ep() * job.etp() > 1)
+    sent.ep = expert_rows(job) * block.key.kind->routed_width * job.compute_bytes();
+  if (cp == 1) return sent;
+  block.key.kind->for_each(Operation::Type::attention, [&](const Operation& core) {
+    const Heads& heads = core.heads;
+    const double head = column * (heads.key_size + heads.value_size) / tp;
+    sent.cp += job.cp_algorithm() == CpAlgorithm::all_to_all
+                   ? head * (heads.count + heads.key_value_count) * (cp - 1) / cp
+                   : head * heads.key_value_count * (cp - 1);
+  });
+  return sent;
+}
+
 BlockTime time_of(const Block& block, const Job& job, const Speeds& speeds) {
   return BlockTimer(block, job, speeds).time();
 }

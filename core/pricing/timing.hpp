@@ -3,6 +3,7 @@
 #include "job/device.hpp"
 #include "job/job.hpp"
 #include "pricing/block.hpp"
+#include "pricing/churn.hpp"
 
 // A coarse model of time. It exists to rank plans; docs/planning.md has its rules and its error.
 
@@ -16,6 +17,7 @@ struct BlockTime {
   double once = 0;      ///< Seconds per step: reducing the gradients, and the update.
 };
 
+Traffic traffic_of(const Block& block, const Job& job);
 BlockTime time_of(const Block& block, const Job& job, const Speeds& speeds);
 
 }  // namespace memest

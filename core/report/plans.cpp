@@ -12,6 +12,10 @@ bool is_tight(const Planned& job, const Plan& plan) {
   return static_cast<Bytes>(plan.required_at_most) > job.estimate.capacity.value_or(0);
 }
 
+std::string budget_text(const Planned& job) {
+  return format_size(job.budget.bytes) + (job.budget.is_strict ? " at the top of the range" : "");
+}
+
 std::string seconds_text(const Planned& job, const Plan& plan) {
   return job.estimate.step_seconds ? fmt::format("{:.3g} s", plan.seconds) : "-";
 }
@@ -63,6 +67,15 @@ std::string notes_of(const Planned& job, const Value::Map& set) {
   Engine engine(job.model);
   const Check problem = engine.evaluate(changed_job(job.model, set), true);
   return notes_text(problem ? job.estimate : summarize(engine));
+}
+
+/// For a largest value that is tight.
+std::string safe_value_text(const Planned& job, Field field) {
+  const std::optional<Plan> safe =
+      find_largest(job.session.engine(), field, {job.budget.bytes, true}).plan;
+  if (!safe) return "Every smaller one is tight too.\n";
+  return fmt::format("The largest that is not tight is {}, as --strict gives.\n",
+                     to_text(safe->set.front().second));
 }
 
 std::string plan_rows(const Planned& job, const FoundPlans& plans) {
@@ -133,13 +146,13 @@ std::string balanced_rows(const Planned& job, const Balance& balance) {
 std::string balanced_text(const Planned& job, const Balance& balance) {
   const Plan& plan = balance.plan;
   if (!balance.fits) {
-    return wrapped("", fmt::format("Nothing fits in {}. The smallest plan {}needs {}.",
-                                   format_size(job.budget), balance.is_optimal ? "" : "found ",
-                                   format_size(plan.required)));
+    return wrapped(
+        "", fmt::format("Nothing fits in {}. The smallest plan {}needs {}.", budget_text(job),
+                        balance.is_optimal ? "" : "found ", format_size(job.budget.need(plan))));
   }
   return wrapped("", fmt::format("The fastest plan {} needs {} of {}{}.",
                                  balance.is_optimal ? "(proved)" : "found (not proved the best)",
-                                 needs_text(job, plan), format_size(job.budget),
+                                 needs_text(job, plan), format_size(job.budget.bytes),
                                  job.estimate.step_seconds
                                      ? ", and takes about " + seconds_text(job, plan) + " a step"
                                      : "")) +
@@ -164,17 +177,17 @@ Value paste_document(const Paste& paste) {
                     {"assumes", paste.assumes}};
 }
 
-Planned planned_for(Evaluator& evaluator, double margin) {
+Planned planned_for(Evaluator& evaluator, Caution caution) {
   const Estimate& estimate = evaluator.estimate();
   Session& session = session_of(evaluator);
-  return {session, session.model(), estimate, budget_of(session.engine().job(), margin)};
+  return {session, session.model(), estimate, budget_of(session.engine().job(), caution)};
 }
 
-Searched search_for(Evaluator& evaluator, double margin,
-                    const std::function<SearchResult(const Engine&, double budget)>& run) {
+Searched search_for(Evaluator& evaluator, Caution caution,
+                    const std::function<SearchResult(const Engine&, Budget budget)>& run) {
   Session& session = session_of(evaluator);
   try {
-    const Planned job = planned_for(evaluator, margin);
+    const Planned job = planned_for(evaluator, caution);
     return {job, run(session.engine(), job.budget)};
   } catch (const Rejection& rejection) {
     // The job's devices and batch are known by the time that a plugin rejects it.
@@ -184,7 +197,7 @@ Searched search_for(Evaluator& evaluator, double margin,
     } catch (const Rejection&) {
       // as before
     }
-    const double budget = budget_of(engine.job(), margin);
+    const Budget budget = budget_of(engine.job(), caution);
     SearchResult result = run(engine, budget);
     if (result.plans.empty() ||
         engine.evaluate(changed_job(engine.model(), result.plans.front().set), true))
@@ -200,7 +213,7 @@ Value::Map plan_entries(const Planned& job, const Plan& plan) {
   return {{"set", plan.set},
           {"peak_bytes", plan.peak},
           {"required_bytes", plan.required},
-          {"tight", plan.required <= job.budget && is_tight(job, plan)},
+          {"tight", job.budget.admits(plan) && is_tight(job, plan)},
           {"step_seconds", job.estimate.step_seconds ? plan.seconds : Value()}};
 }
 
@@ -211,19 +224,22 @@ std::string needs_text(const Planned& job, const Plan& plan) {
 std::string largest_text(const Planned& job, Field field, const Largest& largest) {
   if (!largest.plan) {
     return wrapped("", fmt::format("No {} fits in {}. `memest explain` says what takes the room.",
-                                   info(field).name, format_size(job.budget))) +
+                                   info(field).name, budget_text(job))) +
            other_remedies(job);
   }
   const Plan& plan = *largest.plan;
   const std::string beyond =
-      largest.step > 0 ? fmt::format("{} more does not fit", largest.step) : largest.limit;
+      largest.step > 0 ? fmt::format("{} more {}", largest.step,
+                                     job.budget.is_strict ? "may not fit" : "does not fit")
+                       : largest.limit;
   const std::optional<Paste> lines = recipe_paste(job, plan);
   const bool cannot_run =
       !job.estimate.warnings.empty() && job.estimate.warnings.front().starts_with(kCannotRun);
   return (cannot_run ? verdict_line(job.estimate, false) : "") +
          wrapped("", fmt::format("The largest {} is {}, which needs {} of {}; {}.",
                                  info(field).name, to_text(plan.set.front().second),
-                                 needs_text(job, plan), format_size(job.budget), beyond)) +
+                                 needs_text(job, plan), format_size(job.budget.bytes), beyond)) +
+         (is_tight(job, plan) ? safe_value_text(job, field) : "") +
          (lines ? recipe_text(*lines) : set_options(plan.set) + "\n") + notes_of(job, plan.set);
 }
 
@@ -241,14 +257,14 @@ std::string search_text(const Planned& job, const SearchResult& result) {
   if (result.evaluated == 0) return "No strategy can run.\n" + rejection_rows(result);
   if (result.plans.empty()) {
     return wrapped("", fmt::format("None of {} strategies fits in {}; the smallest needs {}.",
-                                   result.evaluated, format_size(job.budget),
+                                   result.evaluated, budget_text(job),
                                    format_size(result.least_required))) +
            rejection_rows(result) + other_remedies(job);
   }
   const Plan& best = result.plans.front();
   return wrapped("", fmt::format("{} of {} strategies fit in {}. Fastest first; the times are only "
                                  "good for ranking.",
-                                 result.fitting, result.evaluated, format_size(job.budget))) +
+                                 result.fitting, result.evaluated, budget_text(job))) +
          "\n" + plan_rows(job, result.plans) + rejection_rows(result) + paste_text(job, best) +
          notes_of(job, best.set);
 }

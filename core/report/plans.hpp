@@ -17,13 +17,18 @@ struct Planned {
   Session& session;
   const Model& model;
   const Estimate& estimate;
-  double budget;
+  Budget budget;
   /// A plugin rejects the job as it is stated, so the estimate is that of a plan.
   bool has_stand_in = false;
+
+  bool fits() const {
+    const Bytes need = budget.is_strict ? estimate.required_range[1] : estimate.required_bytes;
+    return static_cast<double>(need) <= budget.bytes;
+  }
 };
 
 /// Throws if the job has no capacity.
-Planned planned_for(Evaluator& evaluator, double margin);
+Planned planned_for(Evaluator& evaluator, Caution caution);
 
 struct Searched {
   Planned job;
@@ -32,8 +37,8 @@ struct Searched {
       {};  ///< The best plan's, where a plugin rejects the job's own.
 };
 /// `run` searches around the job that the engine holds, within the budget.
-Searched search_for(Evaluator& evaluator, double margin,
-                    const std::function<SearchResult(const Engine&, double budget)>& run);
+Searched search_for(Evaluator& evaluator, Caution caution,
+                    const std::function<SearchResult(const Engine&, Budget budget)>& run);
 
 /// A plan's `set` and its figures.
 Value::Map plan_entries(const Planned& job, const Plan& plan);

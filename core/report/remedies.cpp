@@ -50,7 +50,7 @@ std::string remedy_rows(const Planned& job, const std::vector<const Remedy*>& re
 }  // namespace
 
 std::vector<Remedy> remedies_for(const Planned& job) {
-  if (static_cast<double>(job.estimate.required_bytes) <= job.budget) return {};
+  if (job.fits()) return {};
   const Spec& spec = job.model.spec();
   Editor editor;
   if (spec.recipe) {

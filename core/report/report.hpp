@@ -10,13 +10,13 @@ struct ReportOptions {
   bool colour = false;
   bool verbose = false;      ///< Lists the layers of every stage.
   std::optional<int> stage;  ///< Details this stage, not the highest.
-  std::vector<PhaseEstimate> phases;
+  Details details = {};
 
   bool lists_layers(int of_stage) const { return stage ? *stage == of_stage : verbose; }
 };
 
-/// The options, with the phases of an evaluator's job.
-ReportOptions with_phases(Evaluator& evaluator, ReportOptions options);
+/// The options, with the details of an evaluator's job.
+ReportOptions with_details(Evaluator& evaluator, ReportOptions options);
 std::string run_table(const Estimate& estimate, const ReportOptions& options);
 Value run_document(const Estimate& estimate, const ReportOptions& options);
 

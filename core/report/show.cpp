@@ -107,14 +107,14 @@ void push_row(std::vector<Row>& rows, Row row) {
 
 }  // namespace
 
-ReportOptions with_phases(Evaluator& evaluator, ReportOptions options) {
-  options.phases = phases_of(session_of(evaluator).engine());
+ReportOptions with_details(Evaluator& evaluator, ReportOptions options) {
+  options.details = details_of(session_of(evaluator).engine());
   return options;
 }
 
 Bytes Evaluator::estimate_peak(bool verbose, std::optional<int> stage) {
   if (verbose || stage)
-    std::cout << run_table(estimate(), with_phases(*this, {.verbose = verbose, .stage = stage}));
+    std::cout << run_table(estimate(), with_details(*this, {.verbose = verbose, .stage = stage}));
   return estimate().peak_bytes;
 }
 

@@ -8,14 +8,18 @@
 
 namespace memest {
 
-/// The allocator's pool over the peak, less one. Of those that apply to a job, the widest counts.
+/// What the allocator's pool holds beyond the peak, by cause. Each is a multiple of the size in
+/// `Churn` that has its name; configs/runtimes/common.yaml gives the reasons.
 struct PoolSlack {
-  Spread plain;
-  Spread unfused_loss;
-  Spread experts;
-  Spread dropless_exchange;  ///< Dropless experts with ep above 1, whose shapes change each step.
-  Spread context;
-  Spread ring;
+  Spread peak;
+  Spread uneven_rows;  ///< Of the peak too, where the experts' rows change from pass to pass.
+  Spread largest_tensor;
+  Spread state_buffers;
+  Spread update;
+  Spread tp;
+  Spread cp;
+  Spread ep;
+  std::optional<Spread> expandable = {};  ///< The most with expandable segments, of the peak.
 };
 
 enum class Preallocation : std::uint8_t { never, when_accumulating, always };

@@ -67,8 +67,9 @@ class Stages {
     const double hidden = call[hidden_];
     const auto stages = static_cast<std::size_t>(call[pp_]);
     // Attention counts as four square matrices, however few key-value heads it has.
-    const Split split = split_by_cost(static_cast<int>(call[layers_]), stages,
-                                      (4 * hidden + 3 * call[ffn_]) * hidden, call[vocab_] * hidden);
+    const Split split =
+        split_by_cost(static_cast<int>(call[layers_]), stages,
+                      (4 * hidden + 3 * call[ffn_]) * hidden, call[vocab_] * hidden);
     const std::string grid = as_grid(split.layers);
     if (call.text(offset_) == "null") call.set_default_text(layers_per_chunk_, grid.c_str());
     if (digits_of(call.text(layers_per_chunk_)) != digits_of(grid))
@@ -78,8 +79,9 @@ class Stages {
     if (split.output_stage + 1 == stages) return;
     if (call[dp_] > 1 && call.text(sharding_) == "none")
       call.note(MEMEST_CANNOT_RUN, "nanotron's DDP fails on a last stage that has only the loss");
-    const std::string note = "the output layer is on stage " + std::to_string(split.output_stage) +
-                             ", and sends its logits on to the loss; it is priced on the last stage";
+    const std::string note =
+        "the output layer is on stage " + std::to_string(split.output_stage) +
+        ", and sends its logits on to the loss; it is priced on the last stage";
     call.note(MEMEST_LEFT_OUT, note.c_str());
   }
 

@@ -50,6 +50,7 @@ def search(
     top: int | None = 10,
     threads: int | None = 0,
     margin: int | str | None = 0,
+    strict: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
     """The strategies that fit, fastest first. Fields in `options` stay fixed.
@@ -63,12 +64,14 @@ def search(
     evaluator = _evaluator(configs, options)
     margin_bytes = _margin_bytes(margin, evaluator)
     with evaluator._progress() as progress:
-        return evaluator._native.search(names, top, threads, margin_bytes, progress)
+        return evaluator._native.search(names, top, threads, margin_bytes, bool(strict), progress)
 
 
-def balance(*configs: Configs, margin: int | str | None = 0, **options: Any) -> dict[str, Any]:
+def balance(
+    *configs: Configs, margin: int | str | None = 0, strict: bool = False, **options: Any
+) -> dict[str, Any]:
     """The layers and recompute of each stage, for the least step time that fits."""
     evaluator = _evaluator(configs, options)
     margin_bytes = _margin_bytes(margin, evaluator)
     with evaluator._progress():
-        return evaluator._native.balance(margin_bytes)
+        return evaluator._native.balance(margin_bytes, bool(strict))

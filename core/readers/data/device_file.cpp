@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "readers/data/data_files.hpp"
+#include "readers/data/device_names.hpp"
 #include "readers/data/keys.hpp"
 #include "readers/document/document.hpp"
 
@@ -17,14 +18,21 @@ double size_of(const Entry& entry) {
   return *bytes;
 }
 
+double positive_number(const Entry& entry) {
+  const double number = entry.number(0);
+  if (number < 1e-6 || number > 1e9)
+    refuse("{}: must be a positive number, not {}", entry.place(), in_quotes(entry.text()));
+  return number;
+}
+
+Bits features_of(const Entry& entry) {
+  Bits features = 0;
+  for (const Entry& item : items_of(entry)) features |= 1U << choice_of<Bits>(item, kFeatures);
+  return features;
+}
+
 Speeds speeds_of(const Value& data) {
-  const auto positive = [&](const char* key) {
-    const Entry entry{data[key], key};
-    const double number = entry.number(0);
-    if (number < 1e-6 || number > 1e9)
-      refuse("{}: must be a positive number, not {}", entry.place(), in_quotes(entry.text()));
-    return number;
-  };
+  const auto positive = [&](const char* key) { return positive_number({data[key], key}); };
   constexpr double kGiga = 1e9;
   constexpr double kTera = 1e12;
   return {.flops = positive("tflops") * kTera,
@@ -40,18 +48,21 @@ Speeds speeds_of(const Value& data) {
 }
 
 /// The generic device has every key, and all others lie over it.
-Device device_of(const Registry& registry, const Value& file, bool is_generic) {
+Device device_of(const Registry& registry, const std::string& name, const Value& file,
+                 bool is_generic) {
   Value data = file;
   if (!is_generic) {
     const Value base =
         base_named(registry.devices, {look_up(file, "base"), "base"}, "generic").file;
-    std::vector<std::string> keys =
-        split("memest_device base capacity is_accelerator pool_slack hooks");
+    std::vector<std::string> keys = split(
+        "memest_device base capacity is_accelerator pool_slack hooks names lacks host_devices");
     for (const auto& [key, value] : base.map()) add_once(keys, key);
     data = merged(base, with_known_keys(file, keys, "a device"));
   }
   const auto entry = [&](const char* key) { return Entry{data[key], key}; };
-  return {.file = data,
+  return {.name = name,
+          .names = names_of({look_up(file, "names"), "names"}),
+          .file = data,
           .capacity = size_of(entry("capacity")),
           .blas_workspace = size_of(entry("blas_workspace")),
           .gemm_workspace = size_of(entry("gemm_workspace")),
@@ -63,6 +74,9 @@ Device device_of(const Registry& registry, const Value& file, bool is_generic) {
           .pool_slack = entry("pool_slack") ? std::optional(spread_of_shares(entry("pool_slack")))
                                             : std::nullopt,
           .hooks = names_of(entry("hooks")),
+          .lacks = features_of(entry("lacks")),
+          .host_devices = std::ceil(
+              positive_number(entry(entry("host_devices") ? "host_devices" : "node_devices"))),
           .speeds = speeds_of(data)};
 }
 
@@ -74,7 +88,7 @@ Device read_device_file(const Registry& registry, const std::string& path) {
         "{}: a device file needs the line `memest_device: 1`; this memest reads no other version",
         path);
   }
-  return device_of(registry, file, false);
+  return device_of(registry, "", file, false);
 }
 
 }  // namespace
@@ -82,8 +96,8 @@ Device read_device_file(const Registry& registry, const std::string& path) {
 void add_device(Registry& registry, const std::string& name, const std::string& origin,
                 LazyData data) {
   const bool is_generic = name == "generic" && origin.empty();
-  registry.devices.add(name, origin, [&registry, is_generic, data = std::move(data)] {
-    return std::make_shared<Device>(device_of(registry, data(), is_generic));
+  registry.devices.add(name, origin, [&registry, name, is_generic, data = std::move(data)] {
+    return std::make_shared<Device>(device_of(registry, name, data(), is_generic));
   });
 }
 
@@ -91,12 +105,24 @@ Device load_device(const Spec& spec) {
   const Registry& registry = spec.registry();
   const std::string& name = spec.job().device().text();
   const std::string& origin = spec.origin(Field::device);
-  if (!matches_any("*/* *.yaml *.yml *.json", fold_key(name))) {
-    if (const Device* known = registry.devices.find(name.empty() ? "generic" : name)) return *known;
-    std::vector<std::string> names = registry.devices.names();
+  const bool is_path = matches_any("*/* *.yaml *.yml *.json", fold_key(name));
+  // An MI250X calls itself MI250X/MI250.
+  if (!is_path || (name.find('.') == std::string::npos && name.find(' ') != std::string::npos)) {
+    std::vector<std::string> names;
+    const auto found = devices_called(registry.devices, name.empty() ? "generic" : name);
+    if (found.size() == 1) return *found.front();
+    for (const Device* device : found) names.push_back(device->name);
+    if (found.size() > 1)
+      refuse("{}: {} may be several devices; choose from: {}", origin, in_quotes(name),
+             join(names));
+    names = registry.devices.names();
     std::erase(names, "generic");
-    refuse("{}: unknown device {}{}; or give the path of a device file", origin, in_quotes(name),
-           suggestion_and_list(name, names));
+    if (!is_path) {
+      refuse(
+          "{}: unknown device {}{}. For another, name the nearest and add --set capacity=SIZE, "
+          "or give the path of a device file",
+          origin, in_quotes(name), suggestion_and_list(name, names));
+    }
   }
   // A path in a file is looked for beside that file first.
   const auto beside =

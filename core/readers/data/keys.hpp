@@ -68,7 +68,7 @@ inline Spread spread_of_shares(const Entry& entry) {
   return spread_of(entry, [](const Entry& item) {
     const double share = item.number(0);
     if (share < 0 || share > 2)
-      refuse("{}: must be a part of the peak, as 0.05 for 5%", item.place());
+      refuse("{}: must be a share from 0 to 2, as 0.05 for 5%", item.place());
     return share;
   });
 }

@@ -12,13 +12,22 @@ constexpr std::string_view kRuntimeKeys =
     "sharding_groups ends_need_layers remedies lighter_training paste";
 
 PoolSlack slack_of(const Entry& entry) {
-  if (!entry.value.is_map()) return {.plain = spread_of_shares(entry)};
+  if (!entry.value.is_map()) return {.peak = spread_of_shares(entry)};
   const Value causes = with_known_keys(
-      entry.value, split("plain unfused_loss experts dropless_exchange context ring"),
+      entry.value,
+      split("peak uneven_rows largest_tensor state_buffers update tp cp ep expandable"),
       "pool_slack");
   const auto slack = [&](const char* key) { return spread_of_shares({causes[key], key}); };
-  return {slack("plain"),   slack("unfused_loss"), slack("experts"), slack("dropless_exchange"),
-          slack("context"), slack("ring")};
+  return {.peak = slack("peak"),
+          .uneven_rows = slack("uneven_rows"),
+          .largest_tensor = slack("largest_tensor"),
+          .state_buffers = slack("state_buffers"),
+          .update = slack("update"),
+          .tp = slack("tp"),
+          .cp = slack("cp"),
+          .ep = slack("ep"),
+          .expandable =
+              causes["expandable"].is_null() ? std::nullopt : std::optional(slack("expandable"))};
 }
 
 template <class Enum>

@@ -39,7 +39,7 @@ Value layer_document(const LayerEstimate& layer) {
                     {"breakdown", breakdown_document(layer.breakdown)}};
 }
 
-Value stage_document(const StageEstimate& stage, bool lists_layers) {
+Value stage_document(const StageEstimate& stage, const ReportOptions& options) {
   Value::List chunks;
   for (const ChunkEstimate& chunk : stage.chunks) chunks.emplace_back(chunk_entries(chunk));
   Value::Map entries = chunk_entries(stage);
@@ -56,7 +56,9 @@ Value stage_document(const StageEstimate& stage, bool lists_layers) {
                                  {"required_range", Value::list_of(stage.required_range)},
                                  {"host_bytes", stage.host_bytes},
                                  {"breakdown", breakdown_document(stage.breakdown)}});
-  if (lists_layers) {
+  if (stage.stage < std::ssize(options.details.overheads))
+    entries.emplace_back("overhead", breakdown_document(options.details.overheads[stage.stage]));
+  if (options.lists_layers(stage.stage)) {
     Value::List layers;
     for (const LayerEstimate& layer : stage.layer_log) layers.push_back(layer_document(layer));
     entries.emplace_back("layer_log", layers);
@@ -73,7 +75,7 @@ Value run_document(const Estimate& estimate, const ReportOptions& options) {
   if (options.stage) stage_of(estimate, *options.stage);
   Value::List stages;
   for (const StageEstimate& stage : estimate.stages) {
-    stages.push_back(stage_document(stage, options.lists_layers(stage.stage)));
+    stages.push_back(stage_document(stage, options));
   }
   Value::List hooks;
   for (const AppliedHook& hook : estimate.hooks) {
@@ -85,7 +87,7 @@ Value run_document(const Estimate& estimate, const ReportOptions& options) {
                                   {"fields", Value::list_of(hook.fields)}});
   }
   Value::List phases;
-  for (const PhaseEstimate& phase : options.phases) {
+  for (const PhaseEstimate& phase : options.details.phases) {
     phases.emplace_back(Value::Map{
         {"name", phase.name},
         {"peak_bytes", phase.peak_bytes},
@@ -105,6 +107,7 @@ Value run_document(const Estimate& estimate, const ReportOptions& options) {
        estimate.verdict == Verdict::unknown ? Value() : verdicts[index_of(estimate.verdict)]},
       {"bound", bound == Bound::none ? Value() : bounds[index_of(bound)]},
       {"host_bytes", estimate.host_bytes},
+      {"node_host_bytes", options.details.node.devices > 0 ? options.details.node.bytes : Value()},
       {"step_seconds", estimate.step_seconds ? *estimate.step_seconds : Value()},
       {"stages", stages},
       {"phases", phases},

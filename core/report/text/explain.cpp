@@ -44,7 +44,7 @@ std::string explain_text(const Planned& job, int stage, bool colour) {
       tensor_rows(result);
   const std::vector<Remedy> remedies = remedies_for(job);
   text += remedies_text(job, remedies);
-  if (remedies.empty() && static_cast<double>(estimate.required_bytes) > job.budget) {
+  if (remedies.empty() && !job.fits()) {
     text +=
         "\nNo single change makes it fit. `memest search` and `memest balance` try other "
         "layouts.\n";

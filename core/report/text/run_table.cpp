@@ -94,6 +94,22 @@ std::string phase_rows(const Estimate& estimate, const std::vector<PhaseEstimate
   return "\nThe phases of a step peak at:\n" + columns(rows, "llrl");
 }
 
+std::string overhead_line(const Details& details, int stage) {
+  if (stage >= std::ssize(details.overheads) || details.overheads[stage].empty()) return "";
+  std::vector<std::string> parts;
+  for (const auto& [name, bytes] : details.overheads[stage])
+    parts.push_back(fmt::format("{} {}", printable(name), size(bytes)));
+  return wrapped("", fmt::format("Beyond its tensors it needs: {}.", join(parts, "; ")));
+}
+
+std::string host_line(const Estimate& estimate, const HostLoad& node) {
+  if (estimate.host_bytes == 0) return "";
+  const std::string whole =
+      fmt::format(", and {} for a node of {}", size(node.bytes), node.devices);
+  return fmt::format("The host holds {} more for each device{}.\n", size(estimate.host_bytes),
+                     node.devices > 1 ? whole : "");
+}
+
 std::string layer_rows(const StageEstimate& stage) {
   static constexpr std::array modes = {"-", "none", "selective", "full", "-"};
   const Unit unit(0);
@@ -155,7 +171,11 @@ std::string verdict_line(const Estimate& estimate, bool colour) {
     case Verdict::fits:
       return may_need_more ? say("Fits, but for what is left out", Colour::yellow)
                            : say("Fits", Colour::green);
-    case Verdict::tight: return say("Tight, may not fit", Colour::yellow);
+    case Verdict::tight:
+      // The allocator empties its cache before it fails, which may be enough.
+      return say(estimate.required_bytes > estimate.capacity ? "Tight, fits only at best"
+                                                             : "Tight, may not fit",
+                 Colour::yellow);
     case Verdict::exceeds:
       return say(may_need_less ? "Does not fit, but for what is left out" : "Does not fit",
                  Colour::red);
@@ -220,10 +240,10 @@ std::string notes_text(const Estimate& estimate) {
 
 std::string run_table(const Estimate& estimate, const ReportOptions& options) {
   std::string text = verdict_line(estimate, options.colour) + job_line(estimate) + "\n" +
-                     stage_rows(estimate) + phase_rows(estimate, options.phases) +
+                     stage_rows(estimate) + phase_rows(estimate, options.details.phases) +
                      category_rows(stage_of(estimate, options.stage.value_or(estimate.peak_stage)));
-  if (estimate.host_bytes > 0)
-    text += fmt::format("The host holds {} more for each device.\n", size(estimate.host_bytes));
+  text += overhead_line(options.details, options.stage.value_or(estimate.peak_stage)) +
+          host_line(estimate, options.details.node);
   if (estimate.step_seconds && estimate.job["device"].text() != "cpu")
     text += fmt::format("A step takes roughly {:.3g} s.\n", *estimate.step_seconds);
   for (const StageEstimate& stage : estimate.stages) {
