@@ -47,4 +47,43 @@ TEST_CASE("uneven routing widens the range unless it is ruled out", "[devices]")
   CHECK(free.required_range[1] > forced.required_range[1]);
 }
 
+TEST_CASE("a device is found by the names that tools and people give it", "[devices]") {
+  const auto [name, preset] = GENERATE(table<const char*, const char*>({
+      {"NVIDIA H100 80GB HBM3", "H100"},
+      {"h100 sxm", "H100"},
+      {"NVIDIA H100 PCIe", "H100-PCIe"},
+      {"NVIDIA A100-SXM4-80GB", "A100-80GB"},
+      {"A100 40G", "A100-40GB"},
+      {"NVIDIA A100 80GB PCIe", "A100-80GB-PCIe"},
+      {"NVIDIA GH200 480GB", "GH200"},
+      {"4090", "RTX4090"},
+      {"NVIDIA GeForce RTX 5090", "RTX5090"},
+      {"Tesla V100-SXM2-32GB", "V100-32GB"},
+      {"Tesla T4", "T4"},
+      {"NVIDIA L4", "L4"},
+      {"NVIDIA RTX PRO 6000 Blackwell Server Edition", "RTX-PRO-6000"},
+      {"AMD Instinct MI250X/MI250", "MI250X"},
+      {"Ascend910B3", "Ascend-910B"},
+  }));
+  CHECK(estimate_toy(fmt::format("device: '{}'", name)).job["device"].text() == preset);
+}
+
+TEST_CASE("a name that may mean another memory size is not guessed at", "[devices]") {
+  CHECK_THROWS_WITH(estimate_toy("device: A100"), Contains("choose from: A100-40GB, A100-80GB"));
+  CHECK_THROWS_WITH(estimate_toy("device: V100"), Contains("V100-16GB, V100-32GB"));
+  for (const char* name : {"RTX 4090 Laptop GPU", "A800 40GB", "Ascend910B4", "RTX 6000 Ada",
+                           "GH200 144G HBM3e", "H20-3e", "L40"}) {
+    CHECK_THROWS_WITH(estimate_toy(fmt::format("device: '{}'", name)),
+                      Contains("unknown device") && Contains("--set capacity="));
+  }
+}
+
+TEST_CASE("a device warns of what it lacks", "[devices]") {
+  CHECK_THAT(join(estimate_toy("device: T4").warnings),
+             Contains("T4 has no bf16") && Contains("T4 has no FlashAttention 2"));
+  CHECK(estimate_toy("device: T4, precision: mixed_fp16, attention: eager").warnings.empty());
+  CHECK_THAT(join(estimate_toy("device: A800, fp8: delayed").warnings), Contains("no FP8"));
+  CHECK(estimate_toy("device: L4, fp8: delayed").warnings.empty());
+}
+
 }  // namespace memest::test

@@ -186,7 +186,7 @@ TEST_CASE("the verdict weighs the whole range against capacity", "[engine]") {
   };
   CHECK(verdict(sized.required_range[1]) == Verdict::fits);
   CHECK(verdict(sized.required_range[1] - 1) == Verdict::tight);
-  CHECK(verdict(sized.required_bytes - 1) == Verdict::exceeds);
+  CHECK(verdict(sized.required_range[0] - 1) == Verdict::exceeds);
   CHECK(estimate_toy().verdict == Verdict::unknown);
 }
 

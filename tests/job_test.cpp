@@ -40,7 +40,7 @@ TEST_CASE("the later source wins, and the earlier field follows", "[job]") {
   CHECK(job_with("micro_batches: 4, micro_batch: 1", "global_batch: 8")["micro_batches"] == 8);
   CHECK(job_with("global_batch: 8, micro_batches: 2", "")["micro_batch"] == 4);
   CHECK(job_with("weight_bytes: 1", "precision: fp32")["weight_bytes"] == 4);
-  CHECK(job_with("capacity: 1GB", "device: Ascend-910B")["capacity"] == 64 * kGiB);
+  CHECK(job_with("capacity: 1GB", "device: Ascend-910B")["capacity"] == std::floor(60.96 * kGiB));
   CHECK(job_with("full_recompute: [1]", "recompute: none")["full_recompute"].is_null());
   CHECK(job_with("recompute: full", "full_recompute: [1]")["recompute"] == "none");
 }

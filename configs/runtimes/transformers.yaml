@@ -20,8 +20,9 @@ remedies:
    offload_activations: true, offload_optimizer: true, offload_params: true, parked: [weights, optimizer]}
 lighter_training: [{lora_rank: 16, lora_targets: all_linear}, {quantize: nf4}, {quantize_experts: true}]
 
-# Batches of fine-tuning differ in length, so the logits seldom fit the block of the last ones.
-pool_slack: {largest_tensor: [0.3, 1, 2]}
+# Batches of fine-tuning differ in length, so the logits seldom fit the block of the last ones,
+# and each further size of tensor leaves segments of its own, which weigh most in a small job.
+pool_slack: {largest_tensor: [0.3, 1, 2], small_blocks: [0, 300MiB, 1500MiB]}
 
 defaults:
   seq: 2048

@@ -55,7 +55,9 @@ bool matters(const Engine& engine, Field field) {
     case Field::rollout_batch: return generates(job.objective()) && job.rollout_fraction() == 0;
     case Field::allocator: return engine.overhead().slack.expandable.has_value();
     case Field::lora_targets: return job.lora_rank() > 0;
-    case Field::loss: return engine.model().runtime().data().unpriced["loss"].is_null();
+    case Field::loss:
+      return engine.model().runtime().data().unpriced["loss"].is_null() &&
+             (engine.decoder().record().fields_read[index_of(field)] || !job.census().is_null());
     default: return info(field).group != Group::experts || job.has_experts();
   }
 }

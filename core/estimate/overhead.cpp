@@ -28,7 +28,7 @@ bool may_be_uneven(const Job& job) {
 Spread Overhead::reserved(double peak, const Churn& churn) const {
   const auto at = [&](double Spread::*end) {
     const double live = peak * (1 + imbalance.*end);
-    const double cached = share_of_peak.*end * live +
+    const double cached = share_of_peak.*end * live + slack.small_blocks.*end +
                           slack.largest_tensor.*end * churn.largest_tensor +
                           slack.state_buffers.*end * churn.state_buffers +
                           slack.update.*end * churn.update + slack.tp.*end * churn.traffic.tp +

@@ -19,6 +19,7 @@ struct PoolSlack {
   Spread tp;
   Spread cp;
   Spread ep;
+  Spread small_blocks;                    ///< In bytes.
   std::optional<Spread> expandable = {};  ///< The most with expandable segments, of the peak.
 };
 

@@ -113,8 +113,8 @@ recompute_modes: [none, full]
 recompute_counts: all_or_none
 remedies: null
 # The update's flat buffers fit none of the blocks that the passes leave. With tp over several nodes,
-# some runs hold every tensor that a forward pass scatters, and others none.
-pool_slack: {largest_tensor: [0.3, 1.2, 2], update: [0, 0.4, 1], tp: [0, 0.1, 0.5]}
+# some runs hold every tensor that a forward pass scatters, and most hold none.
+pool_slack: {largest_tensor: [0.3, 0.8, 2], update: [0, 0.5, 1], tp: [0, 0, 1]}
 defaults:
   vocab_multiple: 1
   transformer_engine: false

@@ -10,14 +10,6 @@
 namespace memest {
 namespace {
 
-double size_of(const Entry& entry) {
-  if (!entry) return 0;
-  const std::optional<double> bytes = parse_size(entry.text());
-  if (!bytes)
-    refuse("{}: must be bytes or a size like 80GB, not {}", entry.place(), in_quotes(entry.text()));
-  return *bytes;
-}
-
 double positive_number(const Entry& entry) {
   const double number = entry.number(0);
   if (number < 1e-6 || number > 1e9)

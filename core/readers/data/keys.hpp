@@ -50,6 +50,14 @@ inline std::vector<std::string> names_of(const Entry& entry) {
   return names;
 }
 
+inline double size_of(const Entry& entry) {
+  if (!entry) return 0;
+  const std::optional<double> bytes = parse_size(entry.text());
+  if (!bytes)
+    refuse("{}: must be bytes or a size like 80GB, not {}", entry.place(), in_quotes(entry.text()));
+  return *bytes;
+}
+
 /// One figure, or [low, likely, high]. `read` gives the number of one.
 template <class Read>
 Spread spread_of(const Entry& entry, Read read) {

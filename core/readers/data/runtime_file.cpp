@@ -15,7 +15,8 @@ PoolSlack slack_of(const Entry& entry) {
   if (!entry.value.is_map()) return {.peak = spread_of_shares(entry)};
   const Value causes = with_known_keys(
       entry.value,
-      split("peak uneven_rows largest_tensor state_buffers update tp cp ep expandable"),
+      split(
+          "peak uneven_rows largest_tensor state_buffers update tp cp ep small_blocks expandable"),
       "pool_slack");
   const auto slack = [&](const char* key) { return spread_of_shares({causes[key], key}); };
   return {.peak = slack("peak"),
@@ -26,6 +27,7 @@ PoolSlack slack_of(const Entry& entry) {
           .tp = slack("tp"),
           .cp = slack("cp"),
           .ep = slack("ep"),
+          .small_blocks = spread_of({causes["small_blocks"], "small_blocks"}, size_of),
           .expandable =
               causes["expandable"].is_null() ? std::nullopt : std::optional(slack("expandable"))};
 }

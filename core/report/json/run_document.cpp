@@ -74,7 +74,9 @@ Value run_document(const Estimate& estimate, const ReportOptions& options) {
   const Bound bound = bound_of(estimate);
   if (options.stage) stage_of(estimate, *options.stage);
   Value::List stages;
+  Bytes reserved = 0;
   for (const StageEstimate& stage : estimate.stages) {
+    reserved = std::max(reserved, stage.reserved_bytes);
     stages.push_back(stage_document(stage, options));
   }
   Value::List hooks;
@@ -101,6 +103,7 @@ Value run_document(const Estimate& estimate, const ReportOptions& options) {
       {"active_parameters", estimate.active_parameters},
       {"peak_bytes", estimate.peak_bytes},
       {"peak_stage", estimate.peak_stage},
+      {"reserved_bytes", reserved},
       {"required_bytes", estimate.required_bytes},
       {"required_range", Value::list_of(estimate.required_range)},
       {"verdict",
