@@ -53,6 +53,12 @@ priced: >-
   indexer-loss-coeff use-sparse-flash-attn attention-output-gate head-wise-attn-gate moe-latent-size
   use-fused-lightning-indexer use-fused-lightning-indexer-loss first-last-layers-bf16
   moe-flex-dispatcher-backend
+  num-layers-at-start-in-bf16 num-layers-at-end-in-bf16 fp4-format fp4-param-gather
+  fsdp-double-buffer megatron-fsdp-max-pool-double-buffer use-nccl-ub megatron-fsdp-grad-comm-dtype
+  outer-dp-sharding-strategy enable-full-sharding-in-hsdp suggested-communication-unit-size
+  cuda-graph-impl enable-cuda-graph external-cuda-graph cuda-graph-modules cuda-graph-scope
+  cpu-offloading-num-layers offload-optimizer-states chunked-optimizer-state-offload
+  optimizer-state-offload-fraction delay-wgrad-compute overlap-dispatch-backward-with-experts-wgrad
 
 # No effect, or under about 0.1%, on live device tensors in a steady-state training step.
 irrelevant:
@@ -166,7 +172,7 @@ irrelevant:
     no-async-tensor-model-parallel-allreduce tp-comm-overlap-cfg tp-comm-overlap-rs-dgrad
     tp-comm-bootstrap-backend tp-comm-overlap-disable-qkv tp-comm-overlap-disable-fc1
     disable-tp-comm-overlap-ag disable-tp-comm-overlap-rs disable-tp-comm-bulk-dgrad
-    disable-tp-comm-bulk-wgrad disable-tp-comm-split-ag disable-tp-comm-split-rs use-nccl-ub
+    disable-tp-comm-bulk-wgrad disable-tp-comm-split-ag disable-tp-comm-split-rs
     disable-symmetric-registration use-sharp sharp-enabled-group use-tp-pp-dp-mapping
     high-priority-stream-groups high-priority-a2a-comm-stream disable-gloo-process-groups
     disable-gloo-group use-cp-send-recv-overlap use-mc2 use-ascend-mc2 use-ascend-coc
@@ -182,18 +188,15 @@ irrelevant:
     sample-rate query-in-block-prob use-one-sent-docs retriever-* indexer-batch-size
     indexer-log-interval output-bert-embeddings bert-embedder-type classes-fraction
     data-per-class-fraction head-lr-mult mask-type mask-factor iter-per-epoch dino-*
-  # These only adjust an unmodelled feature, whose own flag is reported.
+  # These only adjust a feature whose own flag is priced or reported.
   tuning: >-
-    megatron-fsdp-grad-comm-dtype outer-dp-sharding-strategy enable-full-sharding-in-hsdp
-    fsdp-manual-registration suggested-communication-unit-size keep-fp8-transpose-cache
-    torch-fsdp2-no-reshard-after-forward cuda-graph-scope cuda-graph-modules
-    cuda-graph-warmup-steps
+    fsdp-manual-registration torch-fsdp2-no-reshard-after-forward cuda-graph-warmup-steps
     gdn-pre-gated-delta-rule-fusion gdn-conv-pad-alignment dsa-indexer-use-sparse-loss
     dsa-indexer-rope-interleaved no-dsa-indexer-rotate-activation no-dsa-indexer-scoring-relu
     dsa-indexer-k-norm-* enable-mla-absorb index-share-for-mtp-iteration no-use-sparse-c8-indexer
     loss-compute-mode
     csa-window-size csa-compress-rotary-base csa-dense-mode fp4-recipe fp4-quantizer-factory
-    num-layers-at-start-in-bf16 num-layers-at-end-in-bf16 max-seqlen-per-dp-cp-rank
+    max-seqlen-per-dp-cp-rank
     export-default-te-spec export-model-type enable-router binary-mask soft-mask slice budget-list
     budget-probs budget-type emb-int-list mamba-int-list mlp-int-list moe-expert-int-list
     hard-sample-th linear-scaler-start linear-scaler-end loss-alpha original-model-sample-prob
@@ -205,8 +208,8 @@ irrelevant:
     rl-* no-rl-* grpo-* langrl-env-config refit-method mhc-* gdp-* moe-paged-stash-* logits-save-*
     logits-load-* gtp-* mtp-standalone mamba-training-ssm-states-dtype
     cpu-offloading-retain-pinned-cpu-buffers kitchen-attention-backend batch-invariant-backend
-    moe-shared-expert-glu-interleave-size moe-mlp-glu-interleave-size megatron-fsdp-version
-    megatron-fsdp-enable-fine-grained-param-gather fsdp-db-use-persist-buf-on-alloc-fail
+    moe-shared-expert-glu-interleave-size moe-mlp-glu-interleave-size
+    megatron-fsdp-enable-fine-grained-param-gather cpu-offloading
     export-kd-teacher-model-config export-kd-teacher-ckpt-format
 
 # Names -> what is left out, or how it is priced instead. Reported when given with no value, or
@@ -214,15 +217,15 @@ irrelevant:
 # the phrase ends by saying which.
 unmodelled:
   # Megatron-LM: sharding and graphs
-  cuda-graph-impl enable-cuda-graph external-cuda-graph: >-
-    the memory pools and static buffers of CUDA graphs (adds memory)
   no-use-layer-wise-param-layout: >-
     whole tensors dealt to ranks; optimizer state is priced as evenly sharded (adds memory)
   optimizer-cuda-graph: the memory pool of the optimizer's CUDA graph (adds memory)
   tensor-parallel-num-weight-shards expert-tensor-parallel-num-weight-shards: >-
     weights sharded beyond tp, over ranks that are priced as data-parallel
-  fsdp-double-buffer megatron-fsdp-max-pool-double-buffer: >-
-    the lasting buffers for two layers' weights and gradients (adds memory)
+  megatron-fsdp-version: this version's buffers; those of version 1 are priced
+  fsdp-db-use-persist-buf-on-alloc-fail: >-
+    the lasting buffers of whatever does not fit the double buffers (adds memory)
+  keep-fp8-transpose-cache: the whole FP8 transposes that stay under Megatron-FSDP (adds memory)
   inprocess-active-world-size: spare ranks; pass the active ones as --devices
   ddp-param-name-patterns-for-fp32-local-accumulation: >-
     the fp32 gradients of these weights (adds memory)
@@ -273,7 +276,6 @@ unmodelled:
     frozen weights; full training is priced (saves memory)
   skip-train: an evaluation-only run; a training step is priced (saves memory)
   # Megatron-LM: precision, offload and scheduling
-  fp4-format fp4-param-gather: fp4 tensors; they are priced unquantized
   no-fp8-wgrad: the 16-bit inputs kept for weight gradients (adds memory)
   fp8-dot-product-attention fp8-multi-head-attention fp8-output-proj: >-
     fp8 in attention or the output layer; they are priced in 16 bits
@@ -283,16 +285,13 @@ unmodelled:
   export-real-quant-cfg: quantized weights; they are priced unquantized
   output-logit-dtype: logits in this type; they are priced in the compute type
   fp16-lm-cross-entropy: a 16-bit loss; it is priced in fp32 (saves memory)
-  cpu-offloading cpu-offloading-num-layers: >-
-    whole-layer offload; those activations are priced on the device (saves memory)
   activation-offload-fraction min-offloaded-tensor-size delta-offload-bytes-across-pp-ranks: >-
     the tensors that this holds back from offloading (adds memory)
   fine-grained-offloading-max-inflight-offloads delay-offload-until-cuda-graph: >-
     the tensors that wait to be offloaded (adds memory)
-  offload-optimizer-states: this offload; optimizer state is priced on the device (saves memory)
+  optimizer-state-offload-chunk-size-mb: >-
+    moments that come back in pieces; all are priced on the device in the update (saves memory)
   moe-paged-stash: the paged buffers for expert activations
-  delay-wgrad-compute overlap-dispatch-backward-with-experts-wgrad: >-
-    tensors held until the delayed weight gradients run (adds memory)
   ep-overlap-early-attn-memory-release: attention activations that are freed early (saves memory)
   standalone-embedding-stage: a stage with only the embedding; layers are spread over all stages
   moe-extended-tp: this expert split; pass --expert-tensor-parallel-size
@@ -350,6 +349,7 @@ unmodelled:
 idle_values:
   activation-offload-fraction: 1
   mlp-chunks-for-training: 1
+  megatron-fsdp-version: 1
   muon-scalar-optimizer: adam
   tensor-parallel-num-weight-shards: 1
   expert-tensor-parallel-num-weight-shards: 1
@@ -404,10 +404,6 @@ demands:
     needs: pp == 1
     refusal: --hybrid-context-parallel takes no pipeline
   - if: cuda-graph-impl enable-cuda-graph external-cuda-graph
-    unless: cuda-graph-impl=full_iteration cuda-graph-scope=full_iteration
-    needs: recomputes_fully == 0
-    refusal: CUDA graphs of single layers take no full recompute
-  - if: cuda-graph-impl enable-cuda-graph external-cuda-graph
     unless: cuda-graph-modules cuda-graph-scope
     needs: &no_dropout_rerun recomputes_attention * attention_dropout == 0
     refusal: &dropout_refusal attention with dropout cannot be recomputed inside a CUDA graph
@@ -417,9 +413,12 @@ demands:
   - if: enable-mhc-connections
     needs: recomputes_fully == 0
     refusal: --enable-mhc-connections takes no full recompute
-  - if: cpu-offloading-num-layers
-    needs: pp + recomputes_fully + recomputes_selectively == 1
-    refusal: --cpu-offloading-num-layers takes neither a pipeline nor recompute
+  - if: delay-wgrad-compute
+    needs: overlap_ep
+    refusal: --delay-wgrad-compute needs --overlap-moe-expert-parallel-comm
+  - if: overlap-dispatch-backward-with-experts-wgrad
+    needs: overlap_ep == 0
+    refusal: --overlap-dispatch-backward-with-experts-wgrad takes no --overlap-moe-expert-parallel-comm
   - if: ckpt-format=torch_dcp
     needs: tp * pp == 1
     refusal: --ckpt-format torch_dcp takes neither tp nor pp

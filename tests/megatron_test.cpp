@@ -52,7 +52,7 @@ TEST_CASE("each flag is priced, listed, refused or warned of", "[megatron]") {
 
 TEST_CASE("the table's priced flags are those that the reader reads", "[megatron]") {
   std::string reader;
-  for (const char* part : {"model", "pipeline", "training", "kernels", "hybrid"}) {
+  for (const char* part : {"model", "pipeline", "training", "tuning", "kernels", "hybrid"}) {
     reader += read_text(source_path(fmt::format("core/readers/megatron/{}.cpp", part)));
   }
   Words in_rules;

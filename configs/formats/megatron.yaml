@@ -84,13 +84,16 @@ sections:
       precision: {if: bf16, then: mixed_bf16, else: {if: fp16, then: mixed_fp16, else: fp32}}
       stream_bytes: {if: fp32_residual_connection, then: 4}
       gradient_bytes: {if: accumulate_allreduce_grads_in_fp32, then: 4, else: {if: [bf16, fp16], then: {if: grad_reduce_in_bf16, then: 2}}}
-      fp8: {if: fp8_format.stated, then: {key: fp8_recipe, default: delayed}}
-      fp8_weights: {if: fp8_format.stated, then: fp8_param_gather}
+      fp8: {if: fp8_format.stated, then: {key: fp8_recipe, default: delayed}, else: {if: fp4_format.stated, then: {word: nvfp4}}}
+      fp8_weights: {if: fp8_format.stated, then: fp8_param_gather, else: {if: fp4_format.stated, then: fp4_param_gather}}
       # A bf16 weight is the upper half of its fp32 master, so only the lower half need be stored.
       master_bytes: {if: reuse_fp32_param * bf16, then: 2}
       shard_replicas: num_distributed_optimizer_instances
       offload_optimizer: &offload [optimizer_cpu_offload, swap_optimizer]
-      offload_fraction: {if: *offload, then: optimizer_offload_fraction}
+      offload_idle_optimizer: &idle [offload_optimizer_states, chunked_optimizer_state_offload]
+      offload_fraction: {if: *offload, then: optimizer_offload_fraction, else: {if: *idle, then: optimizer_state_offload_fraction}}
+      offload_layers: cpu_offloading_num_layers
+      delayed_wgrad: [delay_wgrad_compute, overlap_dispatch_backward_with_experts_wgrad]
       softmax_bytes: {if: [attention_softmax_in_fp32, apply_query_key_layer_scaling], then: 4}
       fused_activation: {if: field.gated_mlp, then: 1 - no_bias_swiglu_fusion.stated, else: 1 - no_bias_gelu_fusion.stated}
       fused_expert_activation: use_fused_weighted_squared_relu
@@ -102,6 +105,6 @@ sections:
     choices:
       moe_dispatcher: {alltoall_seq: alltoall}
       schedule: {dualpipev: dualpipe_v}
-    unmodelled:
-      - {key: first_last_layers_bf16, if: first_last_layers_bf16.stated * fp8_format.stated, note: the layers left in bf16; all are priced in fp8}
-    refused: {bf16 * fp16: --bf16 and --fp16 are both given; keep one}
+    refused:
+      bf16 * fp16: --bf16 and --fp16 are both given; keep one
+      fp4_format.stated * fp8_format.stated: --fp4-format and --fp8-format are both given; keep one

@@ -6,10 +6,12 @@ unmeasured:
   device: {device: Ascend-910B MI300X}
   kind of context parallelism: {cp_algorithm: ring all_gather, if: cp > 1}
   fp32 training: {precision: fp32}
-  FP8 recipe: {fp8: delayed blockwise mxfp8}
+  FP8 recipe: {fp8: delayed blockwise mxfp8 nvfp4}
   optimizer: {optimizer: sgd sgd_no_momentum amsgrad adamw_foreach adamw_8bit adafactor}
-  offloaded state: offload_optimizer + offload_params
-  sharded gradients or weights: {sharding: zero2 zero3 fsdp}
+  offloaded state: offload_optimizer + offload_idle_optimizer + offload_params
+  offloaded layers: offload_layers
+  CUDA graphs: cuda_graphs
+  sharded gradients or weights: {sharding: zero2 zero3 fsdp, megatron_fsdp: none double_buffered}
   schedule: {schedule: gpipe zero_bubble zero_bubble_v dualpipe_v seqpipe seqvpp seqsmartvpp}
   deferred output gradient: deferred_output_grads
   adapters or frozen weights: lora_rank + freeze + quantize
@@ -48,6 +50,9 @@ unpriced:
 
 slots:
   embedding.activations: megatron_embedding
+  embedding.comm.dp: megatron_state_buffers
+  layer.comm.dp: megatron_state_buffers
+  output.comm.dp: megatron_state_buffers
   norm.activations: megatron_norms
   attn.qkv: megatron_qkv
   attn.score: megatron_attention
@@ -58,4 +63,5 @@ slots:
   pipeline.inputs: megatron_inputs
   rank.workspace: megatron_workspaces
   rank.placeholder_grads: megatron_placeholders
+  rank.buckets: megatron_buckets
   rank.optimizer_step: megatron_optimizer_step

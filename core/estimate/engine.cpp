@@ -1,5 +1,6 @@
 #include "estimate/engine.hpp"
 
+#include "estimate/graph_pool.hpp"
 #include "job/quantities.hpp"
 
 namespace memest {
@@ -226,6 +227,7 @@ void Engine::price_stage(int stage) {
   cost.resident = held + between_steps;
   cost.in_update = cost.resident + gradients + update_temp;
   cost.in_passes = cost.standing + highest(*cost.schedule, chunk_bytes(stage), nullptr);
+  cost.graph_pool = graph_pool_of(*this, stage);
   cost.reserved = overhead_.reserved(cost.peak()).likely + cost.graph_pool;
   cost.required =
       Spread::of([&](double bytes) { return bytes + cost.graph_pool + cost.outside_pool; },

@@ -73,8 +73,9 @@ constexpr std::string_view kQkNorms = "none|false head|true full";
 enum class MoeKernel : std::uint8_t { grouped, loop };
 constexpr std::string_view kMoeKernels = "grouped loop";
 
-enum class Dispatcher : std::uint8_t { all_to_all, all_gather, fused };
-constexpr std::string_view kDispatchers = "all_to_all|alltoall all_gather|allgather fused|flex";
+enum class Dispatcher : std::uint8_t { all_to_all, all_gather, fused, hybrid_ep };
+constexpr std::string_view kDispatchers =
+    "all_to_all|alltoall all_gather|allgather fused|flex hybrid_ep|hybridep";
 
 enum class CpAlgorithm : std::uint8_t { ring, all_to_all, all_gather };
 constexpr std::string_view kCpAlgorithms =
@@ -86,6 +87,9 @@ constexpr std::string_view kShardings = "none zero1 zero2 zero3 fsdp";
 constexpr bool shards_weights(Sharding sharding) {
   return sharding == Sharding::zero3 || sharding == Sharding::fsdp;
 }
+
+enum class MegatronFsdp : std::uint8_t { none, queued, double_buffered };
+constexpr std::string_view kMegatronFsdps = "none|false queued|true double_buffered";
 
 enum class InFlightRule : std::uint8_t { simulated, closed_form };
 constexpr std::string_view kInFlightRules = "simulated closed_form";
@@ -104,8 +108,8 @@ constexpr std::string_view kLosses = "unfused compiled in_place chunked|fused|li
 /// Whether the kernel makes further tensors of the logits' size.
 constexpr bool copies_logits(Loss loss) { return loss == Loss::unfused || loss == Loss::compiled; }
 
-enum class Fp8 : std::uint8_t { none, delayed, tensorwise, blockwise, mxfp8 };
-constexpr std::string_view kFp8Recipes = "none|false delayed tensorwise|true blockwise mxfp8";
+enum class Fp8 : std::uint8_t { none, delayed, tensorwise, blockwise, mxfp8, nvfp4 };
+constexpr std::string_view kFp8Recipes = "none|false delayed tensorwise|true blockwise mxfp8 nvfp4";
 
 enum class Allocator : std::uint8_t { caching, expandable };
 constexpr std::string_view kAllocators = "caching expandable";
@@ -153,6 +157,22 @@ enum : Bits {
 }  // namespace offload
 constexpr std::string_view kOffloadOps =
     "attn_norm qkv_linear core_attn attn_proj mlp_norm expert_fc1 moe_act";
+
+/// What CUDA graphs can capture.
+namespace graph {
+enum : Bits {
+  attn = 1U << 0U,
+  mlp = 1U << 1U,
+  moe = 1U << 2U,
+  moe_router = 1U << 3U,
+  moe_preprocess = 1U << 4U,
+  mamba = 1U << 5U,
+  layer = 1U << 6U,
+  full_iteration = 1U << 7U,
+};
+}  // namespace graph
+constexpr std::string_view kGraphed =
+    "attn mlp moe moe_router moe_preprocess mamba layer|full full_iteration";
 
 /// The matrices that can take a LoRA adapter.
 namespace target {

@@ -42,6 +42,8 @@
     "How many of the layers after those are selectively recomputed, in the same forms")            \
   X(recompute_ranges, Value, recompute, ranges(), "",                                              \
     "A list of {first, count, mode, ops} in model order; it beats the counts and recompute_ops")   \
+  X(fp8_layers, Value, training, pattern().since(1), "",                                           \
+    "1 for a layer that follows fp8, 0 for one that stays in 16 bits; repeats. Else all follow")   \
   X(comm_expr, Value, formulas, text(), "",                                                        \
     "How a layer's communication buffers combine; by default max(dp, tp, cp) + ep")                \
   X(census, Value, formulas, census(), "",                                                         \
@@ -189,6 +191,10 @@
     "FSDP2: an untied embedding and the output layer are two units, not one root")                 \
   X(sync_each_batch, bool, parallel, flag(true).since(1), "",                                      \
     "FSDP reduces the gradients of each micro-batch; else they add up whole until the last")       \
+  X(megatron_fsdp, MegatronFsdp, parallel, choice(kMegatronFsdps).since(1), "",                    \
+    "Megatron-FSDP does the sharding, with buffers that come and go or with two lasting ones")     \
+  X(optimizer_spans_replicas, bool, parallel, flag(false).since(1), "",                            \
+    "The optimizer's state is shared out over the shard_replicas too")                             \
   X(replicate_vocab, bool, parallel, flag(false), "vocab_emb_dp",                                  \
     "The embedding and the output layer are whole on every tensor-parallel rank")                  \
                                                                                                    \
@@ -253,13 +259,18 @@
   X(paged_optimizer, bool, training, flag(false).since(1), "",                                     \
     "The optimizer's state is in paged memory, and moves to the host when room is short")          \
   X(offload_optimizer, bool, training, flag(false), "swap_os", "Optimizer state is on the host")   \
+  X(offload_idle_optimizer, bool, training, flag(false).since(1), "",                              \
+    "It is on the host during the passes, and on the device for the update")                       \
   X(offload_fraction, double, training, real(0, 1).or_else(1), "",                                 \
-    "The part of the optimizer's state that offload_optimizer moves")                              \
+    "The part of the optimizer's state that either offload moves")                                 \
   X(offload_params, bool, training, flag(false), "", "Weights and gradients are on the host")      \
   X(offload_activations, bool, training, flag(false), "",                                          \
     "What layers keep for backward waits on the host")                                             \
+  X(offload_layers, Count, training, count(0, kMostLayers).or_else(0).since(1), "",                \
+    "The same for this many of the first layers only")                                             \
   X(offload_ops, Bits, training, set_of(kOffloadOps), "", "The same for these parts only")         \
-  X(fp8, Fp8, training, choice(kFp8Recipes), "", "The layers' matmuls run in FP8, by this recipe") \
+  X(fp8, Fp8, training, choice(kFp8Recipes), "",                                                   \
+    "The layers' matmuls run in FP8, by this recipe; nvfp4 has four bits")                         \
   X(fp8_weights, bool, training, flag(false), "", "Their weights are stored in FP8 only")          \
                                                                                                    \
   X(objective, Objective, objective, choice(kObjectives).since(1).fixed(), "",                     \
@@ -287,6 +298,10 @@
   X(transformer_engine, bool, kernels, flag(true), "", "Layers are Transformer Engine's")          \
   X(fused_wgrad, bool, kernels, flag(true), "",                                                    \
     "Weight gradients are added straight into their buffer")                                       \
+  X(delayed_wgrad, bool, kernels, flag(false).since(1), "",                                        \
+    "The experts' weight gradients follow their input gradients; with overlap_ep, all layers' do") \
+  X(cuda_graphs, Bits, kernels, set_of(kGraphed).since(1), "",                                     \
+    "What is captured in CUDA graphs: parts of a layer, each whole layer, or all passes")          \
   X(fused_activation, bool, kernels, flag(true), "", "A gated activation is one kernel")           \
   X(fused_expert_activation, bool, kernels, flag(false), "",                                       \
     "An ungated expert's activation and routing weight are one kernel")                            \
@@ -302,7 +317,7 @@
   X(overlap_tp, bool, kernels, flag(false), "", "Tensor-parallel collectives overlap the matmuls") \
   X(blas_workspace, double, kernels, size(), "", "One cuBLAS workspace; else the device's")        \
   X(zero_reduce_bucket, Count, zero, count(1, kLargestSize).or_else(5e8).assumed(), "",            \
-    "DeepSpeed: gradient elements reduced at once")                                                \
+    "DeepSpeed: gradient elements reduced at once. If stated, Megatron-FSDP's queue of them")      \
   X(zero_overlap, bool, zero, flag(), "", "Reduction overlaps backward; else only in stage 3")     \
   X(zero_contiguous, bool, zero, flag(true), "",                                                   \
     "Gradients are copied into a contiguous bucket. Without it, no sharding is stage 0, not DDP")  \

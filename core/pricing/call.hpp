@@ -79,7 +79,8 @@ class Call : public FieldReader {
                                    joins,
                                    frame_.dropped || offloaded,
                                    offloaded,
-                                   frame_.comes_last};
+                                   frame_.comes_last,
+                                   frame_.graphed};
   }
   /// Kept for backward, unless this layer recomputes one of `unless`.
   void saved(const char* name, double bytes, Bits unless = 0) {
@@ -113,6 +114,11 @@ class Call : public FieldReader {
   template <class Body>
   void last_if(bool condition, Body body) {
     with(frame_.comes_last, condition, body);
+  }
+  /// What `body` emits is allocated inside a CUDA graph.
+  template <class Body>
+  void graphed_if(bool condition, Body body) {
+    with(frame_.graphed, frame_.graphed || condition, body);
   }
   template <class Body>
   void scaled(double factor, Body body) {
@@ -183,6 +189,7 @@ class Call : public FieldReader {
     bool dropped = false;
     bool offloaded = false;
     bool comes_last = false;
+    bool graphed = false;
     // Of a formula from outside the core.
     bool read_micro_factor = false;
     bool emitted_saved = false;

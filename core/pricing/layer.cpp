@@ -75,10 +75,15 @@ void lent_keys(Call& c) {
   });
 }
 
+bool is_offloaded_whole(Call& c) {
+  return c.offload_activations() ||
+         (c.offload_layers() > 0 && c.key().in_decoder && c.at(Where::layer) < c.offload_layers());
+}
+
 template <class Parts>
 void priced_as_layer(Call& c, Parts parts) {
   lent_keys(c);
-  c.offloaded_if(c.offload_activations(), [&] {
+  c.offloaded_if(is_offloaded_whole(c), [&] {
     if (c.recomputes(op::all_but_matmuls)) matmul_outputs(c);
     input_is_checkpoint(c) ? fully_recomputed(c, parts) : parts();
   });

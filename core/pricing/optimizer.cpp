@@ -89,11 +89,15 @@ std::span<const OptimizerTensor> step_on_device(Call& c) {
 
 void optimizer_state(Call& c) {
   const auto [dense, experts] = trained_elements(c, true);
-  const double updated = dense + experts;
+  const double updated =
+      std::ceil((dense + experts) / (c.optimizer_spans_replicas() ? c.shard_replicas() : 1));
   const double moved = c.offload_optimizer() ? c.offload_fraction() : 0;
+  const double idle =
+      !c.offload_optimizer() && c.offload_idle_optimizer() ? c.offload_fraction() : 0;
   const auto state = [&](const char* name, double bytes) {
-    c.emit(name, Life::held, bytes * (1 - moved));
-    c.emit(name, Life::on_host, bytes * moved);
+    c.emit(name, Life::held, bytes * (1 - moved - idle));
+    c.emit(name, Life::between_steps, bytes * idle);
+    c.emit(name, Life::on_host, bytes * (moved + idle));
   };
   state("master weights", updated * c.master_bytes());
   const Optimizer& optimizer = optimizer_of(c);

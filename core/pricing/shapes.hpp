@@ -32,8 +32,21 @@ inline bool is_quantized(Call& c, bool is_routed) {
   return c.quantize() != Quantization::none && (!is_routed || c.quantize_experts());
 }
 
-/// Bytes per element of an FP8 tensor, with its share of the scales.
+/// The recipe of the block being priced. MTP layers always follow the job's.
+inline Fp8 fp8_of_block(Call& c) {
+  const Fp8 recipe = c.fp8();
+  if (recipe == Fp8::none || !c.job().is_set(Field::fp8_layers) || c.key().role != Role::layer ||
+      c.key().mtp) {
+    return recipe;
+  }
+  c.read(Field::fp8_layers);
+  const Value::List& marks = c.job().fp8_layers().list();
+  return marks[c.at(Where::layer) % marks.size()].number() != 0 ? recipe : Fp8::none;
+}
+
+/// Bytes per element of an FP8 or FP4 tensor, with its share of the scales.
 inline double fp8_bytes(Call& c) {
+  if (c.fp8() == Fp8::nvfp4) return 0.5 + 1.0 / 16;
   if (c.fp8() == Fp8::blockwise) return 1 + kFp32 / 128;
   return c.fp8() == Fp8::mxfp8 ? 1 + 1.0 / 32 : 1;
 }

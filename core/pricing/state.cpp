@@ -20,7 +20,7 @@ Elements elements(Call& c, double ParameterGroup::*which, bool sharded) {
 double fp8_weight_bytes(Call& c) {
   const bool per_tensor = c.fp8() == Fp8::delayed || c.fp8() == Fp8::tensorwise;
   if (per_tensor) return c.device().fp8_needs_transpose ? 2 : 1;
-  return c.fp8() == Fp8::mxfp8 ? 2 * fp8_bytes(c) : 2;
+  return c.fp8() == Fp8::blockwise ? 2 : 2 * fp8_bytes(c);
 }
 
 /// Elements on one device of the parameters that `chosen` picks, sharded or not.
@@ -82,9 +82,12 @@ void weights(Call& c) {
     const Elements quantized = quantized_weights(c, sharded, life);
     dense = std::max(0.0, dense - quantized.dense);
     experts = std::max(0.0, experts - quantized.experts);
-  } else if (c.fp8() != Fp8::none) {
-    const double matrices = elements_if(c, sharded, is_matrix);
-    c.emit("weights in FP8", life, matrices * fp8_weight_bytes(c));
+  } else if (fp8_of_block(c) != Fp8::none) {
+    // Under Megatron-FSDP, each layer caches the copy that it makes of its gathered weights.
+    const bool is_whole = !c.fp8_weights() && c.megatron_fsdp() != MegatronFsdp::none;
+    const double matrices = elements_if(c, sharded && !is_whole, is_matrix);
+    c.emit(c.fp8() == Fp8::nvfp4 ? "weights in FP4" : "weights in FP8", life,
+           matrices * fp8_weight_bytes(c));
     if (c.fp8_weights())
       return c.emit("weights", life, std::max(0.0, dense + experts - matrices) * c.weight_bytes());
   }

@@ -96,6 +96,7 @@ struct Term {
   bool dropped = false;     ///< Not kept on the device: it is rebuilt or fetched for backward.
   bool offloaded = false;   ///< It waits on the host.
   bool comes_last = false;  ///< Appears after the layer's backward; a gradient, after all of it.
+  bool graphed = false;     ///< It lies in the private pool of CUDA graphs.
 };
 
 /// Forward FLOPs; in `schedule.micro_factor`, micro-batches.

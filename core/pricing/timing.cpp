@@ -72,7 +72,8 @@ class BlockTimer {
  private:
   double matmul_speed() const {
     const bool is_fp8 = job_.fp8() != Fp8::none && block_.key.role == Role::layer;
-    return speeds_.flops * speeds_.matmul_efficiency * (is_fp8 ? speeds_.fp8_speedup : 1);
+    const double speedup = speeds_.fp8_speedup * (job_.fp8() == Fp8::nvfp4 ? 2 : 1);
+    return speeds_.flops * speeds_.matmul_efficiency * (is_fp8 ? speedup : 1);
   }
 
   double kernel_speed() const { return speeds_.flops * speeds_.attention_efficiency; }

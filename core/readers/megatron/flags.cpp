@@ -21,8 +21,14 @@ constexpr std::string_view kSwitches =
     "multi-head-latent-attention router-gating-in-fp32 shared-expert-gate fix-router "
     "deterministic-mode fp8-param-gather fine-grained-activation-offloading "
     "dataloader-inter-document-masking is-hybrid-model attention-output-gate head-wise-attn-gate "
+    "fsdp-double-buffer megatron-fsdp-max-pool-double-buffer enable-full-sharding-in-hsdp "
+    "fp4-param-gather delay-wgrad-compute overlap-dispatch-backward-with-experts-wgrad "
+    "offload-optimizer-states chunked-optimizer-state-offload enable-cuda-graph "
+    "external-cuda-graph "
     "enable-dsa-indexer first-last-layers-bf16";
-constexpr std::string_view kLists = "recompute-modules offload-modules cp-comm-type spec";
+constexpr std::string_view kLists =
+    "cuda-graph-modules cuda-graph-scope "
+    "recompute-modules offload-modules cp-comm-type spec";
 
 /// Nothing else in the input depends on these, so an option can stand in for an unknown value.
 constexpr std::array<std::pair<std::string_view, Field>, 7> kFlagsThatOptionsReplace = {{

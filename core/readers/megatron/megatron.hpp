@@ -25,6 +25,7 @@ void read_megatron_model(const Section& flags, const Value& given, Spec& spec);
 void read_megatron_layers(const Section& flags, const Launch& launch, Spec& spec);
 void read_megatron_pipeline(const Section& flags, Spec& spec);
 void read_megatron_training(const Section& flags, Spec& spec);
+void read_megatron_tuning(const Section& flags, Spec& spec);
 void read_megatron_kernels(const Section& flags, const Value& given, const Launch& launch,
                            Spec& spec);
 void read_megatron_demands(const Value& given, Spec& spec);

@@ -11,6 +11,10 @@ void read_precision_aware_widths(const Section& flags, Spec& spec) {
   flags.set(Field::moment_bytes,
             (flags["exp-avg-dtype"].dtype_bytes(4) + flags["exp-avg-sq-dtype"].dtype_bytes(4)) / 2,
             aware);
+  const Entry half =
+      flags[flags["exp-avg-dtype"].text() == "fp16" ? "exp-avg-dtype" : "exp-avg-sq-dtype"];
+  if (half.text() == "fp16" && spec.job().moment_bytes() == 2)
+    flags.unmodelled(half, fmt::format("the update's fp32 copies of fp16 moments {}", kAdds));
   if (const Entry type = flags["main-grads-dtype"]; type.dtype_bytes(4) == 2)
     flags.set(Field::gradient_bytes, 2, type);
 
@@ -18,7 +22,8 @@ void read_precision_aware_widths(const Section& flags, Spec& spec) {
   const double main = flags["main-params-dtype"].dtype_bytes(4);
   const bool has_other_recipe = flags["fp8-recipe"].text("delayed") != "delayed";
   const auto updates_in_fp32 = [=](const Job& job) {
-    const bool is_other = job.fp8() == Fp8::none ? has_other_recipe : job.fp8() != Fp8::delayed;
+    const bool is_fp8 = job.fp8() != Fp8::none && job.fp8() != Fp8::nvfp4;
+    const bool is_other = is_fp8 ? job.fp8() != Fp8::delayed : has_other_recipe;
     return job.offload_optimizer() || (main == 4 && is_other);
   };
   const auto master = [=](const Job& job) -> Value {
@@ -33,18 +38,6 @@ void read_precision_aware_widths(const Section& flags, Spec& spec) {
   spec.follow(Field::gradient_copy_bytes, copy, aware.place());
 }
 
-/// Megatron-FSDP has flags of its own for these types.
-void read_fsdp_widths(const Section& flags, Spec& spec) {
-  if (!flags["use-megatron-fsdp"] || !flags.find({"bf16", "fp16"})) return;
-  if (const Entry type = flags["megatron-fsdp-main-grads-dtype"]; type.text("auto") != "auto")
-    flags.set(Field::gradient_bytes, type.dtype_bytes(4), type);
-  if (const Entry type = flags["megatron-fsdp-main-params-dtype"]) {
-    const double bytes = type.text() == "auto" ? 2 : type.dtype_bytes(4);
-    spec.follow(
-        Field::master_bytes, [=](const Job& /*job*/) { return bytes; }, type.place());
-  }
-}
-
 void read_update(const Section& flags, const Spec& spec) {
   const Entry name = flags["optimizer"];
   const std::string optimizer = name.text() == "dist_muon" ? "muon" : name.text("adam");
@@ -54,10 +47,12 @@ void read_update(const Section& flags, const Spec& spec) {
   const Entry distributed = flags["use-distributed-optimizer"];
   flags.set(Field::sharding, distributed || name.text() == "dist_muon" ? "zero1" : "none",
             distributed);
-  if (const Entry fsdp = flags.find({"use-megatron-fsdp", "use-custom-fsdp", "use-torch-fsdp2"})) {
+  if (const Entry fsdp = flags["use-torch-fsdp2"]) {
     flags.unmodelled(
         fsdp,
         fmt::format("this FSDP's own buffers; its state is priced as evenly sharded {}", kAdds));
+  }
+  if (flags.find({"use-megatron-fsdp", "use-custom-fsdp", "use-torch-fsdp2"})) {
     const Entry strategy = flags["data-parallel-sharding-strategy"];
     const std::map<std::string, const char*> shardings = {{"optim_grads_params", "zero3"},
                                                           {"optim_grads", "zero2"},
@@ -107,13 +102,13 @@ void read_checkpoints(const Section& flags, const Job& job) {
 
 void read_megatron_training(const Section& flags, Spec& spec) {
   read_precision_aware_widths(flags, spec);
-  read_fsdp_widths(flags, spec);
   read_update(flags, spec);
   read_checkpoints(flags, spec.job());
   if (const Entry modules = flags["offload-modules"];
       modules && flags["fine-grained-activation-offloading"]) {
     flags.set(Field::offload_ops, known_names(flags, modules, kOffloadOps), modules);
   }
+  read_megatron_tuning(flags, spec);
 }
 
 }  // namespace memest

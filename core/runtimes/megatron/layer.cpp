@@ -9,19 +9,40 @@ namespace {
 using megatron::kept_input;
 using megatron::offloadable;
 
-void megatron_norms(Call& c) {
+template <class Body>
+void graphable(Call& c, Bits parts, Body body) {
+  c.graphed_if(megatron::is_graphed(c, parts), body);
+}
+
+void stream_norm(Call& c, const LayerNorm& norm) {
   const double input = c.stream_tokens() * c.hidden() * std::max(c.norm_bytes(), c.stream_bytes());
+  const bool serves_mlp = norm.serves != nullptr && (norm.serves->slots == Part::Slots::mlp ||
+                                                     norm.serves->slots == Part::Slots::experts);
+  const Bits part = serves_mlp ? offload::mlp_norm : offload::attn_norm;
+  offloadable(c, megatron::norm_stands_alone(c, norm.serves) ? part : 0, [&] {
+    if (!norm.reads_layer_input) c.saved("norm input", input, op::norm_input);
+    if (norm.reads_layer_input && !input_is_checkpoint(c)) c.saved("norm input", input);
+  });
+  c.saved("norm statistics", c.stream_tokens() * kFp32 * (subtracts_mean(norm.type) ? 2 : 1),
+          op::norm_input);
+  c.backward({{"gradients of the norm's output and input", 2 * normed(c)}});
+}
+
+/// A graph's outputs stay in its pool until its backward. The next layer's graph reads a copy.
+void output_of_graph(Call& c) {
+  if (c.kind().parts.empty() ||
+      !megatron::is_graphed(c, megatron::graph_of(c, c.kind().parts.back().part))) {
+    return;
+  }
+  c.graphed_if(true, [&] { c.saved("output of the layer's graph", between_layers(c)); });
+}
+
+void megatron_norms(Call& c) {
+  output_of_graph(c);
   for_each_norm(c, [&](const LayerNorm& norm) {
-    const bool serves_mlp = norm.serves != nullptr && (norm.serves->slots == Part::Slots::mlp ||
-                                                       norm.serves->slots == Part::Slots::experts);
-    const Bits part = serves_mlp ? offload::mlp_norm : offload::attn_norm;
-    offloadable(c, megatron::norm_stands_alone(c, norm.serves) ? part : 0, [&] {
-      if (!norm.reads_layer_input) c.saved("norm input", input, op::norm_input);
-      if (norm.reads_layer_input && !input_is_checkpoint(c)) c.saved("norm input", input);
-    });
-    c.saved("norm statistics", c.stream_tokens() * kFp32 * (subtracts_mean(norm.type) ? 2 : 1),
-            op::norm_input);
-    c.backward({{"gradients of the norm's output and input", 2 * normed(c)}});
+    const Bits served = megatron::graph_of(c, norm.serves);
+    graphable(c, served == graph::moe ? served | graph::moe_router : served,
+              [&] { stream_norm(c, norm); });
   });
 }
 
@@ -33,7 +54,7 @@ void latents(Call& c, const Heads& heads, bool are_normed) {
 }
 
 /// The projections are one kernel, and the norms of queries and keys read views of its output.
-void megatron_qkv(Call& c) {
+void joint_projection(Call& c) {
   const DescribedPart& part = c.part(Part::Slots::attention);
   const Operations steps = part.stretch(Stretch::qkv);
   const Heads& heads = core_of(part).heads;
@@ -66,19 +87,28 @@ void megatron_qkv(Call& c) {
   for (const Operation& step : steps) c.own_tensors(step);
 }
 
+void megatron_qkv(Call& c) {
+  graphable(c, graph::attn, [&] { joint_projection(c); });
+}
+
 void megatron_attention(Call& c) {
-  megatron::keep(c, c.part(Part::Slots::attention).stretch(Stretch::core));
+  graphable(c, graph::attn,
+            [&] { megatron::keep(c, c.part(Part::Slots::attention).stretch(Stretch::core)); });
 }
 
 void megatron_projection(Call& c) {
-  c.scaled(attention_scale(c),
-           [&] { megatron::keep(c, c.part(Part::Slots::attention).stretch(Stretch::projection)); });
-  hidden_dropout_mask(c);
+  const Operations projection = c.part(Part::Slots::attention).stretch(Stretch::projection);
+  graphable(c, graph::attn, [&] {
+    c.scaled(attention_scale(c), [&] { megatron::keep(c, projection); });
+    hidden_dropout_mask(c);
+  });
 }
 
 void megatron_mlp(Call& c) {
-  megatron::keep(c, c.part(Part::Slots::mlp).operations);
-  hidden_dropout_mask(c);
+  graphable(c, graph::mlp, [&] {
+    megatron::keep(c, c.part(Part::Slots::mlp).operations);
+    hidden_dropout_mask(c);
+  });
 }
 
 void router(Call& c, const Operation& route) {
@@ -99,8 +129,18 @@ void unsorting(Call& c) {
           rows * routed_width(c) * c.compute_bytes());
 }
 
-void megatron_moe(Call& c) {
-  const DescribedPart& part = c.part(Part::Slots::experts);
+/// A graph that ends at the router hands these on, and they stay in its pool until its backward.
+void outputs_of_router_graph(Call& c, bool has_shared) {
+  if (megatron::is_graphed(c, graph::moe) || !megatron::is_graphed(c, graph::moe_router)) return;
+  c.saved("shared expert output, in its graph", has_shared ? normed(c) : 0);
+  if (megatron::is_graphed(c, graph::moe_preprocess) &&
+      c.moe_dispatcher() == Dispatcher::all_to_all) {
+    c.saved("sorted rows, in their graph",
+            c.stream_tokens() * c.top_k() * routed_width(c) * c.compute_bytes());
+  }
+}
+
+void before_dispatch(Call& c, const DescribedPart& part) {
   const Operations shared = part.stretch(Stretch::shared);
   c.saved("router input", normed(c), op::norm_output);
   c.dropped_if(c.recomputes(op::moe), [&] {
@@ -108,12 +148,24 @@ void megatron_moe(Call& c) {
     if (!shared.empty() && c.shared_expert_gate())
       c.saved("shared expert output, before its gate", normed(c), op::shared_experts);
     router(c, *part.find(Operation::Type::route));
+    outputs_of_router_graph(c, !shared.empty());
+  });
+}
+
+void from_dispatch(Call& c, const DescribedPart& part) {
+  c.dropped_if(c.recomputes(op::moe), [&] {
     megatron::keep(c, part.stretch(Stretch::routed));
     unsorting(c);
     for (const Operation& matrix : part.stretch(Stretch::from_latent))
       c.saved(matrix.input_name, c.stream_tokens() * matrix.inputs * c.compute_bytes());
   });
   hidden_dropout_mask(c);
+}
+
+void megatron_moe(Call& c) {
+  const DescribedPart& part = c.part(Part::Slots::experts);
+  graphable(c, graph::moe | graph::moe_router, [&] { before_dispatch(c, part); });
+  graphable(c, graph::moe, [&] { from_dispatch(c, part); });
 }
 
 }  // namespace

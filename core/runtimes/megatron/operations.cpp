@@ -24,27 +24,66 @@ void part_input(Call& c, const Operation& matrix) {
   });
 }
 
-/// The matrices that read a part's input run as one.
-void first_matrix(Call& c, const Operation& matrix) {
+/// Bytes of the operands that a matrix holds for its delayed weight gradient.
+double delayed_operands(Call& c, const Operation& matrix, bool with_input) {
+  if (!c.delayed_wgrad() || !(matrix.is_routed() || c.overlap_ep()) || !trains_all_weights(c))
+    return 0;
   const Shape shape = shape_of(c, matrix);
+  return kept_input(
+      c, shape.rows * (shape.outputs + (with_input ? shape.inputs : 0)) * c.compute_bytes());
+}
+
+constexpr const char* kDelayedOperands = "operands of delayed weight gradients";
+
+/// The weight gradients of an MLP or of the experts follow their own backward. The rest wait for
+/// the layer's.
+bool waits_for_layer(Call& c, const Operation& matrix) {
+  return !matrix.is_routed() &&
+         (c.priced_part() == nullptr || c.priced_part()->part->slots != Part::Slots::mlp);
+}
+
+void hold_for_layer(Call& c, const Operation& matrix, bool with_input) {
+  const double bytes = delayed_operands(c, matrix, with_input);
+  if (bytes > 0 && waits_for_layer(c, matrix))
+    c.emit(kDelayedOperands, Life::until_block_end, bytes);
+}
+
+/// What the matrices among these later operations hold while backward goes through the earlier.
+Temp held_by(Call& c, Operations later) {
+  Temp held{kDelayedOperands, 0};
+  if (!c.delayed_wgrad()) return held;
+  for (const Operation& matrix : later) {
+    if (matrix.type == Operation::Type::linear && !waits_for_layer(c, matrix))
+      held.bytes += delayed_operands(c, matrix, true);
+  }
+  return held;
+}
+
+/// The matrices that read a part's input run as one.
+void first_matrix(Call& c, const Operation& matrix, Temp beside) {
+  const Shape shape = shape_of(c, matrix);
+  hold_for_layer(c, matrix, false);
   c.backward(
       {{"gradient of the first matrix's output", shape.rows * shape.outputs * c.compute_bytes()},
        {"gradient of the first matrix's input", shape.rows * shape.inputs * c.compute_bytes()},
-       weight_gradient(c, made_at_once(c, shape))});
+       weight_gradient(c, made_at_once(c, shape)),
+       beside});
 }
 
 void later_matrix(Call& c, const Operation& matrix) {
   const Shape shape = shape_of(c, matrix);
   const double input = shape.rows * shape.inputs * c.compute_bytes();
   // The attention kernel keeps the same tensor, but under delayed scaling one of its own.
-  const bool is_shared = matrix.source == Operation::Source::attention && c.fp8() != Fp8::delayed;
+  const bool is_shared =
+      matrix.source == Operation::Source::attention && fp8_of_block(c) != Fp8::delayed;
+  hold_for_layer(c, matrix, !is_shared);
   if (!matrix.input_is_kept)
     c.saved(matrix.input_name, is_shared ? input : kept_input(c, input), matrix.rebuilt_by);
   c.forward({{"a matrix's output", shape.rows * shape.outputs * c.compute_bytes()}});
   c.backward({{"gradient of a matrix's input", input}, weight_gradient(c, made_at_once(c, shape))});
 }
 
-void activation(Call& c, const Operation& operation) {
+void activation(Call& c, const Operation& operation, Temp beside) {
   const Shape shape = shape_of(c, operation);
   const double input = shape.rows * shape.inputs * c.compute_bytes();
   const double output = shape.rows * shape.outputs * c.compute_bytes();
@@ -55,7 +94,7 @@ void activation(Call& c, const Operation& operation) {
   const double steps = (operation.is_gated() ? 1 : 0) + (operation.is_routed() ? 1 : 0);
   offloadable(c, operation.offloaded_by, [&] { c.saved(operation.input_name, input); });
   c.saved("steps of an unfused activation", is_fused ? 0 : steps * output, operation.rebuilt_by);
-  c.backward({{"gradients of the activation's output and input", output + input}});
+  c.backward({{"gradients of the activation's output and input", output + input}, beside});
 }
 
 void inner_norm(Call& c, const Operation& norm) {
@@ -98,7 +137,8 @@ bool transposes_output(Call& c) {
 void fused_attention(Call& c, const AttentionSizes& size) {
   c.saved("attention log-sum-exp", size.rows * kFp32, op::core_attn);
   // The projection reads a copy when the output must be exchanged, quantised or transposed.
-  const bool keeps_own_output = c.cp() > 1 || c.fp8() == Fp8::delayed || transposes_output(c);
+  const bool keeps_own_output =
+      c.cp() > 1 || fp8_of_block(c) == Fp8::delayed || transposes_output(c);
   if (keeps_own_output) c.saved("the attention kernel's own output", size.output, op::core_attn);
   if (c.cp() > 1 && c.cp_algorithm() == CpAlgorithm::ring) {
     c.forward({{"partial outputs of the ring", c.cp() * size.output},
@@ -149,9 +189,9 @@ void attention(Call& c, const Operation& core) {
   eager ? score_matrices(c, size) : fused_attention(c, size);
 }
 
-void keep_one(Call& c, const Operation& operation) {
+void keep_one(Call& c, const Operation& operation, Temp beside) {
   // Of an activation, only the input can wait on the host.
-  if (operation.type == Operation::Type::activation) activation(c, operation);
+  if (operation.type == Operation::Type::activation) activation(c, operation, beside);
   offloadable(c, operation.offloaded_by, [&] {
     if (operation.type == Operation::Type::linear && !operation.reads_part_input())
       later_matrix(c, operation);
@@ -165,14 +205,15 @@ void keep_one(Call& c, const Operation& operation) {
 void keep_all(Call& c, Operations operations, bool input_is_kept) {
   while (!operations.empty()) {
     const std::size_t parallel = parallel_matrices(operations);
+    const std::size_t count = std::max<std::size_t>(parallel, 1);
+    const Temp beside = held_by(c, operations.subspan(count));
     if (parallel > 0) {
       if (!std::exchange(input_is_kept, true) && !operations.front().input_is_kept)
         part_input(c, operations.front());
-      first_matrix(c, as_one_matrix(operations.first(parallel)));
+      first_matrix(c, as_one_matrix(operations.first(parallel)), beside);
     }
-    const std::size_t count = std::max<std::size_t>(parallel, 1);
     for (const Operation& operation : operations.first(count))
-      c.dropped_if(c.recomputes(operation.rerun_by), [&] { keep_one(c, operation); });
+      c.dropped_if(c.recomputes(operation.rerun_by), [&] { keep_one(c, operation, beside); });
     operations = operations.subspan(count);
   }
 }
@@ -184,4 +225,8 @@ void keep_but_input(Call& c, Operations operations) { keep_all(c, operations, tr
 
 }  // namespace memest::megatron
 
-void memest::Megatron::keep(Call& c, Operations operations) const { megatron::keep(c, operations); }
+void memest::Megatron::keep(Call& c, Operations operations) const {
+  const Part* part = c.priced_part() != nullptr ? c.priced_part()->part : nullptr;
+  c.graphed_if(megatron::is_graphed(c, megatron::graph_of(c, part)),
+               [&] { megatron::keep(c, operations); });
+}

@@ -17,7 +17,7 @@ void offloadable(Call& c, Bits parts, Body body) {
 
 /// What a matmul keeps of an input of these bytes: under FP8, its quantised copy.
 inline double kept_input(Call& c, double bytes) {
-  return c.fp8() == Fp8::none ? bytes : bytes / c.compute_bytes() * fp8_bytes(c);
+  return fp8_of_block(c) == Fp8::none ? bytes : bytes / c.compute_bytes() * fp8_bytes(c);
 }
 
 /// A matrix's gradient, where no fused kernel adds it straight into the buffer.
@@ -30,5 +30,25 @@ inline Temp weight_gradient(Call& c, double elements) {
 inline bool norm_stands_alone(Call& c, const Part* before) {
   return !c.transformer_engine() || before == nullptr || before->has_several_readers;
 }
+
+// CUDA graphs.
+
+/// Whether any of these parts of the layer being priced is captured.
+bool is_graphed(Call& c, Bits parts);
+/// The name under which this whole part of the layer is captured.
+Bits graph_of(Call& c, const Part* part);
+/// In a `rank` slot: the tensors that graphs read their inputs from.
+void static_inputs(Call& c);
+
+// Megatron-FSDP.
+
+/// A block's `comm.dp` slot, and `rank.buckets`.
+void fsdp_block_buffers(Call& c);
+void fsdp_double_buffers(Call& c);
+/// Bytes of the bucket in which a vocabulary matrix's whole gradient is reduced; 0 without one.
+double fsdp_table_gradient(Call& c);
+
+/// In a `rank` slot: what communication libraries allocate for themselves.
+void outside_buffers(Call& c);
 
 }  // namespace memest::megatron

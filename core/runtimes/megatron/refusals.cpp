@@ -71,6 +71,42 @@ const char* refused_sharding(const Job& job) {
   return nullptr;
 }
 
+const char* refused_fsdp(const Job& job) {
+  if (job.megatron_fsdp() == MegatronFsdp::none) return nullptr;
+  if (job.text(Field::optimizer) == "muon") return "Megatron-FSDP does not take Muon";
+  if (job.optimizer_spans_replicas() && job.shard_replicas() > 1 && !shards_weights(job.sharding()))
+    return "sharing the optimizer's state over FSDP's replicas needs sharded weights";
+  return nullptr;
+}
+
+const char* refused_graphs(const Job& job) {
+  const Bits graphs = job.cuda_graphs();
+  const auto has = [&](Bits parts) { return (graphs & parts) != 0; };
+  if (graphs == 0 || graphs == graph::full_iteration) return nullptr;
+  if (has(graph::full_iteration)) return "a CUDA graph of all passes takes no graphs of layers";
+  if (recomputes_any(job, Recompute::full))
+    return "CUDA graphs of single layers take no full recompute";
+  if (job.offload_layers() > 0) return "CUDA graphs of single layers take no offloaded layers";
+  if (has(graph::moe | graph::moe_router) && !job.has_experts())
+    return "CUDA graphs of experts or their router need experts";
+  if (has(graph::moe) && (job.dropless() || has(graph::moe_router)))
+    return "a CUDA graph of the experts needs padding to capacity, and none of the router alone";
+  if (has(graph::moe_preprocess) && !has(graph::moe_router))
+    return "a CUDA graph of moe_preprocess needs one of moe_router";
+  return nullptr;
+}
+
+const char* refused_offload(const Job& job) {
+  if (job.offload_layers() == 0) return nullptr;
+  if (job.pp() > 1 || recomputes_any(job, Recompute::full) ||
+      recomputes_any(job, Recompute::selective)) {
+    return "--cpu-offloading-num-layers takes neither a pipeline nor recompute";
+  }
+  if (job.offload_layers() >= job.layers())
+    return "--cpu-offloading-num-layers must leave the last layer on the device";
+  return job.offload_ops() != 0 ? "whole layers and their parts cannot both be offloaded" : nullptr;
+}
+
 }  // namespace
 
 bool recomputes_any(const Job& job, Recompute mode) {
@@ -87,8 +123,8 @@ bool can_interleave(const Job& job, Count micro_batches) {
 
 const char* Megatron::refusal(const Job& job) const {
   if (const char* common = Runtime::refusal(job)) return common;
-  for (const auto rule :
-       {refused_tensor_split, refused_context_split, refused_pipeline, refused_sharding}) {
+  for (const auto rule : {refused_tensor_split, refused_context_split, refused_pipeline,
+                          refused_sharding, refused_fsdp, refused_graphs, refused_offload}) {
     if (const char* refusal = rule(job)) return refusal;
   }
   return nullptr;

@@ -1,9 +1,11 @@
 // The rest of a Megatron stage: embedding, loss, pipeline tensors, workspaces.
 
+#include "pricing/builtins.hpp"
 #include "pricing/optimizer.hpp"
 #include "pricing/shapes.hpp"
 #include "pricing/state.hpp"
 #include "runtimes/megatron/megatron.hpp"
+#include "runtimes/megatron/operations.hpp"
 
 namespace memest {
 namespace {
@@ -29,7 +31,8 @@ void cross_entropy(Call& c) {
   c.backward({{"gradient of the logits", count * c.compute_bytes()},
               {"gradient of the output layer's input", gathered(c)},
               {"its part on this rank", c.sp() > 1 ? normed(c) : 0},
-              {"gradient of the output matrix", c.fused_wgrad() ? 0 : vocabulary_bytes(c)}});
+              {"gradient of the output matrix",
+               c.fused_wgrad() ? megatron::fsdp_table_gradient(c) : vocabulary_bytes(c)}});
   if (!copies_logits(c.loss())) return c.saved("logits", count * c.compute_bytes());
   c.saved("softmax of the logits, fp32", count * kFp32);
   c.forward(
@@ -97,6 +100,7 @@ void megatron_workspaces(Call& c) {
       c.held("workspaces of the overlap's three streams", 3 * workspace);
   }
   c.held("shared scratch buffer", scratch_buffer(c, has_experts));
+  megatron::static_inputs(c);
   if (has_experts) inputs_left_by_overlap(c);
   if (c.pp() == 1) return;
   // During the passes an input is a live activation too, and with interleaving so is the gradient.
@@ -130,12 +134,26 @@ void megatron_placeholders(Call& c) {
 }
 
 /// Transformer Engine's Adam works in fp32, and widens the narrow moments of a whole parameter
-/// group before it starts. The experts have an optimizer of their own.
+/// group before it starts. Only two bf16 moments are read as they are. The experts have an
+/// optimizer of their own.
 void megatron_optimizer_step(Call& c) {
   optimizer_temporaries(c);
-  if (c.master_bytes() == 0 || c.moment_bytes() >= kFp32 || c.offload_optimizer()) return;
+  if (c.master_bytes() == 0 || c.moment_bytes() >= kFp32 || c.moment_bytes() == 2 ||
+      c.offload_optimizer()) {
+    return;
+  }
   const auto [dense, experts] = updated_on_stage(c);
   c.emit("Adam moments, widened to fp32", Life::update_temp, 2 * kFp32 * std::max(dense, experts));
+}
+
+void megatron_state_buffers(Call& c) {
+  if (c.megatron_fsdp() == MegatronFsdp::none) return weight_buffers(c, c.compute_bytes());
+  megatron::fsdp_block_buffers(c);
+}
+
+void megatron_buckets(Call& c) {
+  megatron::fsdp_double_buffers(c);
+  megatron::outside_buffers(c);
 }
 
 }  // namespace
@@ -146,6 +164,8 @@ std::span<const Builtin> megatron_stage_builtins() {
                                           MEMEST_BUILTIN(megatron_inputs, saved),
                                           MEMEST_BUILTIN(megatron_workspaces, held),
                                           MEMEST_BUILTIN(megatron_placeholders, held),
+                                          MEMEST_BUILTIN(megatron_state_buffers, buffer),
+                                          MEMEST_BUILTIN(megatron_buckets, held),
                                           MEMEST_BUILTIN(megatron_optimizer_step, update_temp)};
   return builtins;
 }
