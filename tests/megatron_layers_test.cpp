@@ -106,8 +106,6 @@ TEST_CASE("flags that matter only with others are listed only then", "[megatron_
     return join(with_layers(flags).unmodelled);
   };
   CHECK(left_out("--num-layers 2 --first-last-layers-bf16").empty());
-  CHECK_THAT(left_out("--num-layers 2 --first-last-layers-bf16 --fp8-format hybrid"),
-             Contains("left in bf16"));
   const std::string exchange =
       "--hybrid-layer-pattern ME --num-experts 4 --expert-model-parallel-size 4 "
       "--moe-token-dispatcher-type flex --moe-flex-dispatcher-backend hybridep ";

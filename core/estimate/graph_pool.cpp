@@ -43,7 +43,7 @@ bool has_graphed_terms(const Engine& engine, int stage) {
 
 double graph_pool_of(const Engine& engine, int stage) {
   const Bits graphs = engine.job().cuda_graphs();
-  if (graphs == 0 || engine.job().has_autograd) return 0;
+  if (graphs == 0) return 0;
   const StageCost& cost = engine.stages()[stage];
   const auto with_rest = [&](double in_passes) {
     return std::max(cost.standing + in_passes, cost.in_update);

@@ -11,10 +11,6 @@ void read_precision_aware_widths(const Section& flags, Spec& spec) {
   flags.set(Field::moment_bytes,
             (flags["exp-avg-dtype"].dtype_bytes(4) + flags["exp-avg-sq-dtype"].dtype_bytes(4)) / 2,
             aware);
-  const Entry half =
-      flags[flags["exp-avg-dtype"].text() == "fp16" ? "exp-avg-dtype" : "exp-avg-sq-dtype"];
-  if (half.text() == "fp16" && spec.job().moment_bytes() == 2)
-    flags.unmodelled(half, fmt::format("the update's fp32 copies of fp16 moments {}", kAdds));
   if (const Entry type = flags["main-grads-dtype"]; type.dtype_bytes(4) == 2)
     flags.set(Field::gradient_bytes, 2, type);
 

@@ -137,8 +137,9 @@ bool transposes_output(Call& c) {
 void fused_attention(Call& c, const AttentionSizes& size) {
   c.saved("attention log-sum-exp", size.rows * kFp32, op::core_attn);
   // The projection reads a copy when the output must be exchanged, quantised or transposed.
+  const bool is_exchanged = c.cp() > 1 && c.cp_algorithm() == CpAlgorithm::all_to_all;
   const bool keeps_own_output =
-      c.cp() > 1 || fp8_of_block(c) == Fp8::delayed || transposes_output(c);
+      is_exchanged || fp8_of_block(c) == Fp8::delayed || transposes_output(c);
   if (keeps_own_output) c.saved("the attention kernel's own output", size.output, op::core_attn);
   if (c.cp() > 1 && c.cp_algorithm() == CpAlgorithm::ring) {
     c.forward({{"partial outputs of the ring", c.cp() * size.output},

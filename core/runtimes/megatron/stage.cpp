@@ -133,17 +133,24 @@ void megatron_placeholders(Call& c) {
   c.held("placeholder gradients", bytes);
 }
 
-/// Transformer Engine's Adam works in fp32, and widens the narrow moments of a whole parameter
-/// group before it starts. Only two bf16 moments are read as they are. The experts have an
-/// optimizer of their own.
+/// Since February 2026, Transformer Engine's Adam reads two bf16 moments as they are. A job does
+/// not say which release it runs on, but a graph of dropless experts needs the fused ones of a
+/// later release.
+bool updates_moments_in_place(Call& c) {
+  return (c.cuda_graphs() & graph::full_iteration) != 0 && c.job().has_experts() && c.dropless() &&
+         c.moment_bytes() == 2;
+}
+
+/// Otherwise it works in fp32, and widens the narrow moments of a whole parameter group before it
+/// starts. The experts have an optimizer of their own.
 void megatron_optimizer_step(Call& c) {
   optimizer_temporaries(c);
-  if (c.master_bytes() == 0 || c.moment_bytes() >= kFp32 || c.moment_bytes() == 2 ||
-      c.offload_optimizer()) {
-    return;
-  }
+  if (c.master_bytes() == 0 || c.moment_bytes() >= kFp32 || c.offload_optimizer()) return;
+  if (updates_moments_in_place(c)) return;
   const auto [dense, experts] = updated_on_stage(c);
-  c.emit("Adam moments, widened to fp32", Life::update_temp, 2 * kFp32 * std::max(dense, experts));
+  const double replicas = c.optimizer_spans_replicas() ? c.shard_replicas() : 1;
+  c.emit("Adam moments, widened to fp32", Life::update_temp,
+         2 * kFp32 * std::max(dense, experts) / replicas);
 }
 
 void megatron_state_buffers(Call& c) {
