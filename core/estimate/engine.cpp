@@ -1,5 +1,6 @@
 #include "estimate/engine.hpp"
 
+#include "estimate/graph_pool.hpp"
 #include "job/quantities.hpp"
 
 namespace memest {
@@ -227,6 +228,7 @@ void Engine::price_stage(int stage) {
   cost.resident = held + between_steps;
   cost.in_update = cost.resident + gradients + update_temp;
   cost.in_passes = cost.standing + highest(*cost.schedule, chunk_bytes(stage), nullptr);
+  cost.graph_pool = graph_pool_of(*this, stage);
   cost.churn.update = std::min(update_temp, cost.in_passes - cost.standing);
   cost.allow_for(overhead_.reserved(cost.peak(), cost.churn), overhead_);
   if (phases_) phases_->add_to(stage, overhead_, cost);
