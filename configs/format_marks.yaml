@@ -2,7 +2,21 @@
 megatron: []
 memest: memest
 megatron-model-args: MODEL_ARGS
+megatron-args: []
+megatron-bridge:
+  any: [_target_ model.num_layers train.micro_batch_size, model._target_ train.micro_batch_size ddp]
+  commands: [run_recipe.py, setup_experiment.py]
+nemo: {any: [trainer model.micro_batch_size, trainer model.encoder_seq_length]}
+primus: modules.pre_trainer
+flagscale: [experiment.task, system model data]
+gpt-neox: {any: [pipe_parallel_size, model_parallel_size num_layers, num_layers seq_length train_micro_batch_size_per_gpu], beats: deepspeed}
+swift-megatron:
+  any: [model micro_batch_size !base_model, model global_batch_size !base_model, model tensor_model_parallel_size !base_model]
+  beats: [swift, huggingface]
+  commands: [megatron sft, megatron pt, megatron rlhf]
+slime: {commands: [train.py --rollout_batch_size, train_async.py --rollout_batch_size]}
 torchtitan: model.flavor
+torchtitan-command: {commands: [torchtitan.train --module, train.py --module --config]}
 torchtune: {any: [model._component_, policy_model._component_], commands: [tune run]}
 axolotl:
   any: [base_model !architectures !hidden_size, sequence_len micro_batch_size !architectures !hidden_size]
@@ -43,7 +57,7 @@ trl:
     "*.py --model_name_or_path --reward_model_path", "*.py --model_name_or_path --teacher_model_name_or_path"]
 swift:
   any: [model tuner_type, model train_type, model rlhf_type, model dataset per_device_train_batch_size, model dataset max_length]
-  commands: [swift sft, swift pt, swift rlhf, megatron sft, megatron pt, megatron rlhf, sft.py --model --dataset, pt.py --model --dataset, rlhf.py --model --dataset]
+  commands: [swift sft, swift pt, swift rlhf, sft.py --model --dataset, pt.py --model --dataset, rlhf.py --model --dataset]
 peft: {any: [peft_type], unless: [model_type, architectures]}
 automodel:
   any: [model._target_ step_scheduler, model._target_ distributed, model._target_ dist_env, recipe dist_env, recipe recipe_args]

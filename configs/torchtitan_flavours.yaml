@@ -23,6 +23,8 @@ models:
       debugmodel: &llama3_debug {layers: 6, hidden: 256, heads: 16, kv_heads: 16, ffn: 768, vocab: 2048}
       debugmodel_flex_attn: {<<: *llama3_debug, attention: flash}
       debugmodel_varlen_attn: {<<: *llama3_debug, attention: flash}
+      1B: {layers: 16, hidden: 2048, heads: 32, ffn: 8192, tie_embeddings: true}
+      3B: {layers: 28, hidden: 3072, heads: 24, ffn: 8192, tie_embeddings: true}
       8B: &llama3_8b {layers: 32, hidden: 4096, heads: 32, ffn: 14336}
       8B_flex: {<<: *llama3_8b, attention: flash}
       8B_varlen: {<<: *llama3_8b, attention: flash}

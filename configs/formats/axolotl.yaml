@@ -1,6 +1,7 @@
 # Axolotl: src/axolotl/utils/schemas for the keys, and loaders/model.py for what the model becomes.
 description: Axolotl's YAML or command line
 base: trainer
+fields: {allocator: expandable}  # Axolotl asks for it, unless a variable is already set.
 model: [base_model_config, base_model]
 files:
   deepspeed:

@@ -42,6 +42,8 @@ read:
       1 2 3: {word: int4, note: priced as 4 bits (saves memory)}
       5 6: {word: int8, note: priced as 8 bits (saves memory)}
 follow:
+  # Its launcher asks for expandable segments when it starts several processes.
+  allocator: {if: {key: launch.env.OPTIM_TORCH, default: true}, then: {if: field.devices > 1, then: expandable}}
   # The other stages need the logits, so they get Liger's kernels without its loss.
   loss: {if: field.objective.sft * uses_liger * (use_dft_loss + use_asft_loss + use_eaft_loss == 0), then: chunked}
   logit_bytes: {if: field.objective.dpo + field.objective.kto + field.objective.reward, then: 4}

@@ -2,6 +2,7 @@
 description: The command line or YAML of ms-swift's sft, pt and rlhf
 base: trainer
 model: model
+environment: ENV
 fields: {lora_targets: all_linear}
 files:
   deepspeed:
@@ -53,8 +54,8 @@ derived:
     then: {if: enable_dft_loss, then: true, else: {if: enable_channel_loss, then: true, else: loss_type.stated}}
     else: true
   colocates: {if: use_vllm, then: {key: vllm_mode, default: colocate, cases: {colocate: true, server: false}}, else: false}
-  node_devices: [launch.env.NPROC_PER_NODE, ENV.NPROC_PER_NODE]
-  node_count: [launch.env.NNODES, ENV.NNODES, 1]
+  node_devices: launch.env.NPROC_PER_NODE
+  node_count: [launch.env.NNODES, 1]
   fsdp_config.activation_checkpointing: true  # as in swift/config/fsdp2.json
 read:
   objective:
@@ -195,9 +196,6 @@ assumptions:
   - {key: target_parameters, if: target_parameters.stated, note: priced as adapters on the experts of every layer}
   - if: {if: generates, then: false, else: {key: use_logits_to_keep, default: true}}
     note: every token is priced with logits, though ms-swift skips those without a label; the field completion gives how many remain
-refused:
-  - {key: launch.command, if: {key: launch.command, is: "megatron*"}, note: &megatron "this recipe is for `megatron sft`, whose keys memest does not read; pass the model with --set runtime=megatron and options"}
-  - micro_batch_size, global_batch_size, tensor_model_parallel_size: *megatron
 harmless:
   ENV: "*"
   .: >-

@@ -11,11 +11,14 @@ void read_hugging_face(const Input& input, Spec& spec);
 void read_model_args(const Input& input, Spec& spec);
 void read_megatron(const Launch& launch, const std::string& path, Spec& spec);
 
+/// For a table with `arguments`.
+void read_as_megatron(const Value& table, const Input& input, Spec& spec);
 void read_accelerate(const Value& table, const Input& input, Spec& spec);
 void read_deepspeed(const Value& table, const Input& input, Spec& spec);
 void read_hyperparallel(const Value& table, const Input& input, Spec& spec);
 void read_mindformers(const Value& table, const Input& input, Spec& spec);
 void read_mindspeed_mm(const Value& table, const Input& input, Spec& spec);
 void read_torchtitan(const Value& table, const Input& input, Spec& spec);
+void read_torchtitan_command(const Value& table, const Input& input, Spec& spec);
 
 }  // namespace memest

@@ -24,13 +24,14 @@ void without_table(const Value& /*table*/, const Input& input, Spec& spec) {
 }
 
 /// The built-in formats that need more than their tables.
-constexpr std::array<std::pair<std::string_view, void (*)(const Value&, const Input&, Spec&)>, 10>
+constexpr std::array<std::pair<std::string_view, void (*)(const Value&, const Input&, Spec&)>, 11>
     kBuiltinReaders = {{
         {kJobFormat, without_table<read_job_file>},
         {kScriptFormat, without_table<refuse_script_as_document>},
         {"megatron-model-args", without_table<read_model_args>},
         {kModelFormat, without_table<read_hugging_face>},
         {"torchtitan", read_torchtitan},
+        {"torchtitan-command", read_torchtitan_command},
         {"mindformers", read_mindformers},
         {"hyperparallel", read_hyperparallel},
         {"mindspeed-mm", read_mindspeed_mm},
@@ -40,6 +41,11 @@ constexpr std::array<std::pair<std::string_view, void (*)(const Value&, const In
 
 TableReader table_then(Reader logic) {
   return [logic = std::move(logic)](const Value& table, const Input& input, Spec& spec) {
+    if (!table["arguments"].is_null()) {
+      read_as_megatron(table, input, spec);
+      if (logic) logic(input, spec);
+      return;
+    }
     const Section root(spec, input.document);
     apply_table(table, root, input.path);
     root.count_as_harmless(kLaunchKey, "*");

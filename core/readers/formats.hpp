@@ -51,8 +51,11 @@ struct Format {
   Value data;               ///< Its file, merged over its base's.
   Reader read;
 
-  /// It names a model, and does not describe it.
-  bool is_recipe() const { return !data["model"].is_null(); }
+  /// It may be a command line, and may name a model or further files.
+  bool is_recipe() const {
+    return !data["model"].is_null() || !data["files"].is_null() || holds_megatron_arguments();
+  }
+  bool holds_megatron_arguments() const { return !data["arguments"].is_null(); }
 };
 
 /// The one format that the options name or whose marks the document has. Throws if there is none.

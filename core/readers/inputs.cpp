@@ -1,5 +1,6 @@
 // From the inputs that a person names to their readers, in the right order.
 
+#include <exception>
 #include <filesystem>
 
 #include "readers/builtin.hpp"
@@ -9,6 +10,7 @@
 #include "readers/hugging_face/hub_cache.hpp"
 #include "readers/megatron/megatron.hpp"
 #include "readers/overrides.hpp"
+#include "support/value.hpp"
 
 namespace memest {
 namespace {
@@ -24,6 +26,17 @@ bool is_python(const Source& source) {
   const std::string_view first = std::string_view(source.text).substr(0, source.text.find('\n'));
   if (first.starts_with("#!")) return first.find("python") != std::string::npos;
   return source.name.ends_with(".py");
+}
+
+std::string_view instead_of_python(std::string_view text) {
+  if (text.find("megatron.bridge") != std::string_view::npos)
+    return "Pass the run_config.yaml that Megatron-Bridge saves beside each checkpoint, with "
+           "--devices N";
+  if (text.find("torchtitan") != std::string_view::npos)
+    return "Pass a script with the command line, `torchrun -m torchtitan.train --module M --config "
+           "C`, and the model's config.json too if C is your own";
+  return "Pass the config or the flags that it gives its framework, or the model's config.json "
+         "with options";
 }
 
 /// Whether the first line that says anything starts a recipe's command, as one that is pasted does.
@@ -95,10 +108,8 @@ Given open_script(const Source& source, const ReadOptions& options, Spec& spec) 
 
 Given open_text(const Source& source, const ReadOptions& options, Spec& spec) {
   if (options.format.empty() && is_python(source)) {
-    refuse(
-        "{}: this is Python, which memest never runs. Pass the config or the flags that it gives "
-        "its framework, or the model's config.json with options",
-        source.name);
+    refuse("{}: this is Python, which memest never runs. {}", source.name,
+           instead_of_python(source.text));
   }
   const Shelf<Format>& formats = spec.registry().formats;
   const Format* forced = options.format.empty() ? nullptr : formats.find(options.format);
@@ -150,6 +161,45 @@ void order_around_recipe(std::vector<Given>& inputs) {
   });
 }
 
+bool is_joining(const Given& given) {
+  return !given.launch && given.format != nullptr &&
+         to_flag(given.format->data["joins"]).value_or(false);
+}
+
+/// Where a format spreads a job over several files, most of those have no marks of their own.
+std::vector<Given> open_all(const Value::List& inputs, const ReadOptions& options, Spec& spec) {
+  const auto open = [&](const Value& input, const ReadOptions& how) {
+    return input.is_text() ? open_file(input.text(), how, spec)
+                           : open_document(input, "the config", how, spec);
+  };
+  std::vector<Given> opened;
+  std::vector<std::exception_ptr> errors(inputs.size());
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    try {
+      opened.push_back(open(inputs[index], options));
+    } catch (const InputError&) {
+      opened.emplace_back();
+      errors[index] = std::current_exception();
+    }
+  }
+  const auto marked = std::ranges::find_if(opened, is_joining);
+  if (marked == opened.end()) {
+    for (const std::exception_ptr& error : errors) {
+      if (error) std::rethrow_exception(error);
+    }
+    return opened;
+  }
+  std::vector<Given> all = {{marked->name, Value::Map{}, marked->format}};
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    const Given given =
+        errors[index] ? open(inputs[index], {.format = marked->format->name}) : opened[index];
+    const bool is_part = !given.launch && (given.format == marked->format || is_overlay(given));
+    if (is_part) all.front().document = merged(all.front().document, given.document);
+    if (!is_part) all.push_back(given);
+  }
+  return all;
+}
+
 void read_all(std::vector<Given> inputs, const ReadOptions& options, Spec& spec) {
   order_around_recipe(inputs);
   const auto recipe = find_recipe(inputs);
@@ -189,13 +239,7 @@ void read_given(const Given& given, const ReadOptions& options, Spec& spec) {
 }
 
 void read_inputs(const Value::List& inputs, const ReadOptions& options, Spec& spec) {
-  std::vector<Given> opened;
-  opened.reserve(inputs.size());
-  for (const Value& input : inputs) {
-    opened.push_back(input.is_text() ? open_file(input.text(), options, spec)
-                                     : open_document(input, "the config", options, spec));
-  }
-  read_all(std::move(opened), options, spec);
+  read_all(open_all(inputs, options, spec), options, spec);
 }
 
 void read_document(const Value& document, const std::string& name, const ReadOptions& options,

@@ -60,7 +60,16 @@ const Value& look_up(const Value& root, std::string_view path) {
   return dot == std::string_view::npos ? *found : look_up(*found, path.substr(dot + 1));
 }
 
+void Section::relabel(std::string_view key, std::string label) const {
+  known_->labels[fold_key(key)] = std::move(label);
+}
+
 std::string Section::label(std::string_view key) const {
+  const std::map<std::string, std::string>& labels = known_->labels;
+  if (const auto own = labels.empty() ? labels.end() : labels.find(fold_key(key));
+      own != labels.end()) {
+    return own->second;
+  }
   std::string text = prefix_ + std::string(key);
   if (prefix_ == "--") std::ranges::replace(text, '_', '-');
   return text;

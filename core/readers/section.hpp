@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <map>
 #include <set>
 
 #include "job/spec.hpp"
@@ -42,6 +43,8 @@ class Section {
   Entry operator[](std::string_view key) const { return find({key}); }
   /// The same, without counting the key as known.
   Entry peek(std::string_view key) const;
+  /// Has messages write a key as the input does, where that is another name.
+  void relabel(std::string_view key, std::string label) const;
   /// A key as messages write it.
   std::string label(std::string_view key) const;
   Section section(std::string_view path) const;
@@ -74,6 +77,7 @@ class Section {
   struct Known {
     std::set<std::string> paths;
     std::vector<std::pair<std::string, std::string>> harmless;
+    std::map<std::string, std::string> labels;
   };
   /// The key of `map` that a reader asked for in vain, and that `key` looks like a slip for.
   std::string meant_by(const std::string& key, const Value& map, const std::string& path) const;

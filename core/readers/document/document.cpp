@@ -96,7 +96,13 @@ Value parse_document(const Source& source, Warnings& warnings) {
   const std::string_view inside = trim(text.substr(std::min<std::size_t>(1, text.size())));
   const bool is_json = text.starts_with("//") || text.starts_with("/*") ||
                        (text.starts_with('{') && inside.find_first_of("\"}/") == 0);
-  if (is_json) return parse_json(source, warnings);
+  try {
+    if (is_json) return parse_json(source, warnings);
+  } catch (const InputError&) {
+    // YAML in braces starts as JSON does, but may hold `#` comments and `True`.
+    if (!matches_any("*.yml *.yaml", source.name)) throw;
+    return parse_yaml(source, warnings);
+  }
   const bool is_toml = (source.name.ends_with(".toml") && !text.empty()) || looks_like_toml(text);
   return is_toml ? parse_toml(source, warnings) : parse_yaml(source, warnings);
 }

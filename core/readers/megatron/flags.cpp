@@ -2,7 +2,10 @@
 
 #include "readers/builtin.hpp"
 #include "readers/catalog.hpp"
+#include "readers/environment.hpp"
 #include "readers/megatron/megatron.hpp"
+#include "readers/recipes/references.hpp"
+#include "support/value.hpp"
 
 namespace memest {
 namespace {
@@ -35,11 +38,17 @@ constexpr std::array<std::pair<std::string_view, Field>, 7> kFlagsThatOptionsRep
     {"expert-model-parallel-size", Field::ep},
 }};
 
-struct Flag {
-  std::string name;
-  ScriptWord word;
-  std::vector<ScriptWord> values;
-};
+/// Megatron's table, with the flags of further forks.
+const Value& flag_table() {
+  static const Value table =
+      merged(load_config("megatron_flags.yaml"), load_config("megatron_forks.yaml"));
+  return table;
+}
+
+std::string with_dashes(std::string name) {
+  std::ranges::replace(name, '_', '-');
+  return name;
+}
 
 /// The last use of each flag, in order. A use that may not happen hides no earlier one.
 std::vector<Flag> group_words(const std::vector<ScriptWord>& words) {
@@ -50,8 +59,8 @@ std::vector<Flag> group_words(const std::vector<ScriptWord>& words) {
       continue;
     }
     const std::size_t equals = word.text.find('=');
-    Flag& flag = flags.emplace_back(Flag{fold_key(word.text.substr(2, equals - 2)), word});
-    std::ranges::replace(flag.name, '_', '-');
+    Flag& flag =
+        flags.emplace_back(Flag{with_dashes(fold_key(word.text.substr(2, equals - 2))), word});
     if (equals == std::string::npos) continue;
     flag.values.emplace_back(word).text = word.text.substr(equals + 1);
     if (!word.is_conditional) flag.word.unknown.clear();
@@ -82,6 +91,14 @@ std::string other_spelling(const std::string& name) {
   return name.starts_with("disable-") ? "no-" + rest : name;
 }
 
+bool is_irrelevant(const std::string& name) {
+  return std::ranges::any_of(flag_table()["irrelevant"].map(), [&](const auto& topic) {
+    return matches_any(topic.second.text(), name);
+  });
+}
+
+std::string label_of(const Flag& flag) { return flag.key ? flag.key->key : "--" + flag.name; }
+
 class FlagSorter {
  public:
   FlagSorter(const std::string& path, Spec& spec)
@@ -102,7 +119,10 @@ class FlagSorter {
   }
 
  private:
-  std::string place(const Flag& flag) const { return fmt::format("{}:{}", *path_, flag.word.line); }
+  std::string place(const Flag& flag) const {
+    if (!flag.key) return fmt::format("{}:{}", *path_, flag.word.line);
+    return flag.key->value.place().empty() ? *path_ : flag.key->value.place();
+  }
 
   bool is_on(const Flag& flag) const {
     if (flag.values.empty() || !flag.values[0].unknown.empty()) return true;
@@ -127,17 +147,15 @@ class FlagSorter {
   bool add_listed(const Flag& flag, const std::string& name) {
     if (const Value* why = entry_for(table_["refused"], name)) {
       if (!is_on(flag)) return true;
-      refuse("{}: memest cannot price --{}: {}. A job file with a plugin can describe such a model",
-             place(flag), flag.name, why->text());
+      refuse("{}: memest cannot price {}: {}. A job file with a plugin can describe such a model",
+             place(flag), label_of(flag), why->text());
     }
     if (const Value* what = entry_for(table_["unmodelled"], name)) {
       if (is_on(flag))
-        add_once(spec_.notes.unmodelled, fmt::format("--{}: {}", flag.name, what->text()));
+        add_once(spec_.notes.unmodelled, fmt::format("{}: {}", label_of(flag), what->text()));
       return true;
     }
-    return std::ranges::any_of(table_["irrelevant"].map(), [&](const auto& topic) {
-      return matches_any(topic.second.text(), name);
-    });
+    return is_irrelevant(name);
   }
 
   /// How many values such a flag takes is not known, so only a second one is suspect.
@@ -156,15 +174,17 @@ class FlagSorter {
   void warn_of_unknown(const Flag& flag) {
     constexpr std::size_t kMostWarnings = 40;
     if (spec_.notes.warnings.size() >= kMostWarnings) return;
-    spec_.notes.warnings.push_back(fmt::format(
-        "{}: memest does not know the flag {}, and counts no memory for it{}", place(flag),
-        in_quotes("--" + flag.name), suggestion(flag.name, split(table_["priced"].text(), " \n"))));
+    std::string near = suggestion(flag.name, split(table_["priced"].text(), " \n"));
+    if (flag.key) std::ranges::replace(near, '-', '_');
+    spec_.notes.warnings.push_back(
+        fmt::format("{}: memest does not know the {} {}, and counts no memory for it{}",
+                    place(flag), flag.key ? "key" : "flag", in_quotes(label_of(flag)), near));
   }
 
   void add_unknown(const Flag& flag, const ScriptWord& word, bool is_value) {
-    const std::string remedy = fmt::format("line {}, {}: {}", flag.word.line,
-                                           flag.name.empty() ? "the arguments" : "--" + flag.name,
-                                           join(word.unknown, "; "));
+    const std::string remedy =
+        fmt::format("{}, {}: {}", flag.key ? place(flag) : fmt::format("line {}", flag.word.line),
+                    flag.name.empty() ? "the arguments" : label_of(flag), join(word.unknown, "; "));
     add_once(unknown_, remedy);
     const auto* replaceable =
         std::ranges::find(kFlagsThatOptionsReplace, std::string_view(flag.name),
@@ -185,7 +205,7 @@ class FlagSorter {
       } else if (!word.unknown.empty() && !word.is_conditional) {
         add_unknown(flag, word, false);
       } else if (word.unknown.empty() && !trim(word.text).empty() && !flag.name.empty()) {
-        refuse("{}: --{} takes {} value, but {} follows; remove it", place(flag), flag.name,
+        refuse("{}: {} takes {} value, but {} follows; remove it", place(flag), label_of(flag),
                taken == 0 ? "no" : "one", in_quotes(word.text));
       }
     }
@@ -198,7 +218,7 @@ class FlagSorter {
     if (!flag.word.unknown.empty()) return add_unknown(flag, flag.word, true);
     if (flag.values.size() < taken) {
       if (is_list) return;
-      refuse("{}: --{} needs a value", place(flag), flag.name);
+      refuse("{}: {} needs a value", place(flag), label_of(flag));
     }
     check_extra_words(flag, taken);
     Value::List values;
@@ -209,10 +229,11 @@ class FlagSorter {
     }
     Value value = values.empty() ? Value(taken == 0 ? Value(true) : "") : values.front();
     if (is_list) value = values;
-    priced_.emplace_back(flag.name, value.located(path_, flag.word.line));
+    priced_.emplace_back(flag.name, flag.key ? placed_at(value, flag.key->value)
+                                             : value.located(path_, flag.word.line));
   }
 
-  const Value table_ = load_config("megatron_flags.yaml");
+  const Value& table_ = flag_table();
   std::shared_ptr<const std::string> path_;
   Spec& spec_;
   Value::Map priced_;
@@ -221,15 +242,24 @@ class FlagSorter {
   bool is_blocked_ = false;
 };
 
-SortedFlags gather_flags(const Launch& launch, const std::string& path, Spec& spec) {
+SortedFlags gather_flags(const std::vector<Flag>& flags, const Launch& launch,
+                         const std::string& path, Spec& spec) {
   for (const char* family : {"bert", "t5", "retro", "vision", "vlm"}) {
     if (!launch.program.ends_with(fmt::format("pretrain_{}.py", family))) continue;
     refuse("{}: {} trains a kind of model that memest cannot price; it prices GPT-style decoders",
            path, in_quotes(launch.program));
   }
   FlagSorter sorter(path, spec);
-  for (const Flag& flag : group_words(launch.arguments)) sorter.add(flag);
+  for (const Flag& flag : flags) sorter.add(flag);
   return sorter.finish();
+}
+
+/// Some forks' programs give a flag's number another meaning.
+void rename_in_fork(Flag& flag, const Launch& launch, Spec& spec) {
+  const Value& meant = flag_table()["other_meanings"][launch.program][flag.name];
+  if (meant.is_null() || flag.values.empty() || !parse_number(flag.values[0].text)) return;
+  add_once(spec.notes.assumptions, meant["note"].text());
+  flag.name = meant["flag"].text();
 }
 
 /// A pattern with latent or sparse attention turns --multi-latent-attention on.
@@ -262,6 +292,26 @@ bool is_training_flag(std::string_view word) {
       fold_key(word.substr(0, word.find('='))));
 }
 
+bool is_priced_flag(std::string name) {
+  return matches_any(flag_table()["priced"].text(), with_dashes(std::move(name)));
+}
+
+bool is_known_flag(std::string name) {
+  name = with_dashes(std::move(name));
+  const auto is_listed = [](const std::string& each) {
+    return entry_for(flag_table()["refused"], each) != nullptr ||
+           entry_for(flag_table()["unmodelled"], each) != nullptr || is_irrelevant(each);
+  };
+  const std::string other = other_spelling(name);
+  return is_priced_flag(name) || is_listed(name) || (other != name && is_listed(other));
+}
+
+bool is_switch_flag(std::string name) {
+  return matches_any(kSwitches, with_dashes(std::move(name)));
+}
+
+bool is_list_flag(std::string name) { return matches_any(kLists, with_dashes(std::move(name))); }
+
 void follow_in_flags(Spec& spec, Field field, Follower::Rule rule) {
   // The runtime is the first thing that a file of flags states.
   if (spec.job().level_of(field) == spec.job().level_of(Field::runtime))
@@ -269,21 +319,27 @@ void follow_in_flags(Spec& spec, Field field, Follower::Rule rule) {
 }
 
 void read_megatron(const Launch& launch, const std::string& path, Spec& spec) {
-  auto [priced, given] = gather_flags(launch, path, spec);
+  std::vector<Flag> flags = group_words(launch.arguments);
+  for (Flag& flag : flags) rename_in_fork(flag, launch, spec);
+  spec.dialect = Dialect::megatron;
+  read_megatron_flags(flags, launch, path, spec);
+  read_environment(Value::Map(launch.environment.begin(), launch.environment.end()), path, spec);
+}
+
+void read_megatron_flags(const std::vector<Flag>& given_flags, const Launch& launch,
+                         const std::string& path, Spec& spec) {
+  auto [priced, given] = gather_flags(given_flags, launch, path, spec);
   priced = with_implied_flags(priced);
   if (spec.documents.back().is_null()) spec.documents.back() = priced;
-  spec.dialect = Dialect::megatron;
   const Section flags(spec, priced, "--");
+  for (const Flag& flag : given_flags) {
+    if (flag.key) flags.relabel(flag.name, flag.key->key);
+  }
   for (const std::string& note : launch.notes) spec.notes.assumptions.push_back(note);
   for (const std::string& warning : launch.warnings) add_once(spec.notes.warnings, warning);
-  for (const auto& [name, value] : launch.environment) {
-    if (!name.ends_with("ALLOC_CONF")) continue;
-    spec.notes.assumptions.push_back(
-        fmt::format("the pool is that of the default allocator, whatever {} changes", name));
-  }
   spec.set(Field::runtime, "megatron", path);
   if (!launch.devices) {
-    spec.needs[Field::devices] = "the flags do not say how many there are; pass --devices N";
+    spec.needs[Field::devices] = "the input does not say how many there are; pass --devices N";
   } else if (launch.devices->unknown.empty()) {
     spec.set(Field::devices, launch.devices->text,
              fmt::format("{}:{} (the launcher)", path, launch.devices->line));

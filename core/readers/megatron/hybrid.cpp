@@ -134,6 +134,12 @@ void read_symbols(const Section& flags, const Entry& from, const std::string& te
     layers.add(shares ? "sparse_attention" : layers.kind_of(symbol, is_pais));
     ++count;
   }
+  if (const Entry stated = flags["num-layers"];
+      stated && stated.number(0) != static_cast<double>(count)) {
+    spec.notes.warnings.push_back(
+        fmt::format("{}: the pattern has {} layers, which Megatron builds in place of these {}",
+                    stated.place(), count, stated.text()));
+  }
   flags.set(Field::layers, count, from);
   read_mtp_depths(flags, from, text, layers);
   layers.state(from);

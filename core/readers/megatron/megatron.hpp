@@ -8,6 +8,25 @@ namespace memest {
 /// Whether a word is one of the flags that mark a Megatron training command.
 bool is_training_flag(std::string_view word);
 
+/// One use of a flag, on a command line or as the key of a file.
+struct Flag {
+  std::string name;  ///< Megatron's, with dashes inside and none before.
+  ScriptWord word;
+  std::vector<ScriptWord> values;
+  /// For a key: its name, and a value that has its place. Messages then name that, not the flag.
+  std::optional<Entry> key = {};
+};
+
+/// Each takes a flag's name with dashes or underscores.
+bool is_priced_flag(std::string name);
+bool is_known_flag(std::string name);
+bool is_switch_flag(std::string name);
+bool is_list_flag(std::string name);
+
+/// Reads flags in place of a launch's arguments.
+void read_megatron_flags(const std::vector<Flag>& given_flags, const Launch& launch,
+                         const std::string& path, Spec& spec);
+
 /// A launch's flags, sorted by the table in configs/.
 struct SortedFlags {
   Value priced;  ///< Name to value.

@@ -366,9 +366,9 @@ void read_titan_compile(const TitanFile& file) {
         fmt::format("torch.compile fuses kernels; the layers are priced uncompiled {}", kSaves));
 }
 
-}  // namespace
-
-void read_torchtitan(const Value& table, const Input& input, Spec& spec) {
+/// `read_batch` is null where the table's rules give the batch.
+void read_titan_job(const Value& table, const Input& input, Spec& spec,
+                    void (*read_batch)(const TitanFile&)) {
   const TitanFile file{spec, Section(spec, input.document)};
   const Section checkpointing = file.root.section("activation_checkpoint");
   read_titan_model(file);
@@ -376,12 +376,34 @@ void read_torchtitan(const Value& table, const Input& input, Spec& spec) {
   read_titan_expert_split(file);
   read_titan_sharding(file);
   read_titan_precision(file);
-  read_titan_batch(file);
+  if (read_batch != nullptr) read_batch(file);
   read_titan_pipeline(file);
   read_titan_checkpointing(checkpointing);
   read_titan_optimizer(file);
   read_titan_compile(file);
   file.root.warn_of_unknown_keys();
+}
+
+}  // namespace
+
+void read_torchtitan(const Value& table, const Input& input, Spec& spec) {
+  read_titan_job(table, input, spec, read_titan_batch);
+}
+
+void read_torchtitan_command(const Value& table, const Input& input, Spec& spec) {
+  const Entry config{look_up(input.document, "config"), "--config"};
+  if (look_up(input.document, "model.flavor").is_null() && !spec.job().is_stated(Field::layers)) {
+    std::vector<std::string> stock;
+    for (const auto& [name, keys] : table["files"]["config"]["presets"].map()) {
+      if (!keys["model"]["flavor"].is_null()) stock.push_back(name);
+    }
+    refuse(
+        "{}: memest does not know the model of {}, and never runs Python{}\n  For another config, "
+        "pass the model's config.json too, and give its settings as --SECTION.KEY VALUE",
+        config ? config.place() : input.path, in_quotes(config.text()),
+        suggestion_and_list(config.text(), stock));
+  }
+  read_titan_job(table, input, spec, nullptr);
 }
 
 }  // namespace memest

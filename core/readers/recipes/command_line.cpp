@@ -1,5 +1,6 @@
 #include "readers/recipes/command_line.hpp"
 
+#include "readers/megatron/megatron.hpp"
 #include "readers/overrides.hpp"
 #include "readers/rules/rules.hpp"
 
@@ -8,23 +9,6 @@ namespace {
 
 /// Such a key names something, and a rule needs to know only that it is there.
 constexpr std::string_view kNamingKeys = "*path *model *models *dir";
-
-/// Every key that a table reads, with the paths of its sections.
-void gather_keys(const Value& table, const std::vector<std::string>& prefixes,
-                 std::set<std::string>& keys) {
-  const auto add = [&](const std::string& key) {
-    if (key.starts_with(kTopPrefix)) keys.insert(fold_key(key.substr(kTopPrefix.size())));
-    for (const std::string& prefix : prefixes) keys.insert(fold_key(prefix + key));
-  };
-  visit_keys(table, add);
-  for (const auto& [name, section] : table["sections"].map()) {
-    visit_rule(section["if"], add);
-    std::vector<std::string> inner;
-    for (const Value& path : one_or_many(section["at"]))
-      inner.push_back(prefixes.front() + path.text() + ".");
-    gather_keys(section, inner.empty() ? prefixes : inner, keys);
-  }
-}
 
 /// What the script says around the program's own arguments.
 Value surroundings(const Launch& launch, const std::string& path) {
@@ -37,10 +21,6 @@ Value surroundings(const Launch& launch, const std::string& path) {
   Value::Map facts{{"command", placed(launch.command)},
                    {"program", placed(launch.program)},
                    {"env", environment}};
-  if (const auto visible = launch.environment.find("CUDA_VISIBLE_DEVICES");
-      visible != launch.environment.end() && !visible->second.empty()) {
-    facts.emplace_back("visible_devices", placed(split(visible->second, ",").size()));
-  }
   if (launch.launcher_file) {
     const ScriptWord& file = *launch.launcher_file;
     if (!file.unknown.empty())
@@ -50,18 +30,31 @@ Value surroundings(const Launch& launch, const std::string& path) {
   return facts;
 }
 
+/// tyro picks a kind of section by a word such as `checkpointing:full`, which becomes its `mode`.
+std::vector<ScriptWord> with_subcommands(std::vector<ScriptWord> words, const Value& table) {
+  for (ScriptWord& word : words) {
+    const std::size_t colon = word.text.find(':');
+    const std::string section = fold_key(word.text.substr(0, colon));
+    if (colon != std::string::npos && matches_any(table["subcommands"].text(), section))
+      word.text = fmt::format("--{}.mode={}", section, word.text.substr(colon + 1));
+  }
+  return words;
+}
+
 }  // namespace
 
 CommandLine read_command_line(const Launch& launch, const std::string& path, const Value& table,
                               Spec& spec) {
   for (const std::string& note : launch.notes) spec.notes.assumptions.push_back(note);
   for (const std::string& warning : launch.warnings) add_once(spec.notes.warnings, warning);
-  std::set<std::string> read_keys;
-  gather_keys(table, {""}, read_keys);
+  const std::set<std::string> read_keys = keys_read_by(table);
+  const auto is_read = [&](const std::string& key) {
+    return read_keys.contains(key) || (!table["arguments"].is_null() && is_priced_flag(key));
+  };
   CommandLine result{Value::Map{{std::string(kLaunchKey), surroundings(launch, path)}}};
   std::vector<std::string> words;
   std::vector<std::string> blocking;
-  for (Override& each : parse_overrides(launch.arguments, path)) {
+  for (Override& each : parse_overrides(with_subcommands(launch.arguments, table), path)) {
     const std::string remedy = join(each.unknown, "; ");
     if (each.key.empty() && matches_any("*.yaml *.yml *.json", each.value.text()))
       each.key = "config";
@@ -73,7 +66,7 @@ CommandLine read_command_line(const Launch& launch, const std::string& path, con
     if (!remedy.empty() && matches_any(kNamingKeys, each.key)) {
       result.unknown.emplace_back(each.key, remedy);
       each.value = "$?" + Entry{each.value}.text();
-    } else if (!remedy.empty() && read_keys.contains(each.key)) {
+    } else if (!remedy.empty() && is_read(each.key)) {
       blocking.push_back(fmt::format("line {}, {}: {}", each.value.line(), each.key, remedy));
     }
     result.assigns = result.assigns || each.is_assignment;

@@ -2,9 +2,12 @@
 
 #include <filesystem>
 
+#include "readers/environment.hpp"
+#include "readers/family.hpp"
 #include "readers/hugging_face/hub.hpp"
 #include "readers/overrides.hpp"
 #include "readers/recipes/command_line.hpp"
+#include "readers/recipes/references.hpp"
 #include "readers/rules/rules.hpp"
 #include "support/value.hpp"
 
@@ -12,25 +15,6 @@ namespace memest {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr int kDeepestReference = 8;
-
-/// With OmegaConf's `${a.b}` replaced, where that is a whole value.
-Value interpolated(const Value& value, const Value& root, int depth = 0) {
-  const std::string& text = value.text();
-  if (text.starts_with("${") && text.ends_with('}') && depth < kDeepestReference) {
-    const Value& meant = look_up(root, std::string_view(text).substr(2, text.size() - 3));
-    return meant.is_null() || meant.is_map() ? value : interpolated(meant, root, depth + 1);
-  }
-  Value::Map entries = value.map();
-  bool has_changed = false;
-  for (auto& [key, item] : entries) {
-    Value replaced = interpolated(item, root, depth);
-    has_changed = has_changed || replaced != item;
-    item = std::move(replaced);
-  }
-  return has_changed ? Value(entries) : value;
-}
 
 class RecipeReader {
  public:
@@ -53,13 +37,17 @@ class RecipeReader {
     }
     document = with_edits(with_bases(document, recipe_.name, 0), recipe_.name, options_.edits);
     document = with_key(document, fmt::format("{}.file", kLaunchKey), file_);
-    document = with_values(interpolated(document, document));
-    read_model(document);
+    document = with_environment(with_values(with_references(document)));
+    if (!table_["model"].is_null()) read_model(document);
+    const Job earlier = spec_.job();
     begin_input(document, recipe_.name, spec_);
     const bool has_config = !recipe_.launch || file_ != recipe_.name;
     spec_.recipe = {recipe_.format->name,   recipe_.name,          has_config ? file_ : "",
                     command_line_.document, command_line_.assigns, table_["files"]};
     recipe_.format->read({document, recipe_.name, options_}, spec_);
+    if (recipe_.format->holds_megatron_arguments())
+      claim_model(earlier, recipe_.name, false, spec_);
+    read_environment(document[kLaunchKey]["env"], recipe_.name, spec_);
     for (const auto& [key, rule] : table_["files"].map()) read_overlay(document, key, rule);
     read_launcher();
   }
@@ -90,24 +78,87 @@ class RecipeReader {
     return file;
   }
 
+  /// A file in a folder of the tool's own, which lies in a parent of `near` or the working folder.
+  static Value in_tool_folder(const Entry& name, const std::string& under,
+                              const std::string& near) {
+    std::error_code ignored;
+    for (fs::path folder = fs::absolute(near, ignored); folder.has_relative_path();) {
+      folder = folder.parent_path();
+      const fs::path path = folder / under / name.text();
+      if (locate(path.string(), near)) return placed_at(path.string(), name.value);
+    }
+    return placed_at((fs::path(under) / name.text()).string(), name.value);
+  }
+
+  /// The keys of a file that the document extends, or of one of the tool's presets.
+  Value base_named(const Value& name, const Value& document, const std::string& key,
+                   const std::string& near, int depth) {
+    const Value& rule = table_["files"][key];
+    if (const Value& presets = rule["presets"]; presets.is_map())
+      return placed_at(merged(presets["*"], presets[name.text()].map()), name);
+    const fs::path folder =
+        rule["folder"].is_null() ? "" : look_up(document, rule["folder"].text()).text();
+    Entry whole{name, key};
+    if (!folder.empty()) whole = {(folder / name.text()).string(), whole.place()};
+    if (rule["under"].is_text()) whole.value = in_tool_folder(whole, rule["under"].text(), near);
+    const Given base = load(whole, near);
+    spec_.files.push_back(base.name);
+    if (recipe_.launch && depth == 0) file_ = base.name;
+    return with_bases(base.document, base.name, depth + 1);
+  }
+
+  /// Hydra's `GROUP: NAME` puts the file GROUP/NAME under that key, and `GROUP=OTHER` picks anew.
+  Value groups_named(const Value& item, const Value& document, const std::string& near, int depth) {
+    Value::Map groups;
+    for (const auto& [group, listed] : item.map()) {
+      const Value& picked = document[group].is_map() ? document[group]["_group_"] : document[group];
+      const Value& name = picked.is_text() ? picked : listed;
+      if (!name.is_text() || group.find(' ') != std::string::npos) continue;
+      const Given file = load({placed_at(group + "/" + name.text(), name), group}, near);
+      spec_.files.push_back(file.name);
+      groups.emplace_back(group, with_bases(file.document, file.name, depth + 1));
+    }
+    return groups;
+  }
+
   /// The document over the files that it extends.
-  Value with_bases(const Value& document, const std::string& near, int depth) {
-    if (depth > kDeepestReference) refuse("{}: the files extend each other in a circle", near);
+  Value with_bases(Value document, const std::string& near, int depth) {
+    constexpr std::size_t kMostFiles = 256;
+    if (depth > kDeepestReference || spec_.files.size() > kMostFiles)
+      refuse("{}: the files extend each other in a circle", near);
+    if (to_flag(table_["variables"]).value_or(false))
+      document = with_variables(document, options_.script);
     Value below = Value::Map{};
     for (const auto& [key, rule] : table_["files"].map()) {
-      if (rule["is"].text() != "base") continue;
-      const fs::path folder =
-          rule["folder"].is_null() ? "" : look_up(document, rule["folder"].text()).text();
+      if (!matches_any("base groups", rule["is"].text())) continue;
       for (const Value& name : one_or_many(look_up(document, key))) {
-        if (!name.is_text() || matches_any(rule["stock"].text(), name.text())) continue;
-        const Value whole = folder.empty() ? name : Value((folder / name.text()).string());
-        const Given base = load({whole, folder.empty() ? key : Entry{name, key}.place()}, near);
-        spec_.files.push_back(base.name);
-        if (recipe_.launch && depth == 0) file_ = base.name;
-        below = merged(below, with_bases(base.document, base.name, depth + 1));
+        if (name.is_text() && !matches_any(rule["stock"].text(), name.text()))
+          below = merged(below, base_named(name, document, key, near, depth));
+        if (rule["is"].text() != "groups") continue;
+        const Value groups = groups_named(name, document, near, depth);
+        for (const auto& [group, keys] : groups.map()) {
+          if (document[group].is_text()) document = with_key(document, group, Value::Map{});
+        }
+        below = merged(below, groups);
       }
     }
     return below.map().empty() ? document : merged(below, document);
+  }
+
+  /// With all the job's variables under `launch.env`: the command's or else those of --env, and
+  /// over them the recipe's own.
+  Value with_environment(Value document) const {
+    Value variables = document[kLaunchKey]["env"].map();
+    for (const auto& [name, value] : options_.script.variables) {
+      if (!recipe_.launch) variables = merged(variables, Value::Map{{name, value}});
+    }
+    for (const Value& path : one_or_many(table_["environment"]))
+      variables = merged(variables, look_up(document, path.text()).map());
+    document = with_key(document, fmt::format("{}.env", kLaunchKey), variables);
+    const Entry visible{variables["CUDA_VISIBLE_DEVICES"]};
+    if (visible.text().empty()) return document;
+    return with_key(document, fmt::format("{}.visible_devices", kLaunchKey),
+                    placed_at(split(visible.text(), ",").size(), visible.value));
   }
 
   /// With the contents of a file in place of its path.
@@ -159,7 +210,7 @@ class RecipeReader {
   /// A file of another format, which a key names, holds, or picks from the tool's own.
   void read_overlay(const Value& document, const std::string& key, const Value& rule) {
     const Entry entry{look_up(document, key), key};
-    if (rule.is_null() || matches_any("base value", rule["is"].text())) return;
+    if (rule.is_null() || matches_any("base groups value", rule["is"].text())) return;
     const Format& format = entry_named(spec_.registry().formats, rule["is"], "format").get();
     if (!entry || std::ranges::count(others_, &format, &Given::format) > 0) return;
     const Value& preset = rule["presets"][entry.text()];

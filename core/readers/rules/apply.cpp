@@ -17,7 +17,29 @@ Value renamed_items(const Value& stated, const Value& words) {
   return items.empty() ? stated : items;
 }
 
+void gather_keys(const Value& table, const std::vector<std::string>& prefixes,
+                 std::set<std::string>& keys) {
+  const auto add = [&](const std::string& key) {
+    if (key.starts_with(kTopPrefix)) keys.insert(fold_key(key.substr(kTopPrefix.size())));
+    for (const std::string& prefix : prefixes) keys.insert(fold_key(prefix + key));
+  };
+  visit_keys(table, add);
+  for (const auto& [name, section] : table["sections"].map()) {
+    visit_rule(section["if"], add);
+    std::vector<std::string> inner;
+    for (const Value& path : one_or_many(section["at"]))
+      inner.push_back(prefixes.front() + path.text() + ".");
+    gather_keys(section, inner.empty() ? prefixes : inner, keys);
+  }
+}
+
 }  // namespace
+
+std::set<std::string> keys_read_by(const Value& table) {
+  std::set<std::string> keys;
+  gather_keys(table, {""}, keys);
+  return keys;
+}
 
 Target find_target(const std::string& name, Spec& spec) {
   const std::size_t dot = name.find('.');

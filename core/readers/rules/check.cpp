@@ -273,6 +273,7 @@ void visit_keys(const Value& table, const KeyVisitor& visit) {
     visit_rule(rule, visit, info(*field).type.choices);
   }
   visit_rule(table["model"], visit);
+  for (const auto& [flag, rule] : mapping_or_null(table["flags"], "flags")) visit_rule(rule, visit);
   for (const auto& [key, rule] : mapping_or_null(table["files"], "files")) {
     visit(key);
     if (rule["folder"].is_text()) visit(rule["folder"].text());
@@ -324,15 +325,23 @@ void check_family_file(const Value& data, const std::string& name) {
 
 void check_format_file(const Value& data, const std::string& name) {
   check_file(data, name, "memest_format",
-             "marks runtime readable overrides unset harmless sections model files paste");
+             "marks runtime readable overrides unset harmless sections model files paste "
+             "arguments flags environment variables joins subcommands");
+  check_keys(data["arguments"], "arguments", "at leaves inverts");
+  check_flags(data["arguments"], {"leaves", "inverts"});
+  for (const Value& paths : {data["arguments"]["at"], data["environment"]}) {
+    for (const Value& path : one_or_many(paths)) check_text(path, "a path");
+  }
+  if (!data["flags"].is_null() && data["arguments"].is_null() && data["base"].is_null())
+    refuse("{}: `flags` needs `arguments`, which may be {{}}", data["flags"].place());
   for (const auto& [key, rule] : mapping_or_null(data["files"], "files")) {
-    check_keys(rule, "the file " + key, "is presets stock folder");
+    check_keys(rule, "the file " + key, "is presets stock folder under");
     if (!rule.is_null()) check_text(rule["is"], "is");
-    check_optional_texts(rule, {"stock", "folder"});
+    check_optional_texts(rule, {"stock", "folder", "under"});
     mapping_or_null(rule["presets"], "presets");
   }
-  check_flags(data, {"readable", "overrides"});
-  check_optional_texts(data, {"runtime", "unset"});
+  check_flags(data, {"readable", "overrides", "variables", "joins"});
+  check_optional_texts(data, {"runtime", "unset", "subcommands"});
   check_constant("runtime", data["runtime"]);
   const Value& marks = data["marks"];
   if (marks.is_map()) check_keys(marks, "marks", "any unless beats commands");

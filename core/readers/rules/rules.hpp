@@ -40,6 +40,8 @@ const typename Shelf<T>::Entry& entry_named(const Shelf<T>& shelf, const Value& 
 using KeyVisitor = std::function<void(const std::string&)>;
 /// Visits each key that a table's rules name, but not its sections'. Throws for a malformed rule.
 void visit_keys(const Value& table, const KeyVisitor& visit);
+/// Every key that a table or its sections read, folded, as a path from the top.
+std::set<std::string> keys_read_by(const Value& table);
 /// A word among `choices` is a constant, where the rule gives it as its result.
 void visit_rule(const Value& rule, const KeyVisitor& visit, std::string_view choices = "");
 
@@ -95,6 +97,8 @@ class Rules {
   void add_part(const std::string& name, Rules& part) { parts_[name] = &part; }
 
   Entry value_of(const Value& rule) { return evaluate(rule).entry; }
+  /// Whether the input has a say in that value, and not only the table.
+  bool is_stated(const Value& rule) { return evaluate(rule).is_stated; }
   /// States the constant fields, and every field for which a rule gives something.
   void state_fields(Spec& spec);
   /// Lists the notes whose conditions hold, and throws for such an entry of `refused`.

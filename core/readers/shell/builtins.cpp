@@ -32,6 +32,24 @@ std::optional<Text> sequence_text(Context& context, Arguments arguments) {
   return text;
 }
 
+/// What printf prints, where its format has only `%s`, and one word for each.
+std::optional<Text> formatted(Context& context, Arguments words) {
+  if (words.empty() || context.doubt_of(words[0]) != 0) return std::nullopt;
+  const Text& format = words[0];
+  Text result;
+  std::size_t next = 1;
+  for (std::size_t at = 0; at < format.size(); ++at) {
+    if (format[at].c == '\\') return std::nullopt;
+    if (format[at].c != '%') {
+      result.push_back(format[at]);
+      continue;
+    }
+    if (++at == format.size() || format[at].c != 's' || next == words.size()) return std::nullopt;
+    append(result, words[next++]);
+  }
+  return next == words.size() ? std::optional(result) : std::nullopt;
+}
+
 /// As `echo -e` prints it.
 Text unescaped(Context& context, const Text& text) {
   Text result;
@@ -78,7 +96,12 @@ bool Builtins::run_setter(const SyntaxNode& node, const std::string& name, Argum
   } else if (is_listed(name, "read mapfile readarray")) {
     read_input(node, name, arguments);
   } else if (name == "printf" && arguments.size() > 1 && letters(arguments[0]) == "-v") {
-    forget(arguments.subspan(1, 1));
+    const std::optional<Text> text = formatted(context_, arguments.subspan(2));
+    if (text && is_name(letters(arguments[1]))) {
+      state_.variables.set(letters(arguments[1]), *text);
+    } else {
+      forget(arguments.subspan(1, 1));
+    }
   } else {
     return false;
   }

@@ -10,6 +10,9 @@ namespace {
 
 /// Whether it looks like data/* or *.bin. The [0]*3 of a list of layers does not.
 bool matches_files(const Word& word) {
+  // A list of layers such as [0]*$N+[1]*$M names no file, so bash leaves it as it is.
+  const std::string start = word.empty() ? "" : letters(word.front().text);
+  if (start.starts_with("[0]*") || start.starts_with("[1]*")) return false;
   return std::ranges::any_of(word, [](const Part& part) {
     const std::string text = part.is_quoted ? "" : letters(part.text);
     return text.find_first_of("*?") != std::string::npos &&

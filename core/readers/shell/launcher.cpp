@@ -242,6 +242,25 @@ std::optional<std::pair<std::size_t, std::string>> find_program(const Words& wor
   return std::pair(program_place({words.begin(), flag}), std::string());
 }
 
+/// `ray job submit` gives the job its variables as JSON, where each is `"NAME": "value"`.
+void add_ray_variables(Context& context, const Text& json,
+                       std::map<std::string, std::string>& environment) {
+  std::vector<Text> pieces(1);
+  for (const Symbol& symbol : json) {
+    if (symbol.c == '"') {
+      pieces.emplace_back();
+    } else {
+      pieces.back().push_back(symbol);
+    }
+  }
+  for (std::size_t at = 1; at + 2 < pieces.size(); at += 2) {
+    const std::string name = letters(pieces[at]);
+    if (trim(letters(pieces[at + 1])) != ":" || !is_name(name)) continue;
+    environment[name] = letters(pieces[at + 2]);
+    if (context.doubt_of(pieces[at + 2]) != 0) environment.erase(name);
+  }
+}
+
 }  // namespace
 
 std::optional<Training> as_training(Context& context, const Variables& variables,
@@ -264,6 +283,11 @@ std::optional<Training> as_training(Context& context, const Variables& variables
   }
   training.launcher_file = LauncherOptions(context, launchers).value("accelerate", "--config_file");
   training.environment = variables.exported();
+  for (std::size_t i = 0; i < launchers.size(); ++i) {
+    if (option_name(launchers[i]) != "--runtime_env_json") continue;
+    const bool is_apart = !is_among('=', letters(launchers[i])) && i + 1 < launchers.size();
+    add_ray_variables(context, launchers[is_apart ? i + 1 : i], training.environment);
+  }
   for (const Text& word : launchers) {  // env X=1, mpirun -x X=1
     const std::string text = letters(word);
     const std::string name = text.substr(0, text.find('='));
