@@ -7,7 +7,7 @@ megatron-bridge:
   any: [_target_ model.num_layers train.micro_batch_size, model._target_ train.micro_batch_size ddp]
   commands: [run_recipe.py, setup_experiment.py]
 nemo: {any: [trainer model.micro_batch_size, trainer model.encoder_seq_length]}
-primus: modules.pre_trainer
+primus: [modules.pre_trainer, modules.post_trainer]
 flagscale: [experiment.task, system model data]
 gpt-neox: {any: [pipe_parallel_size, model_parallel_size num_layers, num_layers seq_length train_micro_batch_size_per_gpu], beats: deepspeed}
 swift-megatron:

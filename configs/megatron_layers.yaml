@@ -74,6 +74,7 @@ specs:
     mindspeed_llm.tasks.models.spec.qwen3_spec* mindspeed_llm.tasks.models.spec.qwen2_moe_spec*
     mindspeed_llm.tasks.models.spec.deepseek_spec* mindspeed_llm.tasks.models.spec.phi35_moe_spec*
   : {}
+  "slime_plugins.models.glm4:*": {}
   # MindSpeed has no fused scan for Mamba.
   mindspeed_llm.tasks.models.spec.mamba_spec*: {scan_kernel: reference, mamba2.chunk: 256}
   mindspeed_llm.tasks.models.spec.gemma2_spec* mindspeed_llm.tasks.models.spec.grok_spec*: {norms_per_layer: 4}

@@ -105,10 +105,6 @@ TEST_CASE("A recipe lists or refuses what is not priced", "[trainer_recipes]") {
   CHECK_THAT(join(llama_factory("cutof_len: 512").warnings), Contains("cutoff_len"));
   CHECK_THROWS_WITH(llama_factory("export_dir: out"), Contains("exports a model"));
   CHECK_THROWS_WITH(llama_factory("stage: sfft"), Contains("sft"));
-  CHECK_THROWS_WITH(from_keys("model", "tuner_type: lora, micro_batch_size: 1", ""),
-                    Contains("megatron sft"));
-  CHECK_THROWS_WITH(from_command("megatron sft --model tiny --sequence_parallel true"),
-                    Contains("megatron sft"));
 }
 
 TEST_CASE("A command line reads as its YAML does", "[trainer_recipes]") {

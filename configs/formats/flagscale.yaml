@@ -25,7 +25,8 @@ refused:
   - {key: experiment.task.type, if: {key: experiment.task.type, is_not: train}, note: memest prices training; pass the example's train.yaml}
   - {key: experiment.task.backend, if: {key: experiment.task.backend, is_not: megatron}, note: memest reads FlagScale's Megatron backend only}
   - {key: experiment.task.entrypoint, if: {key: experiment.task.entrypoint, is: "*rwkv*"}, note: "memest prices GPT-style decoders, and RWKV is none"}
-  - enable_hetero: memest prices one kind of device under one strategy; price each mesh of hetero_process_meshes as a job of its own
+  - vision_root, disable_vision_class_token, language_model_type: memest does not read FlagScale's multimodal models; pass the model's config.json with options
+    enable_hetero: memest prices one kind of device under one strategy; price each mesh of hetero_process_meshes as a job of its own
 harmless: >-
-  action hydra no_shared_fs norm_init_weight rampup_save_interval enable_variable_seq_lengths hetero_* lora_*
+  action hydra use_te no_shared_fs norm_init_weight rampup_save_interval enable_variable_seq_lengths hetero_* lora_*
   apply_sft_dataset_separated_loss_mask_if_existed use_partial_reduce_for_shared_embedding

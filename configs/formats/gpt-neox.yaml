@@ -113,4 +113,4 @@ harmless: >-
   extra_save_iters keep_last_n_checkpoints s3_* data_impl pack_impl dataset_impl allow_chopped mmap_warmup use_shared_fs
   weight_by_num_documents weighted_sampler_alpha train_epochs char_level_ppl min_scale coord_check save_base_shapes short_seq_prob
   hostfile include exclude launcher master_* force_multi no_ssh_check comment account autotuning* dpo_* kto_* kl_* precompute_model_name
-  text_gen_type maximum_tokens prompt_end sample_* num_samples recompute return_logits
+  attention_type decay_lr_to warmup_iters text_gen_type maximum_tokens prompt_end sample_* num_samples recompute return_logits

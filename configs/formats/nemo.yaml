@@ -2,6 +2,7 @@
 description: NeMo 1's YAML for pre-training a GPT-style model
 base: megatron-args
 arguments: {at: model}
+environment: [env_vars, model.env_vars]
 defaults: {activation: gelu, bias: true, share_embeddings_and_output_weights: true, megatron_amp_o2: false}
 derived:
   number_type: [trainer.precision, precision]
@@ -61,7 +62,7 @@ refused:
   - {key: model, if: {if: num_layers.stated * encoder_seq_length.stated, then: false, else: true}, note: &other "memest reads NeMo's files for GPT-style decoders, which state model.num_layers and model.encoder_seq_length"}
   - {key: model, if: bert_binary_head.stated + retro.stated + mm_cfg.stated + img_h.stated + num_tokentypes.stated, note: *other}
 harmless: >-
-  run exp_manager hydra defaults name restore_from_path data tokenizer nsys_profile apex_transformer_log_level attention_type
+  run env_vars s3_checkpointing exp_manager hydra defaults name restore_from_path data tokenizer nsys_profile apex_transformer_log_level attention_type
   bias_dropout_add_fusion do_layer_norm_weight_decay enable_megatron_timers megatron_timer_kwargs fp8_e4m3 fp8_hybrid gc_interval
   grad_allreduce_chunk_size_mb grad_div_ar_fusion gradient_as_bucket_view native_amp_* normalize_attention_scores pre_process
   post_process reduce_amax resume_from_checkpoint scale_positional_embedding sharp nccl_ub sync_batch_comm ub_tp_comm_overlap_cfg use_emha

@@ -1,13 +1,16 @@
 # The keys are those of primus/configs/modules/megatron and primus/configs/models/megatron in AMD-AGI/Primus fd1eeabb.
 description: A Primus experiment for its Megatron backend
 base: megatron-args
-arguments: {at: modules.pre_trainer.overrides}
+arguments: {at: [modules.pre_trainer.overrides, modules.post_trainer.overrides]}
 variables: true
 files:
   extends: {is: base}
-  modules.pre_trainer.config: {is: base, under: primus/configs/modules/megatron}
-  modules.pre_trainer.model: {is: base, under: primus/configs/models/megatron}
+  modules.pre_trainer.config: &module {is: base, under: primus/configs/modules/megatron}
+  modules.pre_trainer.model: &model {is: base, under: primus/configs/models/megatron}
+  modules.post_trainer.config: *module
+  modules.post_trainer.model: *model
 derived:
+  backend: [modules.pre_trainer.framework, modules.post_trainer.framework]
   sync_free: {if: enable_primus_turbo, then: {key: turbo_sync_free_moe_stage, default: 0}, else: 0}
   uses_deepep: {if: enable_primus_turbo, then: {if: sync_free > 1, then: true, else: use_turbo_deepep}}
 flags:
@@ -18,12 +21,13 @@ flags:
   mtp_num_layers: [mtp_num_layers, num_nextn_predict_layers]
   num_distributed_optimizer_instances: {if: data_parallel_replicate_degree > 1, then: data_parallel_replicate_degree, else: num_distributed_optimizer_instances}
   is_hybrid_model: {if: {key: model_type, is: mamba}, then: true, else: is_hybrid_model}
+  stage: []
   output_logit_softcapping: final_logit_softcapping
 read:
   top_k: moe_router_topk
 needs: {devices: a Primus file does not hold it; pass --devices N}
 sections:
-  plan: {at: modules.pre_trainer.overrides, harmless: "*"}
+  plan: {if: modules.pre_trainer.stated, at: modules.pre_trainer.overrides, harmless: "*"}
 unmodelled:
   - recompute_layer_ids: these layers are priced as the recompute keys say
     decoder_pipeline_manual_split_list: this split; the layers are priced as spread evenly
@@ -36,12 +40,13 @@ unmodelled:
     fused_ce_mode: the loss fused with the output layer; the logits are priced in full (saves memory)
     lfm_layer_types: convolutions in place of attention; every layer is priced with attention
     weight_deosc: the weights' history (adds memory)
+    enable_odc_lb_mini: batches packed up to lb_mini_max_token_len; seq_length is priced
     lora: adapters on frozen weights; full training is priced (saves memory)
     enable_torch_compile: the layers are priced uncompiled (saves memory)
   - {key: turbo_sync_free_moe_stage, if: sync_free > 1, note: buffers sized for the most rows that a rank could get (adds memory)}
   - {key: model_type, if: {key: model_type, is_not: gpt mamba}, note: this model's own layers; Megatron's are priced}
 refused:
-  - {key: modules.pre_trainer.framework, if: {key: modules.pre_trainer.framework, is_not: megatron}, note: "memest reads Primus's Megatron backend only; pass the model's config.json with options"}
+  - {key: backend, if: {key: backend, is_not: megatron}, note: "memest reads Primus's Megatron backend only; pass the model's config.json with options"}
 harmless: >-
   work_group user_name exp_name workspace platform bases trainable *sink_level disable_tensorboard disable_wandb disable_mlflow mlflow_*
   generate_tracelens_report disable_compile_dependencies use_rocm_mem_info* disable_profiler_* torch_profiler_* use_nsys_profiler
@@ -56,4 +61,4 @@ harmless: >-
   bert_* mask_prob short_seq_prob retro_* vision_* swin_* num_classes img_h img_w num_channels patch_dim
   langrl_* hc_* kda_* v4_* use_v4_* use_kimi_* quantile_balancing_* activation_situ_* attn_res_block_size attn_sliding_window
   hybrid_attention_enabled latent_moe_use_norm mla_use_* moe_router_bias_update_rule mtp_layer_type mtp_use_separate_hc_head
-  num_hash_layers
+  num_hash_layers fully_parallel_save lb_mini_* enable_packed_sequences use_packed_attention

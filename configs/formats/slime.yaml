@@ -7,6 +7,9 @@ defaults: {actor_num_nodes: 1, actor_num_gpus_per_node: 8, n_samples_per_prompt:
 derived:
   longest_sample: [rollout_max_context_len, rollout_max_prompt_len + rollout_max_response_len, rollout_max_response_len]
   longest: [longest_sample, 0]
+  is_quantized: {if: launch.env.OPEN_TRAINING_INT4_FAKE_QAT_FLAG, then: true, else: {key: hf_checkpoint, is: "*fp8* *int4* *fp4*"}}
+  shares_devices: {if: colocate, then: {if: is_quantized, then: false, else: true}}
+  has_linear_layers: {key: spec, is: "*qwen3_5* *qwen3_next*"}
   generates: {if: {key: loss_type, is: sft_loss}, then: false, else: {if: debug_train_only, then: false, else: true}}
 flags:
   # Samples are packed up to a budget of tokens for each device. One that is longer goes alone.
@@ -18,6 +21,9 @@ flags:
   no_create_attention_mask_in_dataloader: true
   attention_output_gate: [attention_output_gate, use_gated_attention]
   tokenizer_type: []
+  # These specs take their layers from the model's config.json, where every fourth has full attention.
+  experimental_attention_variant: {if: has_linear_layers, then: {word: gdn}, else: experimental_attention_variant}
+  linear_attention_freq: {if: has_linear_layers, then: 4, else: linear_attention_freq}
 read:
   devices: actor_num_nodes * actor_num_gpus_per_node
   norms_per_layer: {if: post_self_attn_layernorm, then: {if: post_mlp_layernorm, then: 4, else: 3}}
@@ -33,13 +39,15 @@ sections:
       objective: grpo
       # The reference's weights wait on the host, and are copied into the policy's own.
       reference_model: none
-      rollout_batch: {if: colocate, else: 0}
-      rollout_fraction: {if: colocate, then: {key: sglang_mem_fraction_static, default: 0.8}}
-      rollout_sleeps: {if: colocate, then: true}
-      rollout_tp: {if: colocate, then: rollout_num_gpus_per_engine}
-      parked: {if: colocate, then: {word: "weights,optimizer"}}
+      rollout_batch: {if: shares_devices, else: 0}
+      rollout_fraction: {if: shares_devices, then: {key: sglang_mem_fraction_static, default: 0.8}}
+      rollout_sleeps: {if: shares_devices, then: true}
+      rollout_tp: {if: shares_devices, then: rollout_num_gpus_per_engine}
+      parked: {if: shares_devices, then: {word: "weights,optimizer"}}
+    unmodelled:
+      - {key: colocate, if: {if: colocate, then: is_quantized}, note: "the rollout phase, whose engine holds a quantized checkpoint"}
     assumptions:
-      - {if: {if: colocate, then: 1 - sglang_mem_fraction_static.stated}, note: "SGLang chooses its share of the device, which is taken as 0.8"}
+      - {if: {if: shares_devices, then: 1 - sglang_mem_fraction_static.stated}, note: "SGLang chooses its share of the device, which is taken as 0.8"}
       - {if: 1 - rollout_max_context_len.stated - rollout_max_prompt_len.stated > 0, note: "nothing caps the prompt, so a long one may make a sample longer than seq"}
 assumptions:
   - {key: max_tokens_per_gpu, if: use_dynamic_batch_size, note: "a micro-batch is priced as one sequence that fills this budget on each device, or as the longest sample"}
@@ -57,7 +65,7 @@ refused:
   - {key: train_backend, if: {key: train_backend, is_not: megatron}, note: memest reads slime's Megatron backend only}
   - debug_rollout_only: this run trains nothing
 harmless: >-
-  sglang_* router_* rollout_* prefill_num_servers num_gpus_per_node offload offload_train offload_rollout release_train update_weight* custom_* hf_checkpoint
+  sglang_* router_* rollout_* prefill_num_servers num_gpus_per_node offload offload_train offload_rollout release_train update_weight* custom_*
   model_name megatron_to_hf_mode qwen_gdn_backend over_sampling_batch_size partial_rollout mask_offpolicy_* keep_old_actor use_fault_tolerance num_rollout num_epoch
   disable_rollout_global_dataset prompt_data apply_chat_template* *_key multimodal_keys start_rollout_id balance_* skip_eval_before_train
   n_samples_per_eval_prompt ref_* num_critic_only_steps critic_* eps_clip* value_clip kl_* use_kl_loss use_unbiased_kl entropy_coef gamma lambd

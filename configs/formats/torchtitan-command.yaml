@@ -94,6 +94,9 @@ sections:
       - {if: 1 - model.name.stated, note: "the config is not a stock one, so its settings are taken as torchtitan's defaults, with a chunked loss"}
     unmodelled:
       - {if: {if: training.disable_cuda_graphs, else: true}, note: "the step's CUDA graph, with its own pool and the gradients that it keeps allocated (adds memory)"}
+      - key: training.num_tokens_per_train_step
+        if: (field.pp > 1) * (step_tokens > 0)
+        note: one round of the pipeline is priced, without earlier ones' gradients (adds memory)
       - compile.enable_async_tensor_parallel, parallelism.enable_fsdp_symm_mem: its symmetric memory (adds memory)
         override.imports: the modules that these replace are priced as they were
     harmless:

@@ -86,11 +86,12 @@ void read_titan_model(const TitanFile& file) {
   const Entry flavour = file.model["flavor"];
   const Value model = find_titan_row(table["models"], name, file.spec.job());
   const Value sizes = find_titan_row(model["flavours"], flavour, file.spec.job());
-  file.spec.imply(Field::name, name.text(), name.place());
+  if (flavour) file.spec.imply(Field::name, name.text(), name.place());
   if (sizes.is_null()) {
+    const std::string named =
+        flavour ? in_quotes(name.text()) + " " + in_quotes(flavour.text()) : "that of this config";
     file.spec.notes.assumptions.push_back(
-        fmt::format("the model is the earlier file's, as memest does not know {} {}",
-                    in_quotes(name.text()), in_quotes(flavour.text())));
+        "the model is the earlier file's, as memest does not know " + named);
   } else {
     const Value fields = merged(merged(table["common"], model["fields"]), sizes);
     const Job earlier = file.spec.job();

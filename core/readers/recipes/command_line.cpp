@@ -8,7 +8,7 @@ namespace memest {
 namespace {
 
 /// Such a key names something, and a rule needs to know only that it is there.
-constexpr std::string_view kNamingKeys = "*path *model *models *dir";
+constexpr std::string_view kNamingKeys = "*path *model *models *dir *_checkpoint";
 
 /// What the script says around the program's own arguments.
 Value surroundings(const Launch& launch, const std::string& path) {
@@ -72,8 +72,11 @@ CommandLine read_command_line(const Launch& launch, const std::string& path, con
     result.assigns = result.assigns || each.is_assignment;
     result.document = with_key(result.document, each.key, each.value);
   }
-  if (!blocking.empty())
+  if (!blocking.empty()) {
+    // A sourced file that is missing is often the cause.
+    blocking.insert(blocking.end(), launch.warnings.begin(), launch.warnings.end());
     refuse("{}: values that change memory are unknown\n  {}", path, join(blocking, "\n  "));
+  }
   result.document =
       with_key(result.document, fmt::format("{}.words", kLaunchKey), join(words, " "));
   return result;

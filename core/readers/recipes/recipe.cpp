@@ -50,6 +50,8 @@ class RecipeReader {
     read_environment(document[kLaunchKey]["env"], recipe_.name, spec_);
     for (const auto& [key, rule] : table_["files"].map()) read_overlay(document, key, rule);
     read_launcher();
+    if (spec_.missing_model.empty() && !spec_.job().is_set(Field::layers) && recipe_.launch)
+      spec_.missing_model = join(recipe_.launch->warnings, "\n  ");
   }
 
  private:

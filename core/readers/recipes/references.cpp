@@ -12,20 +12,44 @@ Value located_as(const Value& value, const Value& source) {
                        source.line());
 }
 
-Value interpolated(const Value& value, const Value& root, int depth) {
+/// The two arguments of `multiply:A, B`, split at the comma that is in no inner reference.
+std::vector<std::string> factors_of(std::string_view text) {
+  int depth = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    depth += static_cast<int>(text[at] == '{') - static_cast<int>(text[at] == '}');
+    if (text[at] == ',' && depth == 0)
+      return {std::string(trim(text.substr(0, at))), std::string(trim(text.substr(at + 1)))};
+  }
+  return {};
+}
+
+/// What a value stands for: itself, unless it is a reference that can be followed.
+Value referred_to(const Value& value, const Value& parent, const Value& root, int depth) {
+  constexpr std::string_view kProduct = "multiply:";  // NeMo's own resolver
   const std::string& text = value.text();
-  if (text.starts_with("${") && text.ends_with('}') && depth < kDeepestReference) {
-    const Value& meant = look_up(root, std::string_view(text).substr(2, text.size() - 3));
-    return meant.is_null() || meant.is_map() ? value : interpolated(meant, root, depth + 1);
+  if (!text.starts_with("${") || !text.ends_with('}') || depth >= kDeepestReference) return value;
+  const std::string_view path = std::string_view(text).substr(2, text.size() - 3);
+  if (path.starts_with(kProduct)) {
+    const std::vector<std::string> factors = factors_of(path.substr(kProduct.size()));
+    if (factors.empty()) return value;
+    const auto first = to_number(referred_to(factors[0], parent, root, depth + 2));
+    const auto second = to_number(referred_to(factors[1], parent, root, depth + 2));
+    return first && second ? located_as(*first * *second, value) : value;
   }
-  Value::Map entries = value.map();
-  bool has_changed = false;
-  for (auto& [key, item] : entries) {
-    Value replaced = interpolated(item, root, depth);
-    has_changed = has_changed || replaced != item;
-    item = std::move(replaced);
-  }
-  return has_changed ? located_as(entries, value) : value;
+  const bool is_relative = path.starts_with('.');
+  const Value& meant = is_relative ? look_up(parent, path.substr(1)) : look_up(root, path);
+  if (meant.is_null() || meant.is_map()) return value;
+  const std::size_t last_dot = path.rfind('.');
+  const Value& around =
+      last_dot == std::string_view::npos ? root : look_up(root, path.substr(0, last_dot));
+  return referred_to(meant, is_relative ? parent : around, root, depth + 1);
+}
+
+Value interpolated(const Value& mapping, const Value& root) {
+  Value::Map entries = mapping.map();
+  for (auto& [key, item] : entries)
+    item = item.is_map() ? interpolated(item, root) : referred_to(item, mapping, root, 0);
+  return located_as(entries, mapping);
 }
 
 std::string substituted(const std::string& text, const ScriptInputs& given) {
@@ -49,7 +73,7 @@ std::string substituted(const std::string& text, const ScriptInputs& given) {
 
 }  // namespace
 
-Value with_references(const Value& document) { return interpolated(document, document, 0); }
+Value with_references(const Value& document) { return interpolated(document, document); }
 
 Value with_variables(const Value& value, const ScriptInputs& given) {
   if (value.text().find("${") != std::string::npos) {

@@ -8,7 +8,7 @@ namespace memest {
 
 constexpr int kDeepestReference = 8;
 
-/// With OmegaConf's `${a.b}` replaced, where that is a whole value.
+/// With OmegaConf's `${a.b}`, `${.b}` and `${multiply:A, B}` replaced, where that is a whole value.
 Value with_references(const Value& document);
 /// With `${NAME}` and `${NAME:default}` replaced. One that has neither value stays as it is.
 Value with_variables(const Value& value, const ScriptInputs& given);
