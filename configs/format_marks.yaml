@@ -8,7 +8,7 @@ megatron-bridge:
   commands: [run_recipe.py, setup_experiment.py]
 nemo: {any: [trainer model.micro_batch_size, trainer model.encoder_seq_length]}
 primus: [modules.pre_trainer, modules.post_trainer]
-flagscale: [experiment.task, system model data]
+flagscale: [experiment.task, system model.num_layers data]
 gpt-neox: {any: [pipe_parallel_size, model_parallel_size num_layers, num_layers seq_length train_micro_batch_size_per_gpu], beats: deepspeed}
 swift-megatron:
   any: [model micro_batch_size !base_model, model global_batch_size !base_model, model tensor_model_parallel_size !base_model]

@@ -152,7 +152,7 @@ TEST_CASE("other tools' files are not taken for built-in formats", "[formats]") 
   const std::string file = GENERATE(
       "model: {model_config: {hidden_size: 64}}\nparallelism: {dp: 2}\ntokens: {sequence_length: "
       "8}",
-      R"({"pipe-parallel-size": 1, "train_micro_batch_size_per_gpu": 4, "zero_optimization": {}})",
+      R"({"num_layers": 1, "train_micro_batch_size_per_gpu": 4, "zero_optimization": {}})",
       "train_batch_size: 256\nmax_prompt_length: 512",
       "model_type: llama\nadapter: qlora\nsequence_len: 8192",
       "model: org/model\nmodel_type: llama\ndataset: chat");

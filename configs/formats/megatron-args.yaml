@@ -38,6 +38,7 @@ sections:
       sequence_parallel=false: {sequence_parallel: false}
       recompute=full: {recompute_granularity: full, recompute_method: uniform, recompute_num_layers: 1}
       sharding=zero1: {use_distributed_optimizer: true}
+      sharding=none: {use_distributed_optimizer: false}
       loss=in_place: {cross_entropy_loss_fusion: true, cross_entropy_fusion_impl: te}
   core:
     harmless: >-

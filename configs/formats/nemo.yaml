@@ -46,6 +46,7 @@ sections:
       recompute=full:
         {recompute_granularity: null, recompute_method: null, recompute_num_layers: null,
          activations_checkpoint_granularity: full, activations_checkpoint_method: uniform, activations_checkpoint_num_layers: 1}
+      sharding=none: null
       sharding=zero1: {use_distributed_optimizer: null, optim.name: mcore_distributed_optim}
     harmless: "*"
 unmodelled:

@@ -189,13 +189,18 @@ std::vector<Given> open_all(const Value::List& inputs, const ReadOptions& option
     }
     return opened;
   }
-  std::vector<Given> all = {{marked->name, Value::Map{}, marked->format}};
+  std::vector<Given> all = {{"", Value::Map{}, marked->format}};
   for (std::size_t index = 0; index < inputs.size(); ++index) {
     const Given given =
         errors[index] ? open(inputs[index], {.format = marked->format->name}) : opened[index];
     const bool is_part = !given.launch && (given.format == marked->format || is_overlay(given));
-    if (is_part) all.front().document = merged(all.front().document, given.document);
-    if (!is_part) all.push_back(given);
+    if (!is_part) {
+      all.push_back(given);
+      continue;
+    }
+    Given& whole = all.front();
+    whole.name += (whole.name.empty() ? "" : " + ") + given.name;
+    whole.document = merged(whole.document, given.document);
   }
   return all;
 }
