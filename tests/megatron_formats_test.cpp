@@ -81,6 +81,19 @@ TEST_CASE("Megatron-Bridge's saved config is read as Megatron's flags", "[megatr
       "fp8: mxfp8, fp8_weights: true, precision: mixed_bf16, gradient_bytes: 4");
 }
 
+TEST_CASE("Megatron-Bridge's CUDA graphs name their parts as saved", "[megatron_formats]") {
+  const Folder folder;
+  folder.write("c.yaml", kBridgeConfig);
+  const std::string words =
+      "c.yaml --devices 4 -- model.cuda_graph_impl=transformer_engine "
+      "model.cuda_graph_modules=full ";
+  CHECK(to_text(report_in(folder, words)["job"]["cuda_graphs"]) == "[layer]");
+  CHECK(
+      to_text(report_in(
+          folder, words + R"(model.cuda_graph_scope=[{"_name_":"mlp"}])")["job"]["cuda_graphs"]) ==
+      "[mlp]");
+}
+
 TEST_CASE("Messages name the file's own key and line", "[megatron_formats]") {
   const Folder folder;
   const auto with = [&](const std::string& line) {

@@ -23,6 +23,9 @@ flags:
   fp8_param_gather: [fp8_param_gather, fp8_param]
   fp4_format: [fp4_format, fp4]
   fp4_param_gather: [fp4_param_gather, fp4_param]
+  # Their default, full, names no part.
+  cuda_graph_modules: {if: {key: cuda_graph_modules, is_not: full}, then: cuda_graph_modules}
+  cuda_graph_scope: {if: {key: cuda_graph_scope, is_not: full}, then: cuda_graph_scope}
   min_offloaded_tensor_size: {if: fine_grained_activation_offloading, then: {if: min_offloaded_tensor_size > 1048576, then: min_offloaded_tensor_size}}
   cpu_offloading_num_layers: {if: {key: cpu_offloading, default: true}, then: cpu_offloading_num_layers}
 sections:

@@ -50,7 +50,8 @@ std::string layout_of_lists(const Entry& layout) {
 }
 
 ScriptWord word_of_value(const Value& value) {
-  ScriptWord word{Entry{value}.text()};
+  // A saved config writes the member of an enumeration as a mapping.
+  ScriptWord word{Entry{value["_name_"].is_text() ? value["_name_"] : value}.text()};
   if (word.text.find("${") != std::string::npos) {
     word.unknown.push_back(
         fmt::format("memest cannot resolve {}; write its value there, or pass what defines it",
