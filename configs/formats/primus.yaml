@@ -61,4 +61,5 @@ harmless: >-
   bert_* mask_prob short_seq_prob retro_* vision_* swin_* num_classes img_h img_w num_channels patch_dim
   langrl_* hc_* kda_* v4_* use_v4_* use_kimi_* quantile_balancing_* activation_situ_* attn_res_block_size attn_sliding_window
   hybrid_attention_enabled latent_moe_use_norm mla_use_* moe_router_bias_update_rule mtp_layer_type mtp_use_separate_hc_head
+  clean_docker_container gpu_max_hw_queues hsa_* nvte_* legacy_gg primus_deterministic using_aic
   num_hash_layers fully_parallel_save lb_mini_* enable_packed_sequences use_packed_attention
