@@ -26,10 +26,18 @@ generic:
   # Speeds, for step_seconds. These are an H100's in a node of eight with 400 Gb/s for each.
   tflops: 989
   fp8_speedup: 2
+  fp4_speedup: 2
   memory_gb_per_s: 3350
-  node_gb_per_s: 450
-  network_gb_per_s: 50
+  host_gb_per_s: 32  # Two devices share a PCIe 5 link.
   node_devices: 8
+  node_gb_per_s: 450
+  rack_devices: 1  # No fast link joins the nodes.
+  rack_gb_per_s: 450
+  network_gb_per_s: 50
+  node_latency_us: 5
+  rack_latency_us: 5
+  network_latency_us: 50
+  overlap_efficiency: 0.7
   # The part of those rates that is reached. Fitted to 25 B200 runs that Moore Threads published with
   # SimuMax, and carried over to the other devices unchecked.
   matmul_efficiency: 0.46
@@ -90,10 +98,11 @@ B200:
   fp8_needs_transpose: false
   cudnn_attention: unless_deterministic
   tflops: 2250
+  fp4_speedup: 4
   memory_gb_per_s: 8000
   node_gb_per_s: 900
 B300: {base: B200, names: b300 288gb sxm6 ac, capacity: 267.69GiB, blas_workspace: 32MiB}
-GB200: {base: B300, names: gb200 nvl72, capacity: 184.31GiB, tflops: 2500, node_devices: 72, host_devices: 4}
+GB200: {base: B300, names: gb200 nvl72, capacity: 184.31GiB, tflops: 2500, node_devices: 4, rack_devices: 72, rack_gb_per_s: 900}
 GB300: {base: GB200, names: gb300 nvl72 288gb, capacity: 276.5GiB}
 RTX-PRO-6000:
   {base: B300, names: pro+6000 rtx blackwell server workstation edition 96gb, capacity: 94.97GiB, tflops: 468,

@@ -7,6 +7,7 @@
 
 # Flags that enter the estimate.
 priced: >-
+  overlap-grad-reduce
   use-megatron-fsdp use-custom-fsdp use-torch-fsdp2
   multi-head-latent-attention router-gating-in-fp32 shared-expert-gate fix-router
   num-layers hidden-size ffn-hidden-size num-attention-heads group-query-attention num-query-groups
@@ -163,7 +164,7 @@ irrelevant:
     moe-hybridep-num-blocks-unpermute moe-hybridep-num-sms-preprocessing
     export-moe-apply-probs-on-input
   communication: >-
-    distributed-backend distributed-timeout-* local-rank overlap-grad-reduce overlap-param-gather
+    distributed-backend distributed-timeout-* local-rank overlap-param-gather
     overlap-param-gather-with-optimizer-step no-align-grad-reduce no-align-param-gather
     delay-param-gather no-delay-grad-reduce ddp-bucket-size ddp-num-buckets
     ddp-average-in-collective ddp-pad-buckets-for-high-nccl-busbw no-gradient-reduce-div-fusion

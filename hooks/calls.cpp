@@ -24,6 +24,14 @@ int checked_id(const memest_call* call, int32_t id) {
   return id;
 }
 
+int id_to_read(memest_call* call, int32_t id) {
+  if (varies_within_layout(checked_id(call, id))) {
+    if (call->formula != nullptr) call->formula->read_strategy();
+    if (call->editor != nullptr) call->editor->note_read(id);
+  }
+  return id;
+}
+
 Record* record_of(const memest_call* call) {
   if (call->formula != nullptr) return call->formula->record();
   if (call->part != nullptr) return call->part->record();
@@ -92,7 +100,7 @@ namespace table {
 
 double get(memest_call* call, int32_t field) {
   return guarded(call, 0.0, [&]() -> double {
-    const int id = checked_id(call, field);
+    const int id = id_to_read(call, field);
     if (!is_number(id, extensions_of(call)))
       refuse("{} is not a number; read it with get_text", variable_name(id, extensions_of(call)));
     if (call->formula != nullptr) return read_variable(*call->formula, id);
@@ -109,7 +117,7 @@ const char* keep_text(memest_call* call, const Value& value) {
 
 const char* get_text(memest_call* call, int32_t field) {
   return guarded(call, "", [&] {
-    const int id = checked_id(call, field);
+    const int id = id_to_read(call, field);
     if (std::cmp_greater_equal(id, kFieldCount))
       return keep_text(call,
                        is_number(id, extensions_of(call)) ? get(call, id) : value_of(call, id));

@@ -77,6 +77,7 @@ sections:
       etp: expert_tensor_parallel_size
       sequence_parallel: {key: sequence_parallel, default: false}
       overlap_tp: tp_comm_overlap
+      overlap_dp: overlap_grad_reduce
       micro_batch: micro_batch_size
       schedule: {key: schedules_method, default: {word: 1f1b}}
       micro_batch_group: microbatch_group_size_per_virtual_pipeline_stage

@@ -31,6 +31,7 @@ defaults:
 
 # What the framework has, and so what a search may vary.
 degrees: [tp, pp, cp, ep]
+most_chunks: 8
 recompute_modes: [none, selective, full]
 
 # A slot that nothing binds emits nothing.

@@ -19,6 +19,15 @@ gradient_preallocation: always
 even_rounds: false
 recompute_counts: same_in_each_chunk
 sharding_groups: [[none, zero1]]
+tuning: [etp, overlap_ep, recompute_ops, output_takes_slot, embedding_takes_slot]
+# From the cheapest up. A search leaves out the modules that a model lacks.
+recompute_sets:
+  - [norm_output]
+  - [norm_output, moe_act]
+  - [mla_up_proj]
+  - [norm_output, moe_act, mla_up_proj]
+  - [norm_output, moe_act, mla_up_proj, mlp]
+  - [norm_output, mla_up_proj, mlp, moe]
 remedies: {loss: in_place}
 
 defaults:

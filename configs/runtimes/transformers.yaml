@@ -26,6 +26,7 @@ pool_slack: {largest_tensor: [0.3, 1, 2], small_blocks: [0, 300MiB, 1500MiB]}
 
 defaults:
   seq: 2048
+  overlap_dp: true
   attention: sdpa
   etp: 1
   replicate_vocab: true

@@ -45,7 +45,7 @@ Breakdown overheads_of(const Engine& engine, int stage) {
 HostLoad host_bytes_of_node(const Engine& engine) {
   const Job& job = engine.job();
   const Count on_node =
-      std::min(job.devices(), static_cast<Count>(engine.model().device().host_devices));
+      std::min(job.devices(), static_cast<Count>(std::ceil(engine.model().device().speeds.node.devices)));
   const Count per_stage = job.devices() / job.pp();
   double most = 0;
   for (Count stage = 0; stage < job.pp(); ++stage) {

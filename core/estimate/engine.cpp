@@ -49,13 +49,13 @@ void Engine::price_cell(std::size_t index) {
                     stages_[cell.stage].schedule->chunk_in_flight[cell.chunk]};
   position[index_of(Where::is_first_chunk)] = index == 0 ? 1 : 0;
   position[index_of(Where::is_last_chunk)] = index + 1 == cells().size() ? 1 : 0;
-  first_run_[index] = runs_.size();
+  const std::size_t first = runs_.size();
   runs_.push_back(
       {&decoder_.pricer().price({.role = Role::inputs}, position), 1, position, &decoder_});
   bool& holds_embedding = stages_[cell.stage].holds_embedding;
   for (Module& module : earlier_) module.add_runs(index, position, holds_embedding, runs_);
   decoder_.add_runs(index, position, holds_embedding, runs_);
-  first_run_[index + 1] = runs_.size();
+  runs_of_cell_[index] = {first, runs_.size() - first};
 }
 
 Check Engine::evaluate(const Job& stated, bool keeps_names, const Tracer* tracer) {
@@ -63,25 +63,41 @@ Check Engine::evaluate(const Job& stated, bool keeps_names, const Tracer* tracer
   return price();
 }
 
-Check Engine::price() {
+void Engine::begin_pricing() {
   if (job_.schedule().actions) custom_ = run_custom_schedule(job_);
   bubble_ = job_.schedule().actions ? custom_.bubble : bubble_share(job_);
   stages_.assign(job_.pp(), {});
   chunk_bytes_.resize(cells().size());
   runs_.clear();
-  first_run_.resize(cells().size() + 1);
+  runs_of_cell_.resize(cells().size());
   prepare_schedules();
+  legs_.forget_blocks();
+  previous_blocks_.clear();
+}
+
+void Engine::price_blocks() {
+  begin_pricing();
+  for (std::size_t index = 0; index < cells().size(); ++index) price_cell(index);
+}
+
+Check Engine::price(const Veto& veto) {
+  begin_pricing();
   if (stages_.front().schedule->in_flight == kTooManyInFlight) {
     return Problem{Field::seq_split, "too large",
                    "a stage would hold over 2^31 pieces at once; lower seq_split or "
                    "micro_batch_group"};
   }
-  legs_.forget_blocks();
-  for (std::size_t index = 0; index < cells().size(); ++index) price_cell(index);
-  previous_blocks_.clear();
+  for (std::size_t index = 0; !veto && index < cells().size(); ++index) price_cell(index);
   overhead_ = overhead_of(model_, job_);
   if (Check problem = phases_ ? phases_->price() : Check()) return problem;
-  for (int stage = 0; stage < job_.pp(); ++stage) price_stage(stage);
+  const auto stages = static_cast<int>(job_.pp());
+  for (int turn = 0; turn < stages; ++turn) {
+    // The first stage is most often the fullest, and the last the slowest.
+    const int stage = !veto || turn == 0 ? turn : (turn == 1 ? stages : turn) - 1;
+    for (int chunk = 0; veto && chunk < job_.vpp(); ++chunk) price_cell(cell_index(stage, chunk));
+    price_stage(stage);
+    if (veto && veto(stages_[stage])) return {};
+  }
   if (!(neediest().required.high < kLargestSize)) {
     return Problem{Field::hidden, "too large",
                    "the estimate overflows the limit of 2^53 bytes; check the model's sizes"};
@@ -219,10 +235,9 @@ void Engine::price_stage(int stage) {
     gradients += chunk_gradients;
   }
   const Position position{stage, 0, 0, cost.schedule->in_flight};
-  const bool repeats =
-      stage_blocks_ == previous_blocks_ && holds_at(*stages_[stage - 1].rank, position);
-  cost.rank =
-      repeats ? stages_[stage - 1].rank : &decoder_.pricer().price_rank(position, stage_blocks_);
+  if (stage_blocks_ != previous_blocks_ || !holds_at(*previous_rank_, position))
+    previous_rank_ = &decoder_.pricer().price_rank(position, stage_blocks_);
+  cost.rank = previous_rank_;
   previous_blocks_.swap(stage_blocks_);
   add_standing(*cost.rank, 1);
   cost.resident = held + between_steps;
@@ -241,8 +256,8 @@ std::size_t Engine::cell_index(int stage, int chunk) const {
 }
 
 std::span<const PlacedRun> Engine::runs(int stage, int chunk) const {
-  const std::size_t cell = cell_index(stage, chunk);
-  return std::span(runs_).subspan(first_run_[cell], first_run_[cell + 1] - first_run_[cell]);
+  const auto [first, count] = runs_of_cell_[cell_index(stage, chunk)];
+  return std::span(runs_).subspan(first, count);
 }
 
 std::span<const ChunkBytes> Engine::chunk_bytes(int stage) const {

@@ -55,7 +55,11 @@ class Engine {
 
   /// The two halves of `evaluate`, so that a caller can reject a job before it is priced.
   Check resolve(const Job& stated, bool keeps_names = false, const Tracer* tracer = nullptr);
-  Check price();
+  /// It sees each stage as soon as that is priced, and gives true to stop. No result then holds.
+  using Veto = std::function<bool(const StageCost&)>;
+  Check price(const Veto& veto = {});
+  /// Less than `price`: only `all_runs` holds after it.
+  void price_blocks();
   /// After an evaluation: prices one stage as if these, one per chunk, were its cells. The other
   /// stages' results no longer hold.
   const StageCost& price_stage_with(std::span<const Cell> cells);
@@ -77,6 +81,7 @@ class Engine {
   const std::vector<Cell>& cells() const { return decoder_.cells(); }
   std::size_t cell_index(int stage, int chunk) const;
   std::span<const PlacedRun> runs(int stage, int chunk) const;
+  std::span<const PlacedRun> all_runs() const { return runs_; }
   std::span<const ChunkBytes> chunk_bytes(int stage) const;
   const std::vector<StageCost>& stages() const { return stages_; }
   /// The stage with the highest required bytes.
@@ -91,6 +96,7 @@ class Engine {
   bool overlaps_passes(int stage) const;
 
  private:
+  void begin_pricing();
   void prepare_schedules();
   void price_cell(std::size_t index);
   void price_stage(int stage);
@@ -103,11 +109,12 @@ class Engine {
   Overhead overhead_{};
   double bubble_ = 0;
   std::vector<PlacedRun> runs_;
-  std::vector<std::size_t> first_run_;   // by cell, and one past the end
+  std::vector<std::pair<std::size_t, std::size_t>> runs_of_cell_;  // the first, and how many
   std::vector<ChunkBytes> chunk_bytes_;  // by stage, then chunk
   std::vector<StageCost> stages_;
   std::vector<BlockRun> stage_blocks_;
   std::vector<BlockRun> previous_blocks_;
+  const PricedBlock* previous_rank_ = nullptr;
   std::shared_ptr<ScheduleCache> cache_;
   std::map<ScheduleShape, const std::vector<StageSchedule>*> schedules_;  // found without a lock
   LegPlanner legs_;

@@ -20,6 +20,10 @@ void JobEditor::refuse_to_run(std::string_view reason) {
   if (resolution_.refusal == nullptr) resolution_.refusal = keep_name(reasons, reason);
 }
 
+void JobEditor::note_read(int id) {
+  resolution_.read_strategy = resolution_.read_strategy || varies_within_layout(id);
+}
+
 void JobEditor::set(int id, const Value& value, bool as_default) {
   if (const std::optional<std::size_t> own = plugin_field_index(id)) {
     const Extensions::OwnField& field = extensions_.fields[*own];

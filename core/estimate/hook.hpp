@@ -18,6 +18,8 @@ struct Resolution {
   std::vector<ChangedFields> changes;  ///< By each hook.
   const char* refusal = nullptr;       ///< A hook's word that the framework would not run it.
   Record* record = nullptr;
+  /// A customizer from outside memest read what a search varies within one layout.
+  bool read_strategy = false;
 };
 
 /// A customizer's access to the job under one strategy.
@@ -36,6 +38,8 @@ class JobEditor {
   Record* record() const { return resolution_.record; }
   /// Says that the framework would not run the job, though memest can price it.
   void refuse_to_run(std::string_view reason);
+
+  void note_read(int id);
 
   /// Each takes a variable's id, and throws the cause. With `as_default`, a field that the input
   /// states is left alone.

@@ -226,6 +226,7 @@ Check Model::customize(Job& job, Resolution& resolution) const {
   Check problem = derive(job);
   resolution.changes.assign(hooks_.size(), {});
   resolution.refusal = nullptr;
+  resolution.read_strategy = false;
   bool customized = false;
   std::exception_ptr rejection;
   for (std::size_t index = 0; index < hooks_.size(); ++index) {
@@ -234,6 +235,7 @@ Check Model::customize(Job& job, Resolution& resolution) const {
     if (contains(spec_.applied_hooks, hook.id)) level = level::hook_default;
     if (hook.beats_input) level = std::numeric_limits<Level>::max();
     JobEditor editor(job, extensions_, level, resolution, index);
+    const bool earlier_read_strategy = resolution.read_strategy;
     for (const Customizer& customizer : hook.customizers) {
       customized = true;
       try {
@@ -242,6 +244,7 @@ Check Model::customize(Job& job, Resolution& resolution) const {
         if (!rejection) rejection = std::current_exception();
       }
     }
+    if (hook.is_bundled()) resolution.read_strategy = earlier_read_strategy;
   }
   if (customized) problem = derive(job);
   if (rejection) std::rethrow_exception(rejection);

@@ -63,7 +63,7 @@ void Module::keep_record(bool keeps, const Tracer* tracer) {
 const char* Module::refusal() const {
   if (resolution_.refusal != nullptr) return resolution_.refusal;
   for (const LayerKind* kind : pattern_.kinds()) {
-    if (const char* uneven = uneven_cut(*kind)) return uneven;
+    if (const char* uneven = uneven_cut(*kind, *kind->job)) return uneven;
   }
   for (const Demand& demand : model_.spec().demands) {
     if (!demand.is_met(job_)) return demand.refusal.c_str();

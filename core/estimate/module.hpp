@@ -48,6 +48,7 @@ class Module {
   const Job& job() const { return job_; }
   const Pattern& pattern() const { return pattern_; }
   const std::vector<ChangedFields>& hook_changes() const { return resolution_.changes; }
+  bool hooks_read_strategy() const { return resolution_.read_strategy; }
   const Record& record() const { return record_; }
   /// Why the framework would not run this module; null if it would.
   const char* refusal() const;

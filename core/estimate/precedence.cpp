@@ -83,7 +83,10 @@ class Binder {
   void bind_hooks(Chosen chosen) {
     for (const Hook& hook : hooks_) {
       for (const Binding& binding : hook.bindings) {
-        if (chosen(hook, binding)) bindings_.add(binding);
+        if (!chosen(hook, binding)) continue;
+        Binding marked = binding;
+        marked.is_bundled = hook.is_bundled();
+        bindings_.add(std::move(marked));
       }
     }
   }

@@ -6,7 +6,9 @@
 namespace memest {
 
 Value Fields::get(std::string_view name) const {
-  return variable_value(editor_.job(), variable_named(name, extensions_));
+  const int id = variable_named(name, extensions_);
+  editor_.note_read(id);
+  return variable_value(editor_.job(), id);
 }
 
 void Fields::set(std::string_view name, const Value& value) {

@@ -35,16 +35,25 @@ constexpr std::string_view kFeatures = "bf16 flash_attention fp8";
 
 /// What `step_seconds` rests on. Bandwidths are bytes per second and device, in one direction.
 struct Speeds {
+  /// One level of the network.
+  struct Level {
+    double devices = 1;
+    double bandwidth = 0;  ///< What collectives reach.
+    double latency = 0;    ///< Seconds for one hop of a collective.
+  };
+
   double flops = 0;  ///< Dense, in bf16.
   double fp8_speedup = 1;
+  double fp4_speedup = 1;
   double matmul_efficiency = 1;
   double attention_efficiency = 1;
+  double overlap_efficiency = 1;  ///< The share of the shorter of two overlapped things that is saved.
   double memory_bandwidth = 0;
-  double node_bandwidth = 0;
-  double network_bandwidth = 0;
-  double link_efficiency = 1;
-  double node_devices = 1;
+  double host_bandwidth = 0;
   double layer_launch = 0;  ///< Seconds that the host takes to issue a layer's three passes.
+  Level node;
+  Level rack;  ///< The node again, where no fast link joins several.
+  Level fabric;
 };
 
 /// An accelerator: its memory, and what its libraries take of it. Sizes are bytes.
@@ -63,7 +72,6 @@ struct Device {
   std::optional<Spread> pool_slack;  ///< Its own allocator's, in place of the runtime's.
   std::vector<std::string> hooks;    ///< Ids of the plugins that apply to every job on it.
   Bits lacks = 0;
-  double host_devices = 1;  ///< That share one host's memory.
   Speeds speeds;
 };
 

@@ -28,7 +28,7 @@ class FieldReader {
   FieldReader(const Job& job, Record* record) : job_(job), record_(record) {}
 
   [[gnu::always_inline]] double read(Field field) {
-    if (field == kCarriedField) read_carried_field_ = true;
+    if (is_carried(field)) read_carried_field_ = true;
     if (record_ != nullptr) [[unlikely]] {
       note_field(field);
     }

@@ -315,6 +315,8 @@
   X(flash_attn_library, bool, kernels, flag(false), "",                                            \
     "Attention is FlashAttention's even where the device would get cuDNN's")                       \
   X(overlap_tp, bool, kernels, flag(false), "", "Tensor-parallel collectives overlap the matmuls") \
+  X(overlap_dp, bool, kernels, flag(false).since(1), "",                                           \
+    "Gradients are reduced during the last backward. It changes only the step's time")             \
   X(blas_workspace, double, kernels, size(), "", "One cuBLAS workspace; else the device's")        \
   X(zero_reduce_bucket, Count, zero, count(1, kLargestSize).or_else(5e8).assumed(), "",            \
     "DeepSpeed: gradient elements reduced at once. If stated, Megatron-FSDP's queue of them")      \

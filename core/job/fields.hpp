@@ -30,8 +30,12 @@ enum class Field : std::uint16_t {
 #undef MEMEST_ENUMERATE
 };
 
-/// Few blocks depend on this field, so their prices are kept from one value of it to the next.
-constexpr Field kCarriedField = Field::vpp;
+/// Few blocks depend on these, so their prices are kept from one value to the next.
+constexpr std::array kCarriedFields = {Field::vpp, Field::embedding_takes_slot,
+                                       Field::output_takes_slot};
+constexpr bool is_carried(Field field) {
+  return field == kCarriedFields[0] || field == kCarriedFields[1] || field == kCarriedFields[2];
+}
 
 #define MEMEST_TALLY(...) +1  // NOLINT(bugprone-macro-parentheses)
 constexpr std::size_t kTreeFieldCount =

@@ -66,12 +66,8 @@ void Job::reset(Field field) {
   }
 }
 
-bool Job::equals_but_for(Field field, const Job& other) const {
-  const auto same_bits = [&](std::size_t first, std::size_t end) {
-    return std::memcmp(&numbers_[first], &other.numbers_[first], (end - first) * sizeof(double)) ==
-           0;
-  };
-  return same_bits(0, index_of(field)) && same_bits(index_of(field) + 1, kFieldCount) &&
+bool Job::has_same_fields(const Job& other) const {
+  return numbers_ == other.numbers_ &&
          levels_ == other.levels_ && trees_ == other.trees_ &&
          input_needs_gradient == other.input_needs_gradient &&
          plugin_fields == other.plugin_fields && assigned_kinds == other.assigned_kinds;

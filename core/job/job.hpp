@@ -75,8 +75,7 @@ class Job {
   }
   void copy(Field field, const Job& from, Level level);
   void reset(Field field);
-  /// Whether every other field is the same in both.
-  bool equals_but_for(Field field, const Job& other) const;
+  bool has_same_fields(const Job& other) const;
 
   /// The rows of one pass: a pair of sequences counts as two.
   double sequences() const {

@@ -46,18 +46,17 @@ Check check_heads(const Job& job, const DescribedPart& part, const Operation& op
 
 }  // namespace
 
-Check check_heads(const LayerKind& kind) {
+Check check_heads(const LayerKind& kind, const Job& job) {
   for (const DescribedPart& part : kind.parts) {
     for (const Operation& operation : part.operations) {
       if (operation.heads.count < 1) continue;
-      if (Check problem = check_heads(*kind.job, part, operation)) return problem;
+      if (Check problem = check_heads(job, part, operation)) return problem;
     }
   }
   return {};
 }
 
-const char* uneven_cut(const LayerKind& kind) {
-  const Job& job = *kind.job;
+const char* uneven_cut(const LayerKind& kind, const Job& job) {
   if (job.tp() * job.etp() == 1) return nullptr;
   for (const DescribedPart& part : kind.parts) {
     for (const Operation& operation : part.operations) {

@@ -32,10 +32,10 @@ struct LayerKind {
 };
 
 /// Whether the job's degrees can share out the heads of these operations.
-Check check_heads(const LayerKind& kind);
+Check check_heads(const LayerKind& kind, const Job& job);
 
 /// Which width tp or etp does not divide, which memest can price and no framework runs. Null if
 /// they divide all.
-const char* uneven_cut(const LayerKind& kind);
+const char* uneven_cut(const LayerKind& kind, const Job& job);
 
 }  // namespace memest

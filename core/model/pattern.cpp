@@ -319,7 +319,7 @@ Check Pattern::describe(Stored& kind, Record* record, bool traces) {
       if (operation.stretch == Stretch::into_latent) kind.routed_width = operation.outputs;
     }
   }
-  return check_heads(kind);
+  return check_heads(kind, *kind.job);
 }
 
 int Pattern::end_of_run(int layer, int end) const {

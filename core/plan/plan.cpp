@@ -47,9 +47,12 @@ bool is_set_by_option(const Model& model, Field field) {
 
 std::vector<Count> divisors(Count whole, Count most) {
   std::vector<Count> found;
-  for (Count part = 1; part <= std::min(whole, most); ++part) {
-    if (whole % part == 0) found.push_back(part);
+  for (Count part = 1; part <= most && part * part <= whole; ++part) {
+    if (whole % part != 0) continue;
+    found.push_back(part);
+    if (whole / part != part && whole / part <= most) found.push_back(whole / part);
   }
+  std::ranges::sort(found);
   return found;
 }
 

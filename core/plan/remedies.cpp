@@ -22,6 +22,7 @@ class Remedies {
 
   std::vector<Remedy> find() {
     for (const Field field : kSearchFields) {
+      if (is_tuning(field) && !job_.runtime().tunes(field)) continue;
       for (Plan& plan : search(base_, {.vary = {field}, .budget = budget_, .top = 1}).plans)
         add(with_fewest_fields(engine_, std::move(plan)), false);
     }

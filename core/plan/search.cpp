@@ -4,28 +4,12 @@
 #include <future>
 #include <thread>
 
-#include "plan/space.hpp"
+#include "plan/explorer.hpp"
 
 namespace memest {
 namespace {
 
 constexpr Count kMostThreads = 256;
-
-struct Found {
-  double seconds;
-  double required;
-  Strategy strategy;
-
-  auto operator<=>(const Found&) const = default;
-};
-
-/// What one thread has met.
-struct Tally {
-  Count evaluated = 0;
-  std::map<std::string_view, Count> rejected;
-  std::vector<Found> fitting;
-  double least_required = kLargestSize;
-};
 
 /// Tells the other threads to stop when an exception leaves its scope.
 struct AbandonOnError {
@@ -37,38 +21,87 @@ struct AbandonOnError {
   }
 };
 
-/// Why a candidate is rejected; null if it fits.
-const char* judge_candidate(Engine& engine, const Job& job, const Strategy& strategy, Budget budget,
-                            Tally& tally) {
-  try {
-    if (const Check problem = engine.resolve(job)) return problem->reason;
-    if (const char* refusal = engine.refusal()) return refusal;
-    if (const Check problem = engine.price()) return problem->reason;
-  } catch (const InputError&) {
-    return "a plugin or a formula cannot price it";
-  }
-  ++tally.evaluated;
-  double required = 0;
-  for (const StageCost& stage : engine.stages())
-    required = std::max(required, budget.need(stage.required));
-  tally.least_required = std::min(tally.least_required, required);
-  if (required > budget.bytes) return "does not fit";
-  tally.fitting.push_back({engine.step_seconds(), required, strategy});
-  return nullptr;
-}
+struct Abandoned {};
 
-void keep_fastest(std::vector<Found>& fitting, std::size_t top) {
-  if (top > 0 && fitting.size() > top) {
-    std::ranges::nth_element(fitting, fitting.begin() + static_cast<std::ptrdiff_t>(top),
-                             std::less<>());
-    fitting.resize(top);
+/// Threads, each with an explorer, that share out numbered jobs. The calling thread is the first.
+class Crew {
+ public:
+  Crew(const Model& model, const Space& space, const Goal& goal, const SearchOptions& options)
+      : pulse_(options.progress) {
+    const Count asked = options.threads > 0 ? options.threads : std::thread::hardware_concurrency();
+    const auto layouts = std::ssize(space.layouts());
+    for (Count thread = 0; thread < std::clamp<Count>(std::min(asked, layouts), 1, kMostThreads); ++thread) {
+      explorers_.emplace_back(model, schedules, space, goal, [this, thread] {
+        if (is_abandoned_) throw Abandoned();
+        if (thread == 0) pulse_.beat(done);
+      });
+    }
   }
-  std::ranges::sort(fitting, std::less<>());
-}
 
-std::size_t thread_count(int asked, std::size_t layouts) {
-  const Count threads = asked > 0 ? asked : static_cast<Count>(std::thread::hardware_concurrency());
-  return std::min<std::size_t>(std::min(threads, kMostThreads), layouts);
+  Explorer& first() { return explorers_.front(); }
+
+  void share_out(std::size_t jobs, const std::function<void(Explorer&, std::size_t)>& work) {
+    std::atomic<std::size_t> next = 0;
+    const auto take_jobs = [&](Explorer& explorer) {
+      try {
+        const AbandonOnError guard{is_abandoned_};
+        for (std::size_t job = next++; job < jobs; job = next++) work(explorer, job);
+      } catch (const Abandoned&) {
+        return;  // The thread that failed first has the cause.
+      }
+    };
+    std::vector<std::future<void>> others;
+    const AbandonOnError guard{is_abandoned_};
+    for (std::size_t thread = 1; thread < std::min(explorers_.size(), jobs); ++thread)
+      others.push_back(std::async(std::launch::async, take_jobs, std::ref(explorers_[thread])));
+    take_jobs(first());
+    for (std::future<void>& other : others) {
+      while (other.wait_for(Pulse::kInterval) == std::future_status::timeout) pulse_.beat(done);
+      other.get();
+    }
+  }
+
+  const std::shared_ptr<ScheduleCache> schedules = std::make_shared<ScheduleCache>();
+  double done = 0;
+
+ private:
+  Pulse pulse_;
+  std::atomic<bool> is_abandoned_ = false;
+  std::deque<Explorer> explorers_;
+};
+
+/// Takes the layouts in the order of their floors, so that the bar rises early. It rises only
+/// between rounds of a fixed size, which keeps the counts the same on any number of threads.
+Findings explore_all(Crew& crew, const std::vector<Layout>& layouts, const Goal& goal) {
+  constexpr std::size_t kLargestRound = 64;
+  std::vector<std::tuple<double, double, std::size_t>> floors(layouts.size());
+  crew.share_out(layouts.size(), [&](Explorer& explorer, std::size_t index) {
+    const auto [seconds, bytes] = explorer.floor_of_layout(layouts[index]);
+    floors[index] = {seconds, bytes, index};
+  });
+  std::ranges::sort(floors);
+  Findings all(goal);
+  std::vector<const Layout*> round;
+  for (std::size_t next = 0, size = 1; next < floors.size();
+       size = std::min(2 * size, kLargestRound)) {
+    const Bar bar = all.bar();
+    crew.done = static_cast<double>(next) / static_cast<double>(floors.size());
+    for (round.clear(); next < floors.size() && round.size() < size; ++next) {
+      const auto& [seconds, bytes, index] = floors[next];
+      if (crew.first().rules_out(seconds, bytes, bar)) {
+        all.pruned += layouts[index].rest->strategies;
+      } else {
+        round.push_back(&layouts[index]);
+      }
+    }
+    std::deque<Findings> found;
+    while (found.size() < round.size()) found.emplace_back(goal);
+    crew.share_out(round.size(), [&](Explorer& explorer, std::size_t index) {
+      explorer.explore(*round[index], bar, found[index]);
+    });
+    for (const Findings& part : found) all.add(part);
+  }
+  return all;
 }
 
 Value::Map as_set(const FieldChanges& changes) {
@@ -120,70 +153,36 @@ std::vector<Field> varied_fields(const Model& model, const std::vector<std::stri
 }
 
 SearchResult search(const Engine& base, const SearchOptions& options) {
-  const Model& model = base.model();
-  const Space space(base, options.vary);
-  const std::vector<Strategy> layouts = space.layouts();
-
-  const auto schedules = std::make_shared<ScheduleCache>();
-  std::atomic<std::size_t> next = 0;
-  std::atomic<std::size_t> finished = 0;
-  std::atomic<bool> is_abandoned = false;
-  Pulse pulse(options.progress);
-  const auto done = [&] {
-    return static_cast<double>(finished) / static_cast<double>(layouts.size());
-  };
-  const auto work = [&](bool reports) {
-    const AbandonOnError guard{is_abandoned};
-    Engine engine(model, schedules);
-    Job job;
-    FieldChanges changes;
-    Tally tally;
-    for (std::size_t index = next++; index < layouts.size() && !is_abandoned; index = next++) {
-      space.each_within(layouts[index], [&](const Strategy& strategy) {
-        if (is_abandoned) return;
-        if (reports) pulse.beat(done());
-        job = model.stated();
-        space.list_changes(strategy, changes);
-        for (const auto& [field, value] : changes) job.store(field, value, level::first_option);
-        if (const char* reason = judge_candidate(engine, job, strategy, options.budget, tally))
-          ++tally.rejected[reason];
-      });
-      ++finished;
-    }
-    return tally;
-  };
-  std::vector<std::future<Tally>> others;
-  const AbandonOnError guard{is_abandoned};
-  for (std::size_t thread = 1; thread < thread_count(options.threads, layouts.size()); ++thread)
-    others.push_back(std::async(std::launch::async, work, false));
-  std::vector<Tally> tallies;
-  tallies.push_back(work(true));
-  for (std::future<Tally>& other : others) {
-    while (other.wait_for(Pulse::kInterval) == std::future_status::timeout) pulse.beat(done());
-    tallies.push_back(other.get());
-  }
+  const Space space(base, options.vary, options.cluster);
+  const Goal goal{.budget = options.budget,
+                  .top = options.top,
+                  .lists_tunings = std::ranges::all_of(options.vary, is_tuning),
+                  .wants_safe = options.recommends,
+                  .wants_least = options.recommends,
+                  .prunes = options.prunes};
+  Crew crew(base.model(), space, goal, options);
+  const Findings found = explore_all(crew, space.layouts(), goal);
   if (options.progress) options.progress(1);
 
-  SearchResult result{.least_required = kLargestSize};
-  std::vector<Found> fitting;
-  for (Tally& tally : tallies) {
-    result.evaluated += tally.evaluated;
-    result.least_required = std::min(result.least_required, tally.least_required);
-    for (const auto& [reason, count] : tally.rejected)
-      result.rejected[std::string(reason)] += count;
-    fitting.insert(fitting.end(), tally.fitting.begin(), tally.fitting.end());
-    tally = {};
+  SearchResult result{.evaluated = found.evaluated,
+                      .pruned = found.pruned,
+                      .rejected = {found.rejected.begin(), found.rejected.end()},
+                      .least_required = found.least_required};
+  if (space.layouts().empty()) {
+    for (const std::string_view rule : space.rules_met()) result.rejected.emplace(rule, 0);
   }
-  result.fitting = std::ssize(fitting);
-  keep_fastest(fitting, options.top);
-  Engine engine(model, schedules);
+  Engine engine(base.model(), crew.schedules);
+  Pulse pulse(options.progress);
   FieldChanges changes;
-  for (const Found& found : fitting) {
+  const auto plan_for = [&](const Found& one) {
     pulse.beat(1);
-    space.list_changes(found.strategy, changes);
-    if (const std::optional<Plan> plan = try_plan(engine, as_set(changes)))
-      result.plans.add(*plan, changes);
+    space.list_changes(one.strategy, changes);
+    return try_plan(engine, as_set(changes));
+  };
+  for (const Found& one : found.listed()) {
+    if (const std::optional<Plan> plan = plan_for(one)) result.plans.add(*plan, changes);
   }
+  if (goal.wants_safe && found.safe.seconds < kNever) result.recommended = plan_for(found.safe);
   return result;
 }
 

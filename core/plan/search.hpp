@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "plan/plan.hpp"
 #include "plan/pulse.hpp"
+#include "plan/space.hpp"
 
 namespace memest {
 
@@ -13,6 +13,9 @@ struct SearchOptions {
   std::size_t top = 0;  ///< 0 for all.
   int threads = 1;      ///< 0 for one on each core.
   ProgressCallback progress;
+  bool recommends = false;  ///< Also finds the fastest that is not tight, or else the least need.
+  bool prunes = true;       ///< Else every strategy is priced in full, with the same plans.
+  Cluster cluster = {};
 };
 
 /// Plans, packed, since a search may find millions. Each is unpacked as it
@@ -54,17 +57,22 @@ class FoundPlans {
 };
 
 struct SearchResult {
-  Count evaluated = 0;  ///< Priced in full, on every stage.
-  Count fitting = 0;
+  Count evaluated = 0;  ///< Priced, as far as the stage that decided.
+  Count pruned = 0;     ///< Shown by a bound to be too slow or too large, and not priced.
+  /// Where no strategy could be generated, it has the rules that stood in the way, with 0.
   std::map<std::string, Count> rejected;
-  FoundPlans plans;           ///< Fastest first.
-  double least_required = 0;  ///< Of all that were priced.
+  FoundPlans plans;  ///< Fastest first.
+  // Only where the options ask for a recommendation.
+  std::optional<Plan> recommended;
+  double least_required = 0;  ///< Where nothing fits.
 };
 
 /// The fields of these names; without names, all that no option sets.
 std::vector<Field> varied_fields(const Model& model, const std::vector<std::string>& names);
 
-/// Prices every strategy for the devices and the global batch of the job that `base` holds.
+/// The fastest strategies for the devices and the global batch of the job that `base` holds. Each
+/// is listed once, with its fastest tuning, unless nothing but tuning varies. The whole result is
+/// the same on any number of threads.
 SearchResult search(const Engine& base, const SearchOptions& options);
 
 }  // namespace memest

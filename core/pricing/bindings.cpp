@@ -90,6 +90,16 @@ bool Scope::overlaps(const Scope& other) const {
          (schedule.empty() || other.schedule.empty() || schedule == other.schedule);
 }
 
+Bits doubt_of(Slot slot) {
+  const SlotInfo& about = info(slot);
+  Bits doubts = doubt::activations;
+  if (about.natural.counts_parameters()) doubts |= doubt::parameters;
+  if (is_static(about.category)) doubts |= doubt::state;
+  if (about.natural.unit == Meaning::Unit::count) doubts |= doubt::expert_flops;
+  if (slot == Slot::attn_score) doubts |= doubt::attention;
+  return doubts;
+}
+
 Binding parse_target(std::string_view target, const Extensions& extensions) {
   Binding binding;
   binding.target = fold_key(trim(target));

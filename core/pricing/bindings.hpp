@@ -48,7 +48,11 @@ struct Binding {
   std::string plugin_id;    ///< Empty unless a hook bound it.
   std::string plugin_path;  ///< Empty unless a binary plugin did.
   bool is_builtin = false;
+  bool is_bundled = false;  ///< A plugin that came with memest bound it.
 };
+
+/// What a formula in this slot could bend.
+Bits doubt_of(Slot slot);
 
 /// Reads `slot[@scope]...`. A scope is a recompute mode, dense, moe, a kind of layer, a part or
 /// a schedule. Throws the cause.

@@ -30,6 +30,12 @@ struct BlockKey {
   bool operator==(const BlockKey&) const = default;
 };
 
+/// The job whose fields a block has.
+inline const Job& job_of(const BlockKey& key, const Job& module) {
+  if (key.trained != nullptr) return *key.trained;
+  return key.kind != nullptr ? *key.kind->job : module;
+}
+
 constexpr bool is_body(LayerType type) {
   return type != LayerType::embedding && type != LayerType::output;
 }
@@ -69,6 +75,18 @@ using Position = std::array<int, 8>;
 
 constexpr Bits bit(Where where) { return 1U << static_cast<Bits>(where); }
 
+/// What of a block may change in any way with the micro-batch, the chunks or recompute, since a
+/// formula from outside memest read one of those. A search's bounds leave it out.
+namespace doubt {
+enum : Bits {
+  parameters = 1U << 0U,
+  state = 1U << 1U,
+  activations = 1U << 2U,
+  attention = 1U << 3U,
+  expert_flops = 1U << 4U,
+};
+}  // namespace doubt
+
 /// One priced layer, embedding or output: its terms in forward order.
 struct Block {
   BlockKey key;
@@ -77,7 +95,8 @@ struct Block {
   std::vector<Term> terms;
   std::vector<Parameter> parameters;
   std::vector<Work> work;
-  bool read_carried_field = false;  ///< Else it holds for any value of `kCarriedField`.
+  bool read_carried_field = false;  ///< Else it holds for any values of `kCarriedFields`.
+  Bits doubts = 0;
 };
 
 /// `count` equal blocks in a row.

@@ -33,7 +33,7 @@ struct Environment {
 class Call : public FieldReader {
  public:
   Call(const Environment& environment, Block& block, std::span<const BlockRun> stage = {})
-      : FieldReader(job_of(block.key, environment), environment.record),
+      : FieldReader(job_of(block.key, *environment.job), environment.record),
         environment_(environment),
         block_(block),
         stage_(stage) {}
@@ -154,6 +154,10 @@ class Call : public FieldReader {
   /// In a params slot its weights, elsewhere what the runtime keeps for it. The terms that follow
   /// belong to it, and are recomputed and offloaded with it.
   void add_foreign(Operation operation);
+  /// Says that the formula has read something that a search varies within one layout.
+  void read_strategy() {
+    if (!frame_.binding->is_bundled) block_.doubts |= doubt_of(frame_.binding->slot);
+  }
   /// A name that outlives the call, if anyone will ask for it; else the slot's.
   const char* lasting(std::string_view name) const;
   std::size_t size() const {
@@ -202,10 +206,6 @@ class Call : public FieldReader {
     std::size_t terms, parameters, work, postponed;
   };
 
-  static const Job& job_of(const BlockKey& key, const Environment& environment) {
-    if (key.trained != nullptr) return *key.trained;
-    return key.kind != nullptr ? *key.kind->job : *environment.job;
-  }
   template <class T, class Body>
   static void with(T& setting, T value, Body& body) {
     const T before = std::exchange(setting, value);

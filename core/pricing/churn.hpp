@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "pricing/block.hpp"
+
 namespace memest {
 
 /// Bytes that one device sends in a forward pass.
@@ -26,5 +28,7 @@ struct Churn {
     traffic.ep += count * block.traffic.ep;
   }
 };
+
+Churn churn_of(const Block& block, const Job& job);
 
 }  // namespace memest

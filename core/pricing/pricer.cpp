@@ -55,26 +55,6 @@ void drop_backward(std::vector<Term>& terms, double stream) {
     terms.push_back({"residual stream", stream, nullptr, Life::forward_buffer, Category::layer});
 }
 
-Churn churn_of(const Block& block, const Job& job) {
-  Churn churn{.traffic = traffic_of(block, job)};
-  for (const Term& term : block.terms) {
-    const bool is_in_backward =
-        is_made_in_backward(term.life) || term.life == Life::backward_buffer;
-    const bool is_in_forward = term.life == Life::saved || term.life == Life::forward_temp;
-    if (term.category == Category::all_gather && is_in_backward) {
-      const Slot slot = term.source != nullptr ? term.source->slot : Slot::layer_comm_tp;
-      if (slot != Slot::layer_comm_tp && slot != Slot::layer_comm_cp)
-        churn.state_buffers += term.size;
-    } else if (is_in_forward || term.life == Life::backward_temp) {
-      // A formula for a whole block gives a sum, and no tensor.
-      if (term.source == nullptr || term.source->is_builtin || term.life != Life::saved ||
-          block.key.role != Role::layer)
-        churn.largest_tensor = std::max(churn.largest_tensor, term.size);
-    }
-  }
-  return churn;
-}
-
 }  // namespace
 
 Expression parse_comm_expr(std::string_view text) {
@@ -88,14 +68,15 @@ Expression parse_comm_expr(std::string_view text) {
           }};
 }
 
-/// Only a rising value is carried over, so that the blocks for other chunks do not pile up.
 void Pricer::keep_what_holds(const Job& job, bool may_carry_over) {
-  if (may_carry_over && priced_for_ &&
-      job.number(kCarriedField) > priced_for_->number(kCarriedField) &&
-      job.equals_but_for(kCarriedField, *priced_for_)) {
-    priced_for_->copy(kCarriedField, job, job.level_of(kCarriedField));
-    reusable_.drop_readers_of_carried_field();
-    return release_unshared();
+  // Blocks that read a carried field pile up, so after many it starts afresh.
+  constexpr std::size_t kMostCarriedBlocks = 512;
+  if (may_carry_over && priced_for_ && used_ < kMostCarriedBlocks) {
+    for (const Field field : kCarriedFields) priced_for_->copy(field, job, job.level_of(field));
+    if (job.has_same_fields(*priced_for_)) {
+      reusable_.drop_readers_of_carried_field();
+      return release_unshared();
+    }
   }
   used_ = 0;
   reusable_.clear();
@@ -150,9 +131,12 @@ const PricedBlock& Pricer::price(const BlockKey& key, const Position& position) 
   }
   fold(block);
   block.time = time_of(block, call.job(), environment_.device->speeds);
+  for (const DescribedPart& part : call.kind().parts) {
+    if (!part.entry->origin.empty()) block.doubts |= doubt::activations;
+  }
   block.churn = churn_of(block, call.job());
   block.read_carried_field =
-      call.read_carried_field() ||
+      key.role == Role::inputs || call.read_carried_field() ||
       std::ranges::any_of(call.kind().parts, &DescribedPart::read_carried_field);
   if ((block.depends_on & bit(Where::layer)) == 0) reusable_.add(block);
   return block;

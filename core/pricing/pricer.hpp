@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "pricing/call.hpp"
+#include "pricing/churn.hpp"
 #include "pricing/known_blocks.hpp"
 #include "pricing/passes.hpp"
 #include "pricing/timing.hpp"

@@ -1,216 +1,189 @@
 #include "pricing/timing.hpp"
 
 #include "job/quantities.hpp"
-#include "pricing/bindings.hpp"
+#include "pricing/load.hpp"
+#include "pricing/network.hpp"
 
 namespace memest {
 namespace {
 
-/// What a block's operations come to, in forward and on one device.
-struct Load {
-  double matmul_flops = 0;  ///< The experts' too.
-  double expert_flops = 0;
-  double kernel_flops = 0;  ///< Of attention, and of scans and the like.
-  double rerun_matmul_flops = 0;
-  double rerun_kernel_flops = 0;
-  bool reruns_experts = false;
-  int gathers = 0;  ///< Over tp.
+/// The operations of a dense layer, for which `layer_launch` is stated.
+constexpr double kUsualLaunches = 9;
+
+/// Seconds of one pass, added up by cause. Each step only raises the total, and by no more for a
+/// micro-batch than for its halves together. The search's bounds rest on both.
+class Clock {
+ public:
+  Clock(const Speeds& speeds, TimeParts* parts) : speeds_(speeds), parts_(parts) {}
+
+  void add(Cause cause, double seconds) {
+    total_ += seconds;
+    if (parts_ != nullptr) (*parts_)[index_of(cause)] += seconds;
+  }
+  /// Where it overlaps, it hides as far as there is `work` to hide behind.
+  void add_behind(bool overlaps, double work, Cause cause, double seconds) {
+    add(cause, seconds - (overlaps ? speeds_.overlap_efficiency * std::min(work, seconds) : 0));
+  }
+  void wait_for_host(double seconds) { add(Cause::launch, std::max(0.0, seconds - total_)); }
+  double total() const { return total_; }
+
+ private:
+  const Speeds& speeds_;
+  TimeParts* parts_;
+  double total_ = 0;
+};
+
+/// Seconds to move a block's state once.
+struct StateTimes {
+  double gather = 0;      ///< Its weights, over dp.
+  double reduce = 0;      ///< Its gradients.
+  double accumulate = 0;  ///< Adding one micro-batch's gradients to the others'.
+  double update = 0;
+  double fetch = 0;  ///< Its weights, from the host.
+  double host = 0;   ///< What lies on the host, there and back.
 };
 
 class BlockTimer {
  public:
-  BlockTimer(const Block& block, const Job& job, const Speeds& speeds)
+  BlockTimer(const Block& block, const Job& job, const Speeds& speeds, Bits doubts)
       : block_(block),
         job_(job),
         speeds_(speeds),
+        doubts_(doubts),
+        network_(speeds),
         tokens_(tokens(job)),
-        tp_(job.number(Field::tp)),
-        cp_(job.number(Field::cp)),
+        tp_{job.number(Field::tp)},
+        cp_{job.number(Field::cp), tp_.count},
         token_bytes_(job.number(Field::hidden) * job.compute_bytes()) {}
 
-  BlockTime time() const {
-    const BlockKey& key = block_.key;
-    if (key.role == Role::inputs) {
-      const double ranks = job_.number(Field::devices);
-      const double send = job_.pp() == 1
-                              ? 0
-                              : stream_tokens(job_) * token_bytes_ *
-                                    job_.number(Field::residual_streams) / bandwidth(ranks);
-      return {.forward = send, .backward = send};
+  BlockTime time(BlockTimeParts* parts) const {
+    TimeParts* const per_pass = parts != nullptr ? &parts->pass : nullptr;
+    if (block_.key.role == Role::inputs) return handover(per_pass);
+    const Load load = load_of(block_, job_, doubts_);
+    const StateTimes state = state_times();
+    Clock forward(speeds_, per_pass);
+    Clock backward(speeds_, per_pass);
+    const Exchanges exchanges = exchanges_of(load);
+    pass(load, exchanges, {1, 1, 1}, forward);
+    if (block_.key.in_decoder || !job_.freeze() || job_.input_needs_gradient) {
+      // Backward multiplies once for the input and once for the weight. Attention has five matmuls
+      // for forward's two, since it builds the scores again.
+      const bool trains = !job_.freeze() && job_.lora_rank() == 0;
+      pass(load, exchanges, {trains ? 2.0 : 1.0, 2.5, 2}, backward);
+      backward.add(Cause::recompute, block_.key.recompute == Recompute::full
+                                         ? forward.total()
+                                         : selective_rerun(load, exchanges));
+      backward.add(Cause::kernels, state.accumulate);
     }
-    const bool is_layer = key.role == Role::layer;
-    const Load load = load_of_block();
-    const double matmuls = load.matmul_flops / matmul_speed();
-    const double attention = load.kernel_flops / kernel_speed();
-    const auto [kept, dropped] = saved_bytes();
-    double exchanges = tensor_exchange(load.gathers) + (key.has_experts() ? expert_exchange() : 0);
-    if (is_layer && cp_ > 1) {
-      key.kind->for_each(Operation::Type::attention, [&](const Operation& core) {
-        exchanges += context_exchange(core.heads, attention);
-      });
-      // A scan trades its share of the sequence for a share of the heads, and back.
-      key.kind->for_each(Operation::Type::kernel, [&](const Operation& scan) {
-        const double width = scan.heads.count > 0 ? scan.inputs + scan.outputs : 0;
-        exchanges += all_to_all(tokens_ * width / tp_ * job_.compute_bytes(), cp_, tp_);
-      });
-    }
-    const double launch = is_layer ? speeds_.layer_launch / 3 : 0;
-    const double forward =
-        std::max(launch, matmuls + attention + touch(kept + dropped) + exchanges);
-
-    // Backward multiplies once for the input and once for the weight. Attention has five matmuls
-    // for forward's two, since it builds the scores again.
-    const bool trains = !job_.freeze() && job_.lora_rank() == 0;
-    double backward = std::max(2 * launch, (trains ? 2 : 1) * matmuls + 2.5 * attention +
-                                               2 * touch(kept + dropped) + exchanges);
-    if (key.recompute == Recompute::full) backward += forward;
-    if (key.recompute == Recompute::selective) backward += touch(dropped) + selective_rerun(load);
-    if (!key.in_decoder && job_.freeze() && !job_.input_needs_gradient) backward = 0;
-    return with_state({load.matmul_flops + load.kernel_flops, forward, backward});
+    Clock once(speeds_, parts != nullptr ? &parts->once : nullptr);
+    add_state(load, state, forward, backward, once);
+    return {load.dense.flops + load.experts.flops + load.kernel_flops, forward.total(),
+            backward.total(), once.total()};
   }
 
  private:
-  double matmul_speed() const {
-    const bool is_fp8 = job_.fp8() != Fp8::none && block_.key.role == Role::layer;
-    const double speedup = speeds_.fp8_speedup * (job_.fp8() == Fp8::nvfp4 ? 2 : 1);
-    return speeds_.flops * speeds_.matmul_efficiency * (is_fp8 ? speedup : 1);
+  /// Seconds of one forward pass.
+  struct Exchanges {
+    double tp = 0;
+    double ring = 0;  ///< It runs beside attention.
+    double cp = 0;
+    double ep = 0;
+  };
+  /// A pass's work, in forward passes.
+  struct Scale {
+    double matmuls, attention, kernels;
+  };
+
+  /// Under interleaving, a chunk's output travels while the next chunk runs.
+  BlockTime handover(TimeParts* parts) const {
+    const double stages = job_.number(Field::pp);
+    const double send =
+        network_.send(stream_tokens(job_) * token_bytes_ * job_.number(Field::residual_streams),
+                      {stages, job_.number(Field::devices) / stages});
+    Clock clock(speeds_, parts);
+    clock.add_behind(job_.vpp() > 1, 2 * send, Cause::pipeline, 2 * send);
+    return {.forward = clock.total() / 2, .backward = clock.total() / 2};
   }
 
-  double kernel_speed() const { return speeds_.flops * speeds_.attention_efficiency; }
+  double seconds_of(const Matmuls& matmuls) const {
+    const bool is_narrow = block_.key.role == Role::layer && job_.fp8() != Fp8::none;
+    double speedup = job_.fp8() == Fp8::nvfp4 ? speeds_.fp4_speedup : speeds_.fp8_speedup;
+    if (!is_narrow) speedup = 1;
+    return matmuls.flops / (speeds_.flops * speeds_.matmul_efficiency * speedup) +
+           matmuls.bytes / speeds_.memory_bandwidth;
+  }
+
+  double attention_seconds(double flops) const {
+    return flops / (speeds_.flops * speeds_.attention_efficiency);
+  }
 
   /// Seconds to write these bytes and read them back.
   double touch(double bytes) const { return 2 * bytes / speeds_.memory_bandwidth; }
 
-  /// Of a group that reaches over this many neighbouring ranks. They lie in the order tp, cp, dp.
-  double bandwidth(double reach) const {
-    return speeds_.link_efficiency *
-           (reach <= speeds_.node_devices ? speeds_.node_bandwidth : speeds_.network_bandwidth);
+  void pass(const Load& load, const Exchanges& exchanges, Scale scale, Clock& clock) const {
+    const double dense = scale.matmuls * seconds_of(load.dense);
+    const double attention = scale.attention * attention_seconds(load.kernel_flops);
+    clock.add(Cause::matmuls, dense + scale.matmuls * seconds_of(load.experts));
+    clock.add(Cause::attention, attention);
+    clock.add(Cause::kernels, scale.kernels * touch(load.saved_bytes));
+    clock.add_behind(job_.overlap_tp(), dense, Cause::tp, exchanges.tp);
+    clock.add_behind(true, attention, Cause::cp, exchanges.ring);
+    clock.add(Cause::cp, exchanges.cp);
+    // The other micro-batch's work is what the overlapped exchange hides behind.
+    clock.add_behind(job_.overlap_ep(), clock.total(), Cause::ep, exchanges.ep);
+    clock.wait_for_host(scale.kernels * speeds_.layer_launch / 3 * load.launches / kUsualLaunches);
   }
 
-  /// An all-gather or a reduce-scatter. Its rings leave a node over every member's own link.
-  double gather(double bytes, double ranks, double stride) const {
-    const double links = std::clamp(speeds_.node_devices / stride, 1.0, std::max(ranks, 1.0));
-    const double speed = std::min(bandwidth(1), links * bandwidth(ranks * stride));
-    return bytes * (ranks - 1) / ranks / speed;
-  }
-
-  double all_to_all(double bytes, double ranks, double stride) const {
-    return bytes * (ranks - 1) / ranks / bandwidth(ranks * stride);
-  }
-
-  /// Every matmul but those of the experts and their router.
-  double dense_flops() const {
-    double flops = 0;
-    if (block_.key.role == Role::output && block_.key.in_decoder) {
-      flops = 2 * tokens_ * job_.number(Field::hidden) * vocab_rows(job_) / vocab_ranks(job_) *
-              (1 + job_.number(Field::mtp_layers));
-    }
-    for (const Parameter& parameter : block_.parameters) {
-      using Kind = Parameter::Kind;
-      const bool multiplies = parameter.kind == Kind::matrix || parameter.kind == Kind::adapter ||
-                              (parameter.kind == Kind::count && block_.key.role == Role::layer);
-      if (!multiplies || parameter.is_routed() || parameter.split == Split::shared) continue;
-      const double rows = parameter.split == Split::replicated ? stream_tokens(job_) : tokens_;
-      flops += 2 * rows * parameter.local;
-    }
-    return flops;
-  }
-
-  double attention_flops(const Heads& heads) const {
-    double keys = job_.number(Field::seq);
-    // A fused kernel skips what the causal mask and the window hide.
-    if (block_.key.in_decoder && job_.attention() != Attention::eager) {
-      keys /= 2;
-      if (heads.window > 0) keys = std::min(keys, heads.window);
-      // Eager PyTorch only masks the keys that an indexer leaves out.
-      if (heads.chosen > 0 && !job_.has_autograd) keys = std::min(keys, heads.chosen);
-    }
-    return 2 * tokens_ * keys * heads.count / tp_ * (heads.key_size + heads.value_size);
-  }
-
-  /// `stated` is what the formula of attn.score gave as its FLOPs, in place of attention's own.
-  void add_operation(const Operation& operation, std::optional<double> stated, Load& load) const {
-    const Bits ops = block_.key.ops;
-    const double ranks = operation.cut == Cut::none ? 1 : tp_;
-    bool is_rerun = (ops & operation.rerun_by) != 0;
-    double flops = tokens_ * operation.flops / ranks;
-    if (operation.type == Operation::Type::attention) {
-      flops = stated.value_or(attention_flops(operation.heads));
-      is_rerun = is_rerun || (ops & (op::core_attn | op::all_but_matmuls)) != 0;
-    }
-    if (operation.flops > 0 && (ops & op::all_but_matmuls) != 0) is_rerun = true;
-    load.kernel_flops += flops;
-    if (!is_rerun) return;
-    load.rerun_kernel_flops += flops;
-    load.reruns_experts = load.reruns_experts || operation.is_routed();
-    if (operation.type == Operation::Type::linear && !load.reruns_experts)
-      load.rerun_matmul_flops += 2 * tokens_ * operation.inputs * operation.outputs / ranks;
-  }
-
-  Load load_of_block() const {
-    Load load{.matmul_flops = dense_flops()};
-    std::optional<double> stated;
-    for (const Work& work : block_.work) {
-      if (work.source->slot == Slot::attn_score) {
-        stated = stated.value_or(0) + work.size;
-        continue;
+  Exchanges exchanges_of(const Load& load) const {
+    Exchanges seconds{.tp = load.gathers * network_.gather(tokens_ * token_bytes_, tp_)};
+    if (block_.key.role != Role::layer) return seconds;
+    if (block_.key.has_experts()) seconds.ep = expert_exchange();
+    if (cp_.count == 1) return seconds;
+    const double column = tokens_ / tp_.count * job_.compute_bytes();
+    block_.key.kind->for_each(Operation::Type::attention, [&](const Operation& core) {
+      const double head = column * (core.heads.key_size + core.heads.value_size);
+      const double keys_and_values = head * core.heads.key_value_count;
+      if (job_.cp_algorithm() == CpAlgorithm::ring) {
+        seconds.ring += (cp_.count - 1) * network_.send(keys_and_values, cp_);
+      } else if (job_.cp_algorithm() == CpAlgorithm::all_gather) {
+        seconds.cp += network_.gather(cp_.count * keys_and_values, cp_);
+      } else {
+        seconds.cp += 2 * network_.all_to_all((head * core.heads.count + keys_and_values) / 2, cp_);
       }
-      load.matmul_flops += work.size;
-      if (info(work.source->slot).natural.unit == Meaning::Unit::count)
-        load.expert_flops += work.size;
-    }
-    if (block_.key.role != Role::layer) {
-      load.gathers = 1;
-      return load;
-    }
-    for (const DescribedPart& part : block_.key.kind->parts) {
-      for (const Operation& operation : part.operations) add_operation(operation, stated, load);
-      // A gather before a part that tp cuts, and a scatter after it.
-      const auto is_cut = [](const Operation& operation) { return operation.cut != Cut::none; };
-      if (std::ranges::any_of(part.operations, is_cut)) load.gathers += 2;
-    }
-    return load;
-  }
-
-  std::pair<double, double> saved_bytes() const {
-    std::pair<double, double> bytes;
-    for (const Term& term : block_.terms) {
-      if (term.life != Life::saved || term.category == Category::checkpoints) continue;
-      (term.dropped ? bytes.second : bytes.first) += term.size;
-    }
-    return bytes;
-  }
-
-  double tensor_exchange(int gathers) const {
-    return job_.overlap_tp() ? 0 : gathers * gather(tokens_ * token_bytes_, tp_, 1);
-  }
-
-  double context_exchange(const Heads& heads, double attention) const {
-    const double head = tokens_ * (heads.key_size + heads.value_size) / tp_ * job_.compute_bytes();
-    const double keys_and_values = head * heads.key_value_count;
-    if (job_.cp_algorithm() == CpAlgorithm::all_to_all)
-      return all_to_all(head * heads.count + keys_and_values, cp_, tp_);
-    const double passing = (cp_ - 1) * keys_and_values / bandwidth(cp_ * tp_);
-    return job_.cp_algorithm() == CpAlgorithm::ring ? std::max(0.0, passing - attention) : passing;
+    });
+    // A scan trades its share of the sequence for a share of the heads, and back.
+    block_.key.kind->for_each(Operation::Type::kernel, [&](const Operation& scan) {
+      if (scan.heads.count > 0)
+        seconds.cp += 2 * network_.all_to_all(column * (scan.inputs + scan.outputs) / 2, cp_);
+    });
+    return seconds;
   }
 
   /// Dispatch and combine, with the gather and scatter of tensor-parallel experts.
   double expert_exchange() const {
-    if (job_.overlap_ep()) return 0;
-    const double etp = job_.number(Field::etp);
-    const double bytes = expert_rows(job_) * block_.key.kind->routed_width * job_.compute_bytes();
-    return 2 * (all_to_all(bytes / etp, job_.number(Field::ep), etp) + gather(bytes, etp, 1));
+    const Ranks etp{job_.number(Field::etp)};
+    const Ranks ep{job_.number(Field::ep), etp.count};
+    const double row = block_.key.kind->routed_width * job_.compute_bytes();
+    if (job_.moe_dispatcher() == Dispatcher::all_gather) {
+      const Ranks all{etp.count * ep.count};
+      return 2 * network_.gather(all.count * stream_tokens(job_) * row, all);
+    }
+    const double bytes = expert_rows(job_) * row;
+    const double copies =
+        job_.moe_dispatcher() == Dispatcher::all_to_all ? 1 : job_.number(Field::top_k);
+    return 2 * (network_.all_to_all(bytes / etp.count, ep, copies) + network_.gather(bytes, etp));
   }
 
-  double selective_rerun(const Load& load) const {
-    const double seconds =
-        load.rerun_kernel_flops / kernel_speed() + load.rerun_matmul_flops / matmul_speed();
-    return seconds +
-           (load.reruns_experts ? load.expert_flops / matmul_speed() + expert_exchange() : 0);
+  double selective_rerun(const Load& load, const Exchanges& exchanges) const {
+    if (block_.key.recompute != Recompute::selective) return 0;
+    return touch(load.rebuilt_bytes) + attention_seconds(load.rerun_kernel_flops) +
+           seconds_of(load.rerun) +
+           (load.reruns_experts ? seconds_of(load.experts) + exchanges.ep : 0);
   }
 
-  /// Adds what the weights, gradients and optimizer state cost.
-  BlockTime with_state(BlockTime time) const {
+  StateTimes state_times() const {
+    StateTimes seconds;
+    if ((doubts_ & doubt::parameters) != 0) return seconds;
     std::array<double, 2> local{};  // dense, routed
     std::array<double, 2> trained{};
     for (const Parameter& parameter : block_.parameters) {
@@ -218,62 +191,66 @@ class BlockTimer {
       local[group] += parameter.local;
       if (parameter.trainable) trained[group] += parameter.local;
     }
-    const std::array replicas = {job_.number(Field::dp) * cp_, expert_dp(job_)};
+    const std::array replicas = {job_.number(Field::dp) * cp_.count, expert_dp(job_)};
     const std::array shards = {dense_shard(job_), expert_shard(job_)};
-    const std::array strides = {tp_, job_.number(Field::etp) * job_.number(Field::ep)};
+    const std::array strides = {tp_.count, job_.number(Field::etp) * job_.number(Field::ep)};
     const double state = job_.weight_bytes() + job_.master_bytes() + 2 * job_.moment_bytes();
-    double weights = 0;
-    double gradients = 0;
     for (const std::size_t group : {0, 1}) {
-      const double reduced = trained[group] * job_.gradient_bytes();
-      weights += gather(local[group] * job_.compute_bytes(), shards[group], strides[group]);
-      gradients += gather(reduced, replicas[group], strides[group]) * (shards[group] > 1 ? 1 : 2);
-      time.backward += touch(reduced);  // added to the earlier micro-batches'
-      time.once += touch((trained[group] * state + reduced) / shards[group]);
+      const Ranks sharing{shards[group], strides[group]};
+      const Ranks copies{replicas[group] / sharing.count, sharing.count * sharing.stride};
+      const double weights = local[group] * job_.compute_bytes();
+      const double gradients = trained[group] * job_.gradient_bytes();
+      seconds.gather += network_.gather(weights, sharing);
+      seconds.reduce += network_.gather(gradients, sharing) +
+                        network_.all_reduce(gradients / sharing.count, copies);
+      seconds.accumulate += touch(gradients);
+      seconds.update += touch((trained[group] * state + gradients) / sharing.count);
+      if (job_.offload_params()) seconds.fetch += weights / sharing.count / speeds_.host_bandwidth;
     }
-    // What is sent for each micro-batch hides behind that micro-batch's work.
+    if ((doubts_ & doubt::state) != 0) return seconds;
+    for (const Term& term : block_.terms) {
+      if (term.life == Life::on_host && is_static(term.category))
+        seconds.host += 2 * term.size / speeds_.host_bandwidth;
+    }
+    return seconds;
+  }
+
+  /// What is sent for each micro-batch is fetched ahead, behind that micro-batch's work. The rest
+  /// can hide only behind one micro-batch: the step's first forward, or its last backward.
+  void add_state(const Load& load, const StateTimes& state, Clock& forward, Clock& backward,
+                 Clock& once) const {
     const bool regathers = shards_weights(job_.sharding()) && job_.reshard_after_forward();
-    const bool reduces_each = job_.shard_gradients() && job_.pp() == 1;
-    if (regathers) time.forward = std::max(time.forward, weights);
-    time.backward =
-        std::max(time.backward, (regathers ? weights : 0) + (reduces_each ? gradients : 0));
-    time.once += (regathers ? 0 : weights) + (reduces_each ? 0 : gradients);
-    return time;
+    const bool reduces_each = job_.shard_gradients() && job_.pp() == 1 && job_.sync_each_batch();
+    const double gather = regathers ? state.gather : 0;
+    const double offload = load.offloaded_bytes / speeds_.host_bandwidth + state.fetch;
+    forward.add_behind(true, forward.total(), Cause::dp, gather);
+    backward.add_behind(true, backward.total(), Cause::dp,
+                        gather + (reduces_each ? state.reduce : 0));
+    forward.add_behind(true, forward.total(), Cause::offload, offload);
+    backward.add_behind(true, backward.total(), Cause::offload, offload);
+    once.add_behind(job_.overlap_dp(), forward.total(), Cause::dp, state.gather - gather);
+    once.add_behind(job_.overlap_dp(), backward.total(), Cause::dp,
+                    reduces_each ? 0 : state.reduce);
+    once.add(Cause::update, state.update);
+    once.add(Cause::offload, state.host);
   }
 
   const Block& block_;
   const Job& job_;
   const Speeds& speeds_;
+  Bits doubts_;
+  Network network_;
   double tokens_;
-  double tp_;
-  double cp_;
+  Ranks tp_;
+  Ranks cp_;
   double token_bytes_;
 };
 
 }  // namespace
 
-Traffic traffic_of(const Block& block, const Job& job) {
-  if (block.key.role != Role::layer) return {};
-  const double tp = job.number(Field::tp);
-  const double cp = job.number(Field::cp);
-  const double column = tokens(job) * job.compute_bytes();
-  Traffic sent;
-  if (sp(job) > 1) sent.tp = 2 * column * job.number(Field::hidden);
-  if (block.key.has_experts() && job.ep() * job.etp() > 1)
-    sent.ep = expert_rows(job) * block.key.kind->routed_width * job.compute_bytes();
-  if (cp == 1) return sent;
-  block.key.kind->for_each(Operation::Type::attention, [&](const Operation& core) {
-    const Heads& heads = core.heads;
-    const double head = column * (heads.key_size + heads.value_size) / tp;
-    sent.cp += job.cp_algorithm() == CpAlgorithm::all_to_all
-                   ? head * (heads.count + heads.key_value_count) * (cp - 1) / cp
-                   : head * heads.key_value_count * (cp - 1);
-  });
-  return sent;
-}
-
-BlockTime time_of(const Block& block, const Job& job, const Speeds& speeds) {
-  return BlockTimer(block, job, speeds).time();
+BlockTime time_of(const Block& block, const Job& job, const Speeds& speeds, Bits doubts,
+                  BlockTimeParts* parts) {
+  return BlockTimer(block, job, speeds, doubts).time(parts);
 }
 
 }  // namespace memest

@@ -3,7 +3,6 @@
 #include "job/device.hpp"
 #include "job/job.hpp"
 #include "pricing/block.hpp"
-#include "pricing/churn.hpp"
 
 // A coarse model of time. It exists to rank plans; docs/planning.md has its rules and its error.
 
@@ -17,7 +16,33 @@ struct BlockTime {
   double once = 0;      ///< Seconds per step: reducing the gradients, and the update.
 };
 
-Traffic traffic_of(const Block& block, const Job& job);
-BlockTime time_of(const Block& block, const Job& job, const Speeds& speeds);
+/// What a device's time goes to. Communication counts as far as it is not hidden.
+enum class Cause : std::uint8_t {
+  matmuls,
+  attention,
+  kernels,
+  launch,
+  recompute,
+  tp,
+  cp,
+  ep,
+  dp,
+  pipeline,
+  offload,
+  update,
+  bubble
+};
+inline constexpr std::array kCauseNames = {"matmuls", "attention", "other_kernels", "launch", "recompute", "tp", "cp",
+                                           "ep", "dp", "pipeline", "offload", "update", "bubble"};
+using TimeParts = std::array<double, kCauseNames.size()>;
+
+struct BlockTimeParts {
+  TimeParts pass{};  ///< Forward and backward together.
+  TimeParts once{};
+};
+
+/// With `doubts` it leaves those things out, and so gives a lower bound. It adds to `parts`.
+BlockTime time_of(const Block& block, const Job& job, const Speeds& speeds, Bits doubts = 0,
+                  BlockTimeParts* parts = nullptr);
 
 }  // namespace memest

@@ -177,7 +177,19 @@ double read_variable(FieldReader& reader, int id, const Extensions& extensions) 
   return read_variable(reader.job(), id);
 }
 
+bool varies_within_layout(int id) {
+  if (id >= first_plugin_field()) return false;
+  if (id >= first_block_variable())
+    return !matches_any("is_moe is_mtp *params kind", kBlockVariables[id - first_block_variable()].name);
+  if (id >= kFirstQuantity) return true;
+  const auto field = static_cast<Field>(id);
+  const Group group = info(field).group;
+  return (group == Group::batch && field != Field::seq) || group == Group::pipeline ||
+         group == Group::recompute || field == Field::loss_rows || field == Field::rollout_batch;
+}
+
 double read_variable(Call& call, int id) {
+  if (varies_within_layout(id)) call.read_strategy();
   if (id == static_cast<int>(Field::blas_workspace)) return blas_workspace(call);
   if (id < first_block_variable() || id >= first_plugin_field())
     return read_variable(call, id, call.extensions());

@@ -36,6 +36,8 @@ int plugin_field_id(std::size_t index);
 std::optional<std::size_t> plugin_field_index(int id);
 
 double read_variable(Call& call, int id);
+/// Whether it may change with the micro-batch, recompute or the chunks.
+bool varies_within_layout(int id);
 /// The same outside a formula, where there is no block to ask about.
 double read_variable(FieldReader& reader, int id, const Extensions& extensions);
 double read_variable(const Job& job, int id);

@@ -4,7 +4,7 @@ namespace memest {
 namespace {
 
 const char* missing_feature(const Runtime& runtime, const Job& job) {
-  static constexpr std::array<std::pair<Field, const char*>, kDegrees> refusals = {
+  static constexpr std::array<std::pair<Field, const char*>, 4> refusals = {
       {{Field::tp, "the framework has no tensor parallelism"},
        {Field::pp, "the framework has no pipeline"},
        {Field::cp, "the framework has no context parallelism"},
@@ -40,7 +40,8 @@ void write_keys(const Value& keys, const Job& job, const std::string& indent, Pa
 std::vector<std::string> strategy_fields() {
   return split(
       "tp pp vpp cp ep dp sequence_parallel micro_batch micro_batches global_batch offset "
-      "layers_per_chunk mtp_per_chunk chunk_size recompute full_recompute selective_recompute");
+      "layers_per_chunk mtp_per_chunk chunk_size recompute full_recompute selective_recompute "
+      "embedding_takes_slot output_takes_slot");
 }
 
 bool Runtime::preallocates_gradients(const Job& job) const {
@@ -60,12 +61,21 @@ const char* Runtime::refusal(const Job& job) const {
   if (job.learned_positions() > 0 && job.seq() > job.learned_positions())
     return "the table of learned positions is shorter than the sequence";
   if (const char* missing = missing_feature(*this, job)) return missing;
-  if (!shares_kv_heads() && !job.is_latent() && job.kv_heads() % job.tp() != 0)
+  for (const Field axis : kSearchFields) {
+    if (const char* refusal = refusal_at(axis, job)) return refusal;
+  }
+  return nullptr;
+}
+
+const char* Runtime::refusal_at(Field axis, const Job& job) const {
+  if (axis == Field::tp && !shares_kv_heads() && !job.is_latent() && job.kv_heads() % job.tp() != 0)
     return "tp does not divide kv_heads";
-  if (job.vpp() > 1 && job.pp() == 1) return "interleaving needs a pipeline";
-  if (job.cp() > 1 && job.seq() % (2 * job.cp()) != 0) return "2 x cp does not divide the sequence";
-  if (job.sequence_parallel() && job.seq() / job.cp() % job.tp() != 0)
+  if (axis == Field::cp && job.cp() > 1 && job.seq() % (2 * job.cp()) != 0)
+    return "2 x cp does not divide the sequence";
+  if (axis == Field::sequence_parallel && job.sequence_parallel() &&
+      job.seq() / job.cp() % job.tp() != 0)
     return "tp does not divide the sequence";
+  if (axis == Field::vpp && job.vpp() > 1 && job.pp() == 1) return "interleaving needs a pipeline";
   return nullptr;
 }
 

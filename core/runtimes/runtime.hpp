@@ -48,7 +48,10 @@ struct RuntimeData {
   std::vector<std::string> hooks;
 
   std::vector<Field> degrees;  ///< Which of tp, pp, cp and ep it has.
+  std::vector<Field> tuning;   ///< Which of `kTuningFields` a search may vary.
+  Count most_chunks = 1;       ///< For each stage, in a search.
   std::vector<Recompute> recompute_modes;
+  std::vector<Bits> recompute_sets;  ///< The `recompute_ops` that a search tries.
   RecomputeCounts recompute_counts = RecomputeCounts::all_or_none;
   /// A search moves within the group that holds the job's own sharding.
   std::vector<std::vector<Sharding>> sharding_groups;
@@ -94,12 +97,17 @@ class Runtime : public PricingRules {
   /// Why the framework would not run a valid job; null if it would. `run` warns of this, and the
   /// planning commands leave such plans out.
   virtual const char* refusal(const Job& job) const;
+  /// The part of `refusal` that is decided once this of `kSearchFields` and those before it have
+  /// their values, so that a search need not generate what it rules out. Such a rule reads nothing
+  /// that follows from other fields, and from `micro_batch` on no degree but pp.
+  virtual const char* refusal_at(Field axis, const Job& job) const;
   /// What a user must know before turning `before` into `after`; null if there is nothing.
   virtual const char* caveat(const Job& /*before*/, const Job& /*after*/) const { return nullptr; }
 
   // What a search may do.
 
   bool has_degree(Field degree) const;
+  bool tunes(Field field) const { return std::ranges::count(data_.tuning, field) > 0; }
   bool has_mode(Recompute mode) const;
   std::vector<Sharding> shardings(const Job& job) const;
   /// Adds the other fields of `base` that must change with a new strategy.

@@ -204,12 +204,17 @@ Outline outline_of(const ScheduleShape& shape, int stage, Count window) {
   return script.finish();
 }
 
+double bubble_share(const Schedule& schedule, Count micro_batches, Count stages, Count chunks) {
+  if (schedule.turns_back) return schedule.bubble;
+  // Interleaving shortens the wait only while there are micro-batches to fill the stages with.
+  const double filled =
+      std::min(1.0, static_cast<double>(micro_batches) / static_cast<double>(stages));
+  return schedule.bubble * (1 - filled + filled / static_cast<double>(chunks));
+}
+
 double bubble_share(const Job& job) {
   if (job.micro_batches() == 1 && seq_chunks(job) == 1) return 1;
-  if (job.is_v_shaped()) return job.schedule().bubble;
-  // Interleaving shortens the wait only while there are micro-batches to fill the stages with.
-  const double filled = std::min(1.0, job.number(Field::micro_batches) / job.number(Field::pp));
-  return job.schedule().bubble * (1 - filled + filled / job.number(Field::vpp));
+  return bubble_share(job.schedule(), job.micro_batches(), job.pp(), job.vpp());
 }
 
 int closed_form_in_flight(const Job& job, int stage, int chunk) {

@@ -39,6 +39,8 @@ Outline outline_of(const ScheduleShape& shape, int stage, Count window = kWholeS
 /// How many of the other stages' passes a stage waits for as the pipeline fills and drains: 1 under
 /// 1F1B, and less where chunks are smaller or the weights' gradients fill the gaps.
 double bubble_share(const Job& job);
+/// The same for several micro-batches. It is no more for a single one.
+double bubble_share(const Schedule& schedule, Count micro_batches, Count stages, Count chunks);
 
 /// The count for one chunk by MemEst's closed forms.
 int closed_form_in_flight(const Job& job, int stage, int chunk);

@@ -37,6 +37,7 @@ struct Fields {
   FieldId stage = registry->field("stage");
   FieldId sharding = registry->field("sharding");
   FieldId overlap_tp = registry->field("overlap_tp");
+  FieldId overlap_dp = registry->field("overlap_dp");
   FieldId trained = registry->field("trainable_params");
   FieldId weight_bytes = registry->field("weight_bytes");
   FieldId gradient_bytes = registry->field("gradient_bytes");
@@ -157,6 +158,7 @@ void add_tensors(Registry& registry) {
         return call.reject("async_tp, regather_inputs and z_loss are switches; set each to 0 or 1");
     }
     if (call[fields.async_tp] != 0 && call[fields.sp] > 1) call.set_default(fields.overlap_tp, 1);
+    if (call.text(fields.sharding) == "none") call.set_default(fields.overlap_dp, 1);
     return MEMEST_OK;
   });
 }

@@ -27,16 +27,28 @@ Speeds speeds_of(const Value& data) {
   const auto positive = [&](const char* key) { return positive_number({data[key], key}); };
   constexpr double kGiga = 1e9;
   constexpr double kTera = 1e12;
+  constexpr double kMicro = 1e-6;
+  const auto level = [&](double devices, const char* rate, const char* latency) {
+    return Speeds::Level{devices, positive(rate) * kGiga * positive("link_efficiency"),
+                         positive(latency) * kMicro};
+  };
+  const Speeds::Level node = level(positive("node_devices"), "node_gb_per_s", "node_latency_us");
+  const Speeds::Level rack = level(positive("rack_devices"), "rack_gb_per_s", "rack_latency_us");
+  const Entry overlap{data["overlap_efficiency"], "overlap_efficiency"};
+  if (overlap.number(0) < 0 || overlap.number(0) > 1)
+    refuse("{}: must be from 0 to 1, not {}", overlap.place(), in_quotes(overlap.text()));
   return {.flops = positive("tflops") * kTera,
           .fp8_speedup = positive("fp8_speedup"),
+          .fp4_speedup = positive("fp4_speedup"),
           .matmul_efficiency = positive("matmul_efficiency"),
           .attention_efficiency = positive("attention_efficiency"),
+          .overlap_efficiency = overlap.number(0),
           .memory_bandwidth = positive("memory_gb_per_s") * kGiga,
-          .node_bandwidth = positive("node_gb_per_s") * kGiga,
-          .network_bandwidth = positive("network_gb_per_s") * kGiga,
-          .link_efficiency = positive("link_efficiency"),
-          .node_devices = positive("node_devices"),
-          .layer_launch = positive("layer_launch_ms") / 1000};
+          .host_bandwidth = positive("host_gb_per_s") * kGiga,
+          .layer_launch = positive("layer_launch_ms") / 1000,
+          .node = node,
+          .rack = rack.devices > node.devices ? rack : node,
+          .fabric = level(kLargestSize, "network_gb_per_s", "network_latency_us")};
 }
 
 /// The generic device has every key, and all others lie over it.
@@ -47,7 +59,7 @@ Device device_of(const Registry& registry, const std::string& name, const Value&
     const Value base =
         base_named(registry.devices, {look_up(file, "base"), "base"}, "generic").file;
     std::vector<std::string> keys = split(
-        "memest_device base capacity is_accelerator pool_slack hooks names lacks host_devices");
+        "memest_device base capacity is_accelerator pool_slack hooks names lacks");
     for (const auto& [key, value] : base.map()) add_once(keys, key);
     data = merged(base, with_known_keys(file, keys, "a device"));
   }
@@ -67,8 +79,6 @@ Device device_of(const Registry& registry, const std::string& name, const Value&
                                             : std::nullopt,
           .hooks = names_of(entry("hooks")),
           .lacks = features_of(entry("lacks")),
-          .host_devices = std::ceil(
-              positive_number(entry(entry("host_devices") ? "host_devices" : "node_devices"))),
           .speeds = speeds_of(data)};
 }
 

@@ -8,7 +8,8 @@ namespace {
 constexpr std::string_view kRuntimeKeys =
     "memest_runtime base rules validation unmeasured hooks defaults slots unpriced costless "
     "gradient_preallocation "
-    "even_rounds pool_slack expert_imbalance degrees recompute_modes recompute_counts "
+    "even_rounds pool_slack expert_imbalance degrees tuning most_chunks recompute_modes "
+    "recompute_sets recompute_counts "
     "sharding_groups ends_need_layers remedies lighter_training paste";
 
 PoolSlack slack_of(const Entry& entry) {
@@ -107,6 +108,16 @@ RuntimeData runtime_data(const std::string& name, const Value& file) {
     data.lighter_training.push_back(settings(step));
   for (const Entry& degree : items_of(entry("degrees")))
     data.degrees.push_back(field_named(degree.one_of("tp pp cp ep"), degree.value));
+  for (const Entry& field : items_of(entry("tuning"))) {
+    data.tuning.push_back(field_named(
+        field.one_of("etp overlap_ep recompute_ops output_takes_slot embedding_takes_slot"),
+        field.value));
+  }
+  for (const Entry& ops : items_of(entry("recompute_sets"))) {
+    Bits& set = data.recompute_sets.emplace_back(0);
+    for (const Bits choice : choices_of<Bits>(ops, kRecomputeOps)) set |= 1U << choice;
+  }
+  data.most_chunks = static_cast<Count>(std::clamp<double>(entry("most_chunks").number(1), 1, 64));
   for (const Entry& name : items_of(entry("costless")))
     data.costless.push_back(field_named(name.text(), name.value));
   for (const Entry& group : items_of(entry("sharding_groups")))
@@ -128,10 +139,10 @@ void add_runtime(Registry& registry, const std::string& name, const std::string&
              join(registry.runtimes.names()));
     Value file = base ? base_named(registry.runtimes, base).data().file
                       : load_config("runtimes/common.yaml");
-    // What was measured of the base says little about a vendor's framework.
+    // What was measured of the base, or can be tuned in it, says little about a vendor's framework.
     if (!origin.empty())
       file = merged(
-          file, Value::Map{{"unmeasured", Value()},
+          file, Value::Map{{"unmeasured", Value()}, {"tuning", Value()},
                            {"validation",
                             fmt::format("not stated; the rules are those of {}", base.text())}});
     // Its conditions are not checked, so only the built-in runtimes have it.

@@ -13,6 +13,7 @@ namespace {
 /// The priced flags that take no value, and those that take several.
 constexpr std::string_view kSwitches =
     "no-* use-* disable-* account-for-* group-query-attention untie-embeddings-and-output-weights "
+    "overlap-grad-reduce "
     "swiglu squared-relu quick-geglu add-qkv-bias qk-layernorm multi-latent-attention "
     "mtp-use-repeated-layer moe-shared-expert-gate moe-pad-expert-input-to-capacity "
     "moe-grouped-gemm moe-permute-fusion moe-router-force-load-balancing moe-layer-recompute "

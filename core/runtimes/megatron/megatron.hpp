@@ -12,6 +12,7 @@ class Megatron : public Runtime {
   void keep(Call& c, Operations operations) const override;
   bool offloads_operations() const override { return true; }
   const char* refusal(const Job& job) const override;
+  const char* refusal_at(Field axis, const Job& job) const override;
   const char* caveat(const Job& before, const Job& after) const override;
   void adapt(const Job& base, const Strategy& next, FieldChanges& changes) const override;
 

@@ -14,6 +14,7 @@ constexpr std::string_view kReplacedFlags =
     "--moe-layer-recompute --recompute-modules --sequence-parallel "
     "--moe-tp-extend-ep";
 
+constexpr std::string_view kOverlapFlag = "--overlap-moe-expert-parallel-comm";
 constexpr std::string_view kBatchSchedule = "--step-batch-size-schedule";
 
 /// Flags that Megatron refuses without a setting that the plan turns off.
@@ -21,6 +22,8 @@ void add_dependent_flags(const Job& before, const Job& job, std::vector<std::str
   if (before.overlap_tp() && !job.overlap_tp()) remove.emplace_back("--tp-comm-overlap");
   if (before.split_checkpoints() && !job.split_checkpoints())
     remove.emplace_back("--distribute-saved-activations");
+  if (before.overlap_ep() && !job.overlap_ep()) remove.emplace_back(kOverlapFlag);
+  if (!before.overlap_ep() && job.overlap_ep()) remove.emplace_back("--moe-shared-expert-overlap");
   if (job.sharding() != Sharding::none) return;
   remove.insert(remove.end(), {"--use-distributed-optimizer", "--overlap-param-gather",
                                "--overlap-param-gather-with-optimizer-step",
@@ -95,6 +98,7 @@ std::optional<Paste> Megatron::own_paste(const PasteInput& plan) const {
       plan.stated.global_batch() == job.global_batch();
   if (!keeps_schedule) add("global-batch-size", job.global_batch());
   if (job.sequence_parallel()) flags.emplace_back("--sequence-parallel");
+  if (job.overlap_ep()) flags.emplace_back(kOverlapFlag);
   if (job.sharding() == Sharding::zero1) flags.emplace_back("--use-distributed-optimizer");
   const bool is_even = std::ranges::all_of(cells, [&](const Cell& cell) {
     return cell.layers == cells[0].layers && (cell.mtp_layers == 0 || &cell == &cells.back());
@@ -117,7 +121,7 @@ std::optional<Paste> Megatron::own_paste(const PasteInput& plan) const {
     remove.emplace_back(kBatchSchedule);
   add_dependent_flags(plan.stated, job, remove);
   std::vector<std::string> stated = strategy_fields();
-  stated.insert(stated.end(), {"etp", "recompute_ops", "recompute_group"});
+  stated.insert(stated.end(), {"etp", "overlap_ep", "recompute_ops", "recompute_group"});
   if (job.sharding() == Sharding::none || job.sharding() == Sharding::zero1)
     stated.emplace_back("sharding");
   return Paste{"megatron", remove, join(flags, " \\\n") + "\n", stated};

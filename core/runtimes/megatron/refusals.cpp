@@ -9,15 +9,14 @@ bool has_positive_count(const Value& counts) {
   return counts.number() > 0 || std::ranges::any_of(counts.list(), has_positive_count);
 }
 
+const char* refused_plain_tp(const Job& job) {
+  if (job.tp() == 1 || job.sequence_parallel()) return nullptr;
+  if (job.has_experts()) return "Megatron's experts need sequence parallelism with tp";
+  return is_sparse(job) ? "sparse attention needs sequence parallelism with tp" : nullptr;
+}
+
 const char* refused_tensor_split(const Job& job) {
   const bool splits_sequence = job.tp() > 1 && job.sequence_parallel();
-  if (job.is_set(Field::padded_vocab) && job.padded_vocab() % job.tp() != 0)
-    return "tp does not divide the padded vocabulary";
-  if (job.has_experts() && job.tp() > 1 && !splits_sequence)
-    return "Megatron's experts need sequence parallelism with tp";
-  if (job.tp() > 1 && !splits_sequence && is_sparse(job))
-    return "sparse attention needs sequence parallelism with tp";
-  if (job.has_experts() && job.mlp_bias() && job.etp() > 1) return "experts with biases need etp 1";
   if (job.overlap_tp() && !splits_sequence)
     return "overlapping tp's collectives needs tp and sequence parallelism";
   if (job.split_checkpoints() &&
@@ -41,34 +40,68 @@ const char* refused_context_split(const Job& job) {
   return nullptr;
 }
 
-const char* refused_pipeline(const Job& job) {
+constexpr const char* kOverlapNeeds =
+    "overlapping the experts' exchange needs ep, interleaving and no full recompute";
+
+const char* refused_chunks(const Job& job) {
   if (!can_interleave(job, job.micro_batches())) {
     return job.is_set(Field::micro_batch_group)
                ? "interleaving needs a whole group of micro-batches, and at least pp in each group"
                : "interleaving needs a multiple of pp micro-batches";
   }
-  if (job.deferred_output_grads() > 0 && job.pp() == 1)
-    return "deferring the output's weight gradient needs a pipeline";
-  if (job.overlap_ep() &&
-      (job.ep() == 1 || recomputes_any(job, Recompute::full) || (job.pp() > 1 && job.vpp() == 1))) {
-    return "overlapping the experts' exchange needs ep, interleaving and no full recompute";
+  return job.overlap_ep() && job.pp() > 1 && job.vpp() == 1 ? kOverlapNeeds : nullptr;
+}
+
+const char* refused_overlap(const Job& job) {
+  if (!job.overlap_ep()) return nullptr;
+  if (job.ep() == 1) return kOverlapNeeds;
+  if (job.moe_dispatcher() == Dispatcher::all_gather || job.precision() == Precision::fp32 ||
+      job.mtp_layers() > 1) {
+    return "overlapping the experts' exchange needs the alltoall or flex dispatcher, 16 bits, and "
+           "at most one MTP layer";
   }
+  return nullptr;
+}
+
+const char* refused_recompute(const Job& job) {
+  const bool is_full = recomputes_any(job, Recompute::full);
+  if (is_full && job.overlap_ep()) return kOverlapNeeds;
+  if (is_full && job.cuda_graphs() != 0 && (job.cuda_graphs() & graph::full_iteration) == 0)
+    return "CUDA graphs of single layers take no full recompute";
+  if (job.offload_layers() > 0 &&
+      (job.pp() > 1 || is_full || recomputes_any(job, Recompute::selective))) {
+    return "--cpu-offloading-num-layers takes neither a pipeline nor recompute";
+  }
+  return nullptr;
+}
+
+const char* refused_modules(const Job& job) {
+  if (!recomputes_any(job, Recompute::selective)) return nullptr;
+  const auto has = [&](Bits ops) { return (job.recompute_ops() & ops) != 0; };
+  if (has(op::moe) && job.overlap_ep())
+    return "overlapping the experts' exchange takes no recompute of moe";
+  if (has(op::moe_act) && job.has_experts() && job.moe_kernel() != MoeKernel::grouped)
+    return "recomputing moe_act needs the grouped GEMM";
+  if (has(op::moe_act | op::norm_output) && job.fp8() == Fp8::delayed)
+    return "FP8's delayed scaling takes no recompute of moe_act or layernorm";
   return nullptr;
 }
 
 const char* refused_sharding(const Job& job) {
   if (job.sharding() == Sharding::fsdp && job.pp() * job.ep() > 1)
     return "--use-torch-fsdp2 takes neither pp nor ep";
-  if (job.sharding() == Sharding::none) {
-    const bool is_precision_aware = job.is_stated(Field::gradient_copy_bytes);
-    return job.fp8_weights() || is_precision_aware
-               ? "FP8 weights and the precision-aware optimizer need the distributed one"
-               : nullptr;
-  }
+  const bool is_precision_aware = job.is_stated(Field::gradient_copy_bytes);
+  return job.sharding() == Sharding::none && (job.fp8_weights() || is_precision_aware)
+             ? "FP8 weights and the precision-aware optimizer need the distributed one"
+             : nullptr;
+}
+
+const char* refused_instances(const Job& job) {
   const Count expert_dp = job.devices() / (job.pp() * job.ep() * job.etp());
-  if (job.has_experts() && expert_dp % job.shard_replicas() != 0)
-    return "the optimizer's instances do not divide the experts' data-parallel ranks";
-  return nullptr;
+  return job.sharding() != Sharding::none && job.has_experts() &&
+                 expert_dp % job.shard_replicas() != 0
+             ? "the optimizer's instances do not divide the experts' data-parallel ranks"
+             : nullptr;
 }
 
 const char* refused_fsdp(const Job& job) {
@@ -84,8 +117,6 @@ const char* refused_graphs(const Job& job) {
   const auto has = [&](Bits parts) { return (graphs & parts) != 0; };
   if (graphs == 0 || graphs == graph::full_iteration) return nullptr;
   if (has(graph::full_iteration)) return "a CUDA graph of all passes takes no graphs of layers";
-  if (recomputes_any(job, Recompute::full))
-    return "CUDA graphs of single layers take no full recompute";
   if (job.offload_layers() > 0) return "CUDA graphs of single layers take no offloaded layers";
   if (has(graph::moe | graph::moe_router) && !job.has_experts())
     return "CUDA graphs of experts or their router need experts";
@@ -98,10 +129,6 @@ const char* refused_graphs(const Job& job) {
 
 const char* refused_offload(const Job& job) {
   if (job.offload_layers() == 0) return nullptr;
-  if (job.pp() > 1 || recomputes_any(job, Recompute::full) ||
-      recomputes_any(job, Recompute::selective)) {
-    return "--cpu-offloading-num-layers takes neither a pipeline nor recompute";
-  }
   if (job.offload_layers() >= job.layers())
     return "--cpu-offloading-num-layers must leave the last layer on the device";
   return job.offload_ops() != 0 ? "whole layers and their parts cannot both be offloaded" : nullptr;
@@ -123,11 +150,35 @@ bool can_interleave(const Job& job, Count micro_batches) {
 
 const char* Megatron::refusal(const Job& job) const {
   if (const char* common = Runtime::refusal(job)) return common;
-  for (const auto rule : {refused_tensor_split, refused_context_split, refused_pipeline,
-                          refused_sharding, refused_fsdp, refused_graphs, refused_offload}) {
+  for (const auto rule :
+       {refused_tensor_split, refused_instances, refused_fsdp, refused_graphs, refused_offload}) {
     if (const char* refusal = rule(job)) return refusal;
   }
   return nullptr;
+}
+
+const char* Megatron::refusal_at(Field axis, const Job& job) const {
+  if (const char* common = Runtime::refusal_at(axis, job)) return common;
+  const auto when = [](bool holds, const char* refusal) { return holds ? refusal : nullptr; };
+  switch (axis) {
+    case Field::tp:
+      return when(job.is_set(Field::padded_vocab) && job.padded_vocab() % job.tp() != 0,
+                  "tp does not divide the padded vocabulary");
+    case Field::pp:
+      return when(job.deferred_output_grads() > 0 && job.pp() == 1,
+                  "deferring the output's weight gradient needs a pipeline");
+    case Field::cp: return refused_context_split(job);
+    case Field::etp:
+      return when(job.has_experts() && job.mlp_bias() && job.etp() > 1,
+                  "experts with biases need etp 1");
+    case Field::sequence_parallel: return refused_plain_tp(job);
+    case Field::sharding: return refused_sharding(job);
+    case Field::overlap_ep: return refused_overlap(job);
+    case Field::recompute: return refused_recompute(job);
+    case Field::recompute_ops: return refused_modules(job);
+    case Field::vpp: return refused_chunks(job);
+    default: return nullptr;
+  }
 }
 
 const char* Megatron::caveat(const Job& before, const Job& after) const {
@@ -146,7 +197,8 @@ void Megatron::adapt(const Job& base, const Strategy& next, FieldChanges& change
       (!next.varies(Field::recompute) || next.get<Recompute>(Field::recompute) == Recompute::full);
   if (base.split_checkpoints() && !may_split_checkpoints)
     changes.emplace_back(Field::split_checkpoints, 0);
-  if (base.has_experts() && base.mlp_bias() && has_tp) changes.emplace_back(Field::etp, 1);
+  if (base.has_experts() && base.mlp_bias() && has_tp && !next.varies(Field::etp))
+    changes.emplace_back(Field::etp, 1);
 }
 
 }  // namespace memest

@@ -10,7 +10,7 @@ class MindSpore : public Runtime {
   using Runtime::Runtime;
 
   void keep(Call& c, Operations operations) const override;
-  const char* refusal(const Job& job) const override;
+  const char* refusal_at(Field axis, const Job& job) const override;
   void adapt(const Job& base, const Strategy& next, FieldChanges& changes) const override;
 
  private:

@@ -60,9 +60,10 @@ std::optional<Paste> MindSpore::own_paste(const PasteInput& plan) const {
   return Paste{"mindformers", {}, text, stated};
 }
 
-const char* MindSpore::refusal(const Job& job) const {
-  if (const char* common = Runtime::refusal(job)) return common;
-  return job.micro_batches() < job.pp() ? "fewer micro-batches than stages" : nullptr;
+const char* MindSpore::refusal_at(Field axis, const Job& job) const {
+  if (axis == Field::micro_batch && job.micro_batches() < job.pp())
+    return "fewer micro-batches than stages";
+  return Runtime::refusal_at(axis, job);
 }
 
 /// MindFormers splits the vocabulary in a pipeline, and its sharding leaves gradients alone.

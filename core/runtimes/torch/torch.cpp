@@ -58,26 +58,34 @@ void Torch::derive_types(Job& job) const {
 }
 
 const char* Torch::refusal(const Job& job) const {
-  if (job.tp() * job.cp() > 1 && !has_degree(Field::tp) && !has_degree(Field::cp)) {
-    if (const char* own = borrowed_degree_refusal(job)) return own;
-    Job rest = job;
-    rest.store(Field::tp, 1, level::derived);
-    rest.store(Field::cp, 1, level::derived);
-    return Runtime::refusal(rest);
-  }
-  if (const char* common = Runtime::refusal(job)) return common;
-  if (job.optimizer_in_backward() && job.micro_batches() > 1)
-    return "an optimizer that steps in backward cannot accumulate gradients";
-  if (job.pp() > 1 && (job.sharding() == Sharding::zero2 || job.sharding() == Sharding::zero3))
+  if (!borrows_degrees(job)) return Runtime::refusal(job);
+  if (const char* own = borrowed_degree_refusal(job)) return own;
+  Job rest = job;
+  rest.store(Field::tp, 1, level::derived);
+  rest.store(Field::cp, 1, level::derived);
+  return Runtime::refusal(rest);
+}
+
+bool Torch::borrows_degrees(const Job& job) const {
+  return job.tp() * job.cp() > 1 && !has_degree(Field::tp) && !has_degree(Field::cp);
+}
+
+const char* Torch::refusal_at(Field axis, const Job& job) const {
+  if (axis == Field::sharding && job.pp() > 1 &&
+      (job.sharding() == Sharding::zero2 || job.sharding() == Sharding::zero3))
     return "ZeRO 2 and 3 have no pipeline";
-  return job.micro_batches() < job.pp() ? "fewer micro-batches than stages" : nullptr;
+  if (axis == Field::micro_batch && job.optimizer_in_backward() && job.micro_batches() > 1)
+    return "an optimizer that steps in backward cannot accumulate gradients";
+  if (axis == Field::micro_batch && job.micro_batches() < job.pp())
+    return "fewer micro-batches than stages";
+  return borrows_degrees(job) ? nullptr : Runtime::refusal_at(axis, job);
 }
 
 const char* Torch::caveat(const Job& before, const Job& after) const {
   for (const Field field : {Field::offload_optimizer, Field::offload_params,
                             Field::offload_activations, Field::parked}) {
     if (after.number(field) > before.number(field))
-      return "offloading needs host memory, and takes time that the step time leaves out";
+      return "offloading needs host memory, and its time depends on the host";
   }
   return nullptr;
 }
@@ -90,9 +98,13 @@ const char* Automodel::refusal(const Job& job) const {
 
 const char* Torchtitan::refusal(const Job& job) const {
   if (const char* common = Torch::refusal(job)) return common;
-  if (const char* experts = expert_mesh_refusal(job)) return experts;
-  return job.tp() > 1 && !job.sequence_parallel() ? "torchtitan's tp is always sequence-parallel"
-                                                  : nullptr;
+  return expert_mesh_refusal(job);
+}
+
+const char* Torchtitan::refusal_at(Field axis, const Job& job) const {
+  if (axis == Field::sequence_parallel && job.tp() > 1 && !job.sequence_parallel())
+    return "torchtitan's tp is always sequence-parallel";
+  return Torch::refusal_at(axis, job);
 }
 
 }  // namespace memest

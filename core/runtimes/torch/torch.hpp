@@ -15,9 +15,12 @@ class Torch : public Runtime {
   void make_gradients(Call& c, double share, Temp beside) const override;
   bool experts_escape_autocast() const override { return true; }
   const char* refusal(const Job& job) const override;
+  const char* refusal_at(Field axis, const Job& job) const override;
   const char* caveat(const Job& before, const Job& after) const override;
 
  private:
+  /// Whether the job has a tp or cp that the framework leaves to another library.
+  bool borrows_degrees(const Job& job) const;
   void derive_types(Job& job) const override;
 };
 
@@ -27,6 +30,7 @@ class Torchtitan : public Torch {
 
   bool experts_escape_autocast() const override { return false; }
   const char* refusal(const Job& job) const override;
+  const char* refusal_at(Field axis, const Job& job) const override;
 };
 
 class Automodel : public Torch {
