@@ -16,6 +16,8 @@ _memest() {
     words='devices formats models'
   elif [[ $previous == --kind ]]; then
     words='model chip framework'
+  elif [[ $previous == min ]]; then
+    words='devices'
   elif [[ $previous == max ]]; then
     words='seq micro_batch'
   elif ((COMP_CWORD == first)); then

@@ -142,6 +142,7 @@ constexpr std::array kCommands = {
     Command{"explain", "FILE...", explain_command,
             "What is alive at the peak, and which change would make it fit?"},
     Command{"max", "FIELD FILE...", max_command, "The largest seq or micro_batch that fits"},
+    Command{"min devices", "FILE...", min_command, "The fewest devices on which the job fits"},
     Command{"search", "FILE...", search_command, "Which strategies fit, fastest first?"},
     Command{"balance", "FILE...", balance_command,
             "How should layers and recompute be spread over the stages?"},
@@ -203,7 +204,9 @@ void check_usage(const Command& command, const Arguments& arguments) {
   for (const Option& option : all_options()) {
     const std::string_view scope = option.commands;
     const bool applies = scope.empty() || (scope == "job" && command.reads_job()) ||
-                         contains(split(scope), split(command.name).back());
+                         std::ranges::any_of(split(command.name), [&](const std::string& word) {
+                           return contains(split(scope), word);
+                         });
     if (!applies && arguments.has(option.name)) {
       refuse("--{} does not apply to `{}`; leave it out", option.name, command.name);
     }

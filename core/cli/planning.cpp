@@ -1,6 +1,7 @@
 // The commands that look for a job that fits.
 
 #include <chrono>
+#include <numeric>
 
 #include "cli/request.hpp"
 #include "report/plans.hpp"
@@ -23,6 +24,21 @@ std::function<void(double)> search_progress(ProgressLine& progress) {
     last = Clock::now();
     log(Severity::progress, fmt::format("searched {:.0f}% of the layouts", 100 * done));
   };
+}
+
+std::vector<Field> varied_by(const Request& request, const Model& model) {
+  return varied_fields(model, split(join(request.all("vary")), ", "));
+}
+
+/// Where the input counts no devices, its degrees must still have some to divide.
+Evaluator evaluator_on_some_devices(const Request& request) {
+  Evaluator evaluator = request.evaluator();
+  const Job& job = session_of(evaluator).model().stated();
+  if (job.is_stated(Field::devices) || job.is_stated(Field::dp)) return evaluator;
+  const Count experts = job.ep() * (job.is_stated(Field::etp) ? job.etp() : job.tp());
+  EvaluatorOptions options = request.evaluator_options();
+  options.set.emplace_back("devices", job.pp() * std::lcm(job.tp() * job.cp(), experts));
+  return Evaluator(std::move(options));
 }
 
 }  // namespace
@@ -56,17 +72,32 @@ Response max_command(const Request& request) {
           exit_for(largest.plan.has_value())};
 }
 
+Response min_command(const Request& request) {
+  Evaluator evaluator = evaluator_on_some_devices(request);
+  const Planned job = planned_for(evaluator, caution_of(request));
+  const Fewest fewest = find_fewest_devices(
+      job.session.engine(),
+      {.vary = varied_by(request, job.model),
+       .budget = job.budget,
+       .threads = request.whole_number("threads").value_or(0),
+       .progress = [&](double done) { request.progress->set_share_done(done); }});
+  return {request.print([&] { return fewest_document(job, fewest); },
+                        [&] { return fewest_text(job, fewest); }),
+          exit_for(fewest.plan.has_value())};
+}
+
 Response search_command(const Request& request) {
   constexpr int kUsualTop = 10;
   Evaluator evaluator = request.evaluator();
   const Searched found =
       search_for(evaluator, caution_of(request), [&](const Engine& base, Budget budget) {
         return search(
-            base, {.vary = varied_fields(base.model(), split(join(request.all("vary")), ", ")),
+            base, {.vary = varied_by(request, base.model()),
                    .budget = budget,
                    .top = static_cast<std::size_t>(request.whole_number("top").value_or(kUsualTop)),
                    .threads = request.whole_number("threads").value_or(0),
-                   .progress = search_progress(*request.progress)});
+                   .progress = search_progress(*request.progress),
+                   .recommends = true});
       });
   return {request.print([&] { return search_document(found.job, found.result); },
                         [&] { return search_text(found.job, found.result); }),

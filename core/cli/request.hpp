@@ -79,6 +79,7 @@ struct Request : Arguments {
 
 Response explain_command(const Request& request);
 Response max_command(const Request& request);
+Response min_command(const Request& request);
 Response search_command(const Request& request);
 Response balance_command(const Request& request);
 

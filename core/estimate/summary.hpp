@@ -27,6 +27,9 @@ struct Details {
 };
 Details details_of(const Engine& engine);
 
+/// The seconds of a step by their cause, on the slowest stage. They add up to the step.
+std::vector<std::pair<CauseInfo, double>> step_by_cause(const Engine& engine);
+
 /// One block's record, were it to stand where `run` does.
 LayerEstimate describe_block(const PricedBlock& block, const PlacedRun& run);
 

@@ -295,11 +295,18 @@ Balance balance_expressibly(const Engine& base, Budget budget, const ProgressCal
 
 BalancedPlans balance_both_ways(const Engine& base, Budget budget,
                                 const ProgressCallback& progress) {
-  BalancedPlans plans{balance(base, budget, part_of(progress, 0, 0.5))};
-  if (is_refused(base, plans.best))
-    return {balance_expressibly(base, budget, part_of(progress, 0.5, 0.5))};
-  if (plans.best.fits && !base.job().runtime().can_express(plans.best.cells))
-    plans.expressible = balance_expressibly(base, budget, part_of(progress, 0.5, 0.5));
+  constexpr double kThird = 1.0 / 3;
+  BalancedPlans plans{balance(base, budget, part_of(progress, 0, kThird))};
+  const bool must_express = is_refused(base, plans.best);
+  if (must_express) {
+    plans.best = balance_expressibly(base, budget, part_of(progress, kThird, kThird));
+  } else if (plans.best.fits && !base.job().runtime().can_express(plans.best.cells)) {
+    plans.expressible = balance_expressibly(base, budget, part_of(progress, kThird, kThird));
+  }
+  if (plans.best.fits && plans.best.plan.required_at_most > base.job().capacity()) {
+    const auto solve = must_express ? balance_expressibly : balance;
+    plans.safe = solve(base, {budget.bytes, true}, part_of(progress, 2 * kThird, kThird));
+  }
   return plans;
 }
 

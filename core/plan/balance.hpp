@@ -23,6 +23,7 @@ Balance balance_expressibly(const Engine& base, Budget budget,
 struct BalancedPlans {
   Balance best;
   std::optional<Balance> expressible;  ///< Where `best` fits and the framework cannot express it.
+  std::optional<Balance> safe;         ///< Where `best` is tight: the best that is not.
 };
 BalancedPlans balance_both_ways(const Engine& base, Budget budget,
                                 const ProgressCallback& progress = {});

@@ -125,11 +125,13 @@ bool Call::price(Slot slot) {
 }
 
 double Call::call_slot(Slot slot, double scale) {
+  read_strategy();  // The answer may follow any of it.
   return measure(slot, (*environment_.bindings)[slot].size(), scale);
 }
 
 double Call::call_overridden(double scale) {
   const Slot slot = frame_.binding->slot;
+  if (!info(slot).natural.counts_parameters() && !is_static(info(slot).category)) read_strategy();
   return measure(slot, frame_.binding - (*environment_.bindings)[slot].data(), scale);
 }
 

@@ -30,11 +30,29 @@ enum class Cause : std::uint8_t {
   pipeline,
   offload,
   update,
+  other_models,
   bubble
 };
-inline constexpr std::array kCauseNames = {"matmuls", "attention", "other_kernels", "launch", "recompute", "tp", "cp",
-                                           "ep", "dp", "pipeline", "offload", "update", "bubble"};
-using TimeParts = std::array<double, kCauseNames.size()>;
+struct CauseInfo {
+  const char* name;
+  const char* meaning;
+};
+inline constexpr std::array kCauses = {
+    CauseInfo{"matmuls", "multiplying by the weights"},
+    CauseInfo{"attention", "attention and other sequence kernels"},
+    CauseInfo{"other_kernels", "norms, activations and other passes over memory"},
+    CauseInfo{"launch", "waiting for the host to launch kernels"},
+    CauseInfo{"recompute", "running forward again"},
+    CauseInfo{"tp", "tensor-parallel collectives"},
+    CauseInfo{"cp", "context-parallel exchanges"},
+    CauseInfo{"ep", "sending tokens to experts and back"},
+    CauseInfo{"dp", "gathering weights and reducing gradients"},
+    CauseInfo{"pipeline", "sending between stages"},
+    CauseInfo{"offload", "copying to and from the host"},
+    CauseInfo{"update", "the optimizer's update"},
+    CauseInfo{"other_models", "the models beside the one that is trained"},
+    CauseInfo{"bubble", "waiting for other stages"}};
+using TimeParts = std::array<double, kCauses.size()>;
 
 struct BlockTimeParts {
   TimeParts pass{};  ///< Forward and backward together.

@@ -1,12 +1,13 @@
 #pragma once
 
 #include "plan/balance.hpp"
+#include "plan/fewest.hpp"
 #include "plan/largest.hpp"
 #include "plan/remedies.hpp"
 #include "plan/search.hpp"
 #include "report/report.hpp"
 
-// What `explain`, `max`, `search` and `balance` print.
+// What `explain`, `max`, `min`, `search` and `balance` print.
 
 namespace memest {
 
@@ -45,12 +46,23 @@ Value::Map plan_entries(const Planned& job, const Plan& plan);
 /// The bytes that it needs, and whether that is tight.
 std::string needs_text(const Planned& job, const Plan& plan);
 
+bool is_tight(const Planned& job, const Plan& plan);
+std::string budget_text(const Planned& job);
+std::string seconds_text(const Planned& job, const Plan& plan);
+/// The notes of the planned job, which need not be those of the job as it was stated.
+std::string notes_of(const Planned& job, const Value::Map& set);
+
 Value paste_document(const Paste& paste);
+/// What to change in the user's files to get the plan.
+std::string paste_text(const Planned& job, const Plan& plan);
+Value plan_paste(const Planned& job, const Plan& plan);
 
 /// None for a job that fits.
 std::vector<Remedy> remedies_for(const Planned& job);
 std::string remedies_text(const Planned& job, const std::vector<Remedy>& remedies);
 Value remedies_document(const Planned& job, const std::vector<Remedy>& remedies);
+/// For a command that found nothing within its own fields.
+std::string other_remedies(const Planned& job);
 
 std::string explain_text(const Planned& job, int stage, bool colour);
 Value explain_document(const Planned& job, int stage);
@@ -60,6 +72,9 @@ Value largest_document(const Planned& job, const Largest& largest);
 
 std::string search_text(const Planned& job, const SearchResult& result);
 Value search_document(const Planned& job, const SearchResult& result);
+
+std::string fewest_text(const Planned& job, const Fewest& fewest);
+Value fewest_document(const Planned& job, const Fewest& fewest);
 
 std::string balance_text(const Planned& job, const BalancedPlans& plans);
 Value balance_document(const Planned& job, const BalancedPlans& plans);

@@ -1,3 +1,5 @@
+#include "estimate/summary.hpp"
+#include "evaluator/session.hpp"
 #include "report/plans.hpp"
 #include "report/text/layout.hpp"
 
@@ -27,6 +29,33 @@ std::string tensor_rows(const StageEstimate& stage) {
   return columns(rows, "lrrrll");
 }
 
+std::string time_text(const Planned& job) {
+  const std::optional<double> step = job.estimate.step_seconds;
+  if (!step || job.estimate.job["device"].text() == "cpu") return "";
+  auto causes = step_by_cause(job.session.engine());
+  std::ranges::stable_sort(causes, std::greater(), [](const auto& part) { return part.second; });
+  constexpr double kLeastShare = 0.005;
+  std::vector<Row> rows;
+  for (const auto& [cause, seconds] : causes) {
+    if (seconds < *step * kLeastShare) break;
+    rows.push_back({"", fmt::format("{:.3g} s", seconds),
+                    fmt::format("{:.0f}%", 100 * seconds / *step), cause.meaning});
+  }
+  return "\n" +
+         wrapped("", fmt::format("A step takes roughly {:.3g} s. Communication counts as far as no "
+                                 "work hides it:",
+                                 *step)) +
+         columns(rows, "lrrl");
+}
+
+Value time_document(const Planned& job) {
+  if (!job.estimate.step_seconds) return {};
+  Value::Map causes;
+  for (const auto& [cause, seconds] : step_by_cause(job.session.engine()))
+    causes.emplace_back(cause.name, seconds);
+  return causes;
+}
+
 }  // namespace
 
 std::string explain_text(const Planned& job, int stage, bool colour) {
@@ -41,7 +70,7 @@ std::string explain_text(const Planned& job, int stage, bool colour) {
       verdict_line(estimate, colour) + job_line(estimate) + "\n" +
       wrapped("", fmt::format("Stage {} peaks at {}, in {}. Alive then:", stage,
                               format_size(static_cast<double>(result.peak_bytes)), when)) +
-      tensor_rows(result);
+      tensor_rows(result) + time_text(job);
   const std::vector<Remedy> remedies = remedies_for(job);
   text += remedies_text(job, remedies);
   if (remedies.empty() && !job.fits()) {
@@ -71,6 +100,7 @@ Value explain_document(const Planned& job, int stage) {
                     {"micro_batch", in_pass ? result.peak.micro_batch : Value()},
                     {"block", in_pass ? result.peak.block : Value()},
                     {"tensors", tensors},
+                    {"seconds", time_document(job)},
                     {"changes", remedies_document(job, remedies_for(job))}};
 }
 

@@ -27,7 +27,7 @@ void deep_ep_queues(Call& c, double width, double ranks) {
 /// HybridEP has room for the tokens of all ranks, should they all come to one.
 void hybrid_ep_buffers(Call& c, double width, double ranks) {
   const double rows = c.stream_tokens() * width * kRowElement;
-  const double domains = std::ceil(ranks / c.device().speeds.node_devices);
+  const double domains = std::ceil(ranks / c.device().speeds.rack.devices);
   const double experts_in_domain = c.experts() * c.etp() / domains;
   c.emit("HybridEP's rows of all ranks", Life::outside_pool, ranks * rows, Category::all_to_all);
   c.emit("HybridEP's routing weights", Life::outside_pool,
