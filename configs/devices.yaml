@@ -43,6 +43,7 @@ generic:
   matmul_efficiency: 0.46
   attention_efficiency: 0.4
   link_efficiency: 0.5
+  network_efficiency: 0.5
   # However small a layer is, the host takes this long to launch its kernels. From the same runs at tp 8.
   layer_launch_ms: 4.8
 

@@ -24,25 +24,22 @@ const Speeds::Level& Network::level_of(Ranks ranks) const {
   return reach <= speeds_.rack.devices ? speeds_.rack : speeds_.fabric;
 }
 
-/// Rings leave a rack over every member's own link.
-double Network::ring_bandwidth(Ranks ranks) const {
+/// Past a rack, the data moves inside it, and then leaves over every member's own link.
+double Network::transfer(double bytes, Ranks ranks) const {
   const Speeds::Level& level = level_of(ranks);
-  if (&level != &speeds_.fabric) return level.bandwidth;
-  const double links = members_in(speeds_.rack, ranks);
-  return links > 1 ? std::min(speeds_.rack.bandwidth, links * level.bandwidth) : level.bandwidth;
+  const double near = &level == &speeds_.fabric ? members_in(speeds_.rack, ranks) : 1;
+  return bytes * (1 - 1 / near) / speeds_.rack.bandwidth +
+         bytes * (1 / near - 1 / ranks.count) / level.bandwidth;
 }
 
 double Network::gather(double bytes, Ranks ranks) const {
   if (ranks.count <= 1 || bytes == 0) return 0;
-  const double hops = ranks.count - 1;
-  return hops * (level_of(ranks).latency + bytes / ranks.count / ring_bandwidth(ranks));
+  return (ranks.count - 1) * level_of(ranks).latency + transfer(bytes, ranks);
 }
 
-double Network::all_reduce(double bytes, Ranks ranks) const {
+double Network::gather_in_buckets(double bytes, Ranks ranks) const {
   if (ranks.count <= 1 || bytes == 0) return 0;
-  const double ring = ranks.count - 1;
-  const double hops = std::min(ring, std::ceil(std::log2(ranks.count)));
-  return 2 * (hops * level_of(ranks).latency + ring * bytes / ranks.count / ring_bandwidth(ranks));
+  return std::ceil(std::log2(ranks.count)) * level_of(ranks).latency + transfer(bytes, ranks);
 }
 
 double Network::all_to_all(double bytes, Ranks ranks, double copies) const {

@@ -19,8 +19,9 @@ class Network {
 
   /// An all-gather or a reduce-scatter, on rings.
   double gather(double bytes, Ranks ranks) const;
-  /// On rings, or on a tree where that has fewer hops.
-  double all_reduce(double bytes, Ranks ranks) const;
+  /// The same for weights or gradients, which go in large buckets and over trees. An all-reduce is
+  /// two of them.
+  double gather_in_buckets(double bytes, Ranks ranks) const;
   /// With `copies` above 1, so many rows come from each token, and a dispatcher sends a token only
   /// once to each device or domain that wants it.
   double all_to_all(double bytes, Ranks ranks, double copies = 1) const;
@@ -30,7 +31,7 @@ class Network {
  private:
   /// The widest level of the network that a group spans.
   const Speeds::Level& level_of(Ranks ranks) const;
-  double ring_bandwidth(Ranks ranks) const;
+  double transfer(double bytes, Ranks ranks) const;
 
   const Speeds& speeds_;
 };

@@ -200,9 +200,9 @@ class BlockTimer {
       const Ranks copies{replicas[group] / sharing.count, sharing.count * sharing.stride};
       const double weights = local[group] * job_.compute_bytes();
       const double gradients = trained[group] * job_.gradient_bytes();
-      seconds.gather += network_.gather(weights, sharing);
-      seconds.reduce += network_.gather(gradients, sharing) +
-                        network_.all_reduce(gradients / sharing.count, copies);
+      seconds.gather += network_.gather_in_buckets(weights, sharing);
+      seconds.reduce += network_.gather_in_buckets(gradients, sharing) +
+                        2 * network_.gather_in_buckets(gradients / sharing.count, copies);
       seconds.accumulate += touch(gradients);
       seconds.update += touch((trained[group] * state + gradients) / sharing.count);
       if (job_.offload_params()) seconds.fetch += weights / sharing.count / speeds_.host_bandwidth;

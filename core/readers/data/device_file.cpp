@@ -28,8 +28,9 @@ Speeds speeds_of(const Value& data) {
   constexpr double kGiga = 1e9;
   constexpr double kTera = 1e12;
   constexpr double kMicro = 1e-6;
-  const auto level = [&](double devices, const char* rate, const char* latency) {
-    return Speeds::Level{devices, positive(rate) * kGiga * positive("link_efficiency"),
+  const auto level = [&](double devices, const char* rate, const char* latency,
+                         const char* efficiency = "link_efficiency") {
+    return Speeds::Level{devices, positive(rate) * kGiga * positive(efficiency),
                          positive(latency) * kMicro};
   };
   const Speeds::Level node = level(positive("node_devices"), "node_gb_per_s", "node_latency_us");
@@ -48,7 +49,7 @@ Speeds speeds_of(const Value& data) {
           .layer_launch = positive("layer_launch_ms") / 1000,
           .node = node,
           .rack = rack.devices > node.devices ? rack : node,
-          .fabric = level(kLargestSize, "network_gb_per_s", "network_latency_us")};
+          .fabric = level(kLargestSize, "network_gb_per_s", "network_latency_us", "network_efficiency")};
 }
 
 /// The generic device has every key, and all others lie over it.
