@@ -103,9 +103,9 @@ RTX5090: {base: RTX-PRO-6000, names: 5090 rtx 32gb, capacity: 31.37GiB, tflops: 
 # No measurement covers the rest, which take the generic overheads. An MI250X and an Ascend 910C each
 # show as two devices, and the figures are for one.
 MI250X:
-  {names: mi250x mi250 oam, capacity: 63.98GiB, lacks: fp8, tflops: 191.5, fp8_speedup: 1, memory_gb_per_s: 1640,
+  {names: [mi250x mi250 oam, mi250 oam], capacity: 63.98GiB, lacks: fp8, tflops: 191.5, fp8_speedup: 1, memory_gb_per_s: 1640,
    node_gb_per_s: 50, network_gb_per_s: 12.5}
-MI300X: {names: mi300x 192gb oam, capacity: 191.69GiB, tflops: 1307, memory_gb_per_s: 5300, node_gb_per_s: 448}
+MI300X: {names: mi300x 192gb oam vf, capacity: 191.69GiB, tflops: 1307, memory_gb_per_s: 5300, node_gb_per_s: 448}
 MI325X: {base: MI300X, names: mi325x 256gb oam, capacity: 255.98GiB, memory_gb_per_s: 6000}
 MI355X: {names: mi355x 288gb oam, capacity: 287.98GiB, tflops: 2500, memory_gb_per_s: 8000, node_gb_per_s: 535}
 # The 910B4 has half the memory, and so is not among these. FP8, memory's rate and links unconfirmed.

@@ -59,6 +59,28 @@ priced: >-
   cuda-graph-impl enable-cuda-graph external-cuda-graph cuda-graph-modules cuda-graph-scope
   cpu-offloading-num-layers offload-optimizer-states chunked-optimizer-state-offload
   optimizer-state-offload-fraction delay-wgrad-compute overlap-dispatch-backward-with-experts-wgrad
+  moe-flex-dispatcher-num-sms moe-deepep-num-sms reuse-grad-buf-for-mxfp8-param-ag
+
+# The priced flags that take no value, and those that take several.
+switches: >-
+  no-* use-* disable-* account-for-* group-query-attention untie-embeddings-and-output-weights
+  swiglu squared-relu quick-geglu add-qkv-bias qk-layernorm multi-latent-attention
+  mtp-use-repeated-layer moe-shared-expert-gate moe-pad-expert-input-to-capacity moe-grouped-gemm
+  moe-permute-fusion moe-router-force-load-balancing moe-layer-recompute moe-tp-extend-ep
+  sequence-parallel tp-comm-overlap overlap-moe-expert-parallel-comm defer-embedding-wgrad-compute
+  recompute-activations checkpoint-activations distribute-saved-activations bf16 fp16
+  grad-reduce-in-bf16 accumulate-allreduce-grads-in-fp32 fp32-residual-connection
+  optimizer-cpu-offload swap-optimizer reuse-fp32-param attention-softmax-in-fp32
+  apply-query-key-layer-scaling cross-entropy-loss-fusion multi-head-latent-attention
+  router-gating-in-fp32 shared-expert-gate fix-router deterministic-mode fp8-param-gather
+  fine-grained-activation-offloading dataloader-inter-document-masking is-hybrid-model
+  attention-output-gate head-wise-attn-gate fsdp-double-buffer megatron-fsdp-max-pool-double-buffer
+  enable-full-sharding-in-hsdp fp4-param-gather delay-wgrad-compute
+  overlap-dispatch-backward-with-experts-wgrad offload-optimizer-states
+  chunked-optimizer-state-offload enable-cuda-graph external-cuda-graph enable-dsa-indexer
+  first-last-layers-bf16 reuse-grad-buf-for-mxfp8-param-ag
+lists: >-
+  cuda-graph-modules cuda-graph-scope recompute-modules offload-modules cp-comm-type spec
 
 # No effect, or under about 0.1%, on live device tensors in a steady-state training step.
 irrelevant:
@@ -148,18 +170,17 @@ irrelevant:
   fp8: >-
     fp8-margin fp8-interval fp8-amax-history-len fp8-amax-compute-algo fp8-quantizer-factory
     tp-only-amax-red moe-router-padding-for-fp8 moe-router-padding-for-quantization
-    reuse-grad-buf-for-mxfp8-param-ag
   routing: >-
     moe-router-load-balancing-type moe-router-score-function moe-router-pre-softmax
     moe-router-num-groups moe-router-group-topk moe-router-topk-limited-devices
     moe-router-topk-scaling-factor moe-router-enable-expert-bias moe-router-bias-update-rate
     moe-router-fusion moe-aux-loss-coeff moe-z-loss-coeff moe-token-drop-policy
     moe-apply-probs-on-input moe-shared-expert-overlap moe-enable-deepep
-    topk-softmax-in-fp32 moe-deepep-num-sms moe-hybridep-num-sms
+    topk-softmax-in-fp32 moe-hybridep-num-sms
     moe-permute-fusion-into-hybridep moe-single-grouped-weight moe-single-grouped-bias
     moe-permutation-async-comm moe-device-level-aux-loss-coeff moe-comm-aux-loss-coeff n-group
     topk-group routed-scaling-factor norm-topk-prob seq-aux
-    moe-router-quantile-balancing-ema moe-flex-dispatcher-num-sms moe-hybridep-num-blocks-permute
+    moe-router-quantile-balancing-ema moe-hybridep-num-blocks-permute
     moe-hybridep-num-blocks-unpermute moe-hybridep-num-sms-preprocessing
     export-moe-apply-probs-on-input
   communication: >-
@@ -298,6 +319,7 @@ unmodelled:
   model-parallel-size: this retired name; pass --tensor-model-parallel-size
   batch-size: this retired name; pass --micro-batch-size
   # Settings held somewhere else
+  model-provider: the encoders and the model that this builds; only the given flags are priced
   use-checkpoint-args use-mp-args-from-checkpoint-args: >-
     settings stored in the checkpoint; only the given flags are priced
   yaml-cfg: settings in that file; only the given flags are priced
@@ -361,7 +383,8 @@ refused:
   bert-no-binary-head bert-load mask-prob short-seq-prob: BERT models are not supported
   ict-head-size ict-load biencoder-projection-dim biencoder-shared-query-context-model: >-
     BERT retrievers are not supported
-  encoder-num-layers decoder-num-layers decoder-seq-length pipeline-model-parallel-split-rank: >-
+  decoder-seq-length: multimodal models, and encoder-decoder models such as T5, are not supported
+  encoder-num-layers decoder-num-layers pipeline-model-parallel-split-rank: >-
     encoder-decoder models such as T5 are not supported
   encoder-tensor-model-parallel-size encoder-pipeline-model-parallel-size: >-
     encoder-decoder models such as T5 are not supported
@@ -373,6 +396,15 @@ refused:
     vision and multimodal models are not supported
   vision-model-type vision-tower mm-projector-type freeze-ViT freeze-LM freeze-llm mm-model: >-
     vision and multimodal models are not supported
+
+# Programs that take these flags, and do not train a decoder.
+programs:
+  refused:
+    "*pretrain_bert.py *pretrain_t5.py *pretrain_retro.py *pretrain_vision.py *pretrain_vlm.py": >-
+      trains a kind of model that memest cannot price; it prices GPT-style decoders
+  unmodelled:
+    "*text_generation* generate_samples* inference.py evaluation.py": >-
+      this program trains nothing, but a training step is priced
 
 # What shows that a launch is MindSpeed's.
 mindspeed:

@@ -11,6 +11,7 @@ irrelevant:
 
 unmodelled:
   # MindSpeed
+  ai-framework: MindSpore's own kernels and pool; PyTorch's are priced
   enable-mhc: the extra residual streams (adds memory)
   n-hash-layers: the token-to-expert tables of hash routing (adds memory)
   num-zero-experts: experts without weights; every row is priced as routed to a real one (saves memory)
@@ -18,6 +19,8 @@ unmodelled:
   o2-gradient o2-optimizer: this state in 16 bits; it is priced in fp32 (saves memory)
   # Apertus
   xielu: the intermediates of this activation; it is priced as a fused GELU (adds memory)
+
+idle_values: {ai-framework: pytorch}
 
 # For a program, each flag whose number means what another flag's does.
 other_meanings:

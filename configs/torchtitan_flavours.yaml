@@ -3,7 +3,7 @@
 # A flavour goes over its model's fields, and those over `common`.
 # FlexAttention and varlen attention hold no mask, so they are priced as flash.
 
-common: {experts: 1, top_k: 1, shared_experts: 0, dense_layers: 0, mtp_layers: 0, tie_embeddings: false}
+common: {gated_mlp: true, experts: 1, top_k: 1, shared_experts: 0, dense_layers: 0, mtp_layers: 0, tie_embeddings: false}
 
 models:
   llama2:  # the vocabulary is the tokenizer's

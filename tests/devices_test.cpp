@@ -63,6 +63,8 @@ TEST_CASE("a device is found by the names that tools and people give it", "[devi
       {"NVIDIA L4", "L4"},
       {"NVIDIA RTX PRO 6000 Blackwell Server Edition", "RTX-PRO-6000"},
       {"AMD Instinct MI250X/MI250", "MI250X"},
+      {"MI250", "MI250X"},
+      {"AMD Instinct MI300X VF", "MI300X"},
       {"Ascend910B3", "Ascend-910B"},
   }));
   CHECK(estimate_toy(fmt::format("device: '{}'", name)).job["device"].text() == preset);
@@ -73,8 +75,9 @@ TEST_CASE("a name that may mean another memory size is not guessed at", "[device
   CHECK_THROWS_WITH(estimate_toy("device: V100"), Contains("V100-16GB, V100-32GB"));
   for (const char* name : {"RTX 4090 Laptop GPU", "A800 40GB", "Ascend910B4", "RTX 6000 Ada",
                            "GH200 144G HBM3e", "H20-3e", "L40"}) {
-    CHECK_THROWS_WITH(estimate_toy(fmt::format("device: '{}'", name)),
-                      Contains("unknown device") && Contains("--set capacity="));
+    CHECK_THROWS_WITH(
+        estimate_toy(fmt::format("device: '{}'", name)),
+        Contains("unknown device") && Contains("--set capacity=") && !Contains("did you mean"));
   }
 }
 

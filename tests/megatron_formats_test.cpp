@@ -339,4 +339,47 @@ TEST_CASE("torchtitan's command line names a stock config", "[megatron_formats]"
 }
 
 }  // namespace
+TEST_CASE("Primus's adapters are priced where they are enabled", "[megatron_formats]") {
+  const Folder folder;
+  folder.write("toy.yaml", R"(modules:
+  pre_trainer:
+    framework: megatron
+    overrides:
+      {num_layers: 2, hidden_size: 64, num_attention_heads: 4, seq_length: 128, vocab_size: 1024,
+       lora: {enabled: "${LORA}", dim: 4, alpha: 8, target_modules: [linear_proj]}}
+)");
+  const Value tuned = report_in(folder, "toy.yaml --devices 1 --env LORA=true");
+  CHECK(to_number(tuned["trainable_parameters"]) == 2 * 4 * (64 + 64));
+  check_report(tuned, "lora_rank: 4");
+  check_report(report_in(folder, "toy.yaml --devices 1 --env LORA=false"), "lora_rank: 0");
+}
+
+TEST_CASE("the words after -- are further flags of a MODEL_ARGS file", "[megatron_formats]") {
+  const Folder folder;
+  folder.write("toy.yaml",
+               "MODEL_ARGS: {--num-layers: 4, --hidden-size: 64, --num-attention-heads: 4, "
+               "--vocab-size: 1024, --seq-length: 128}");
+  const Value report = report_in(folder, "toy.yaml --devices 1 -- --seq-length 256 --swiglu");
+  check_report(report, "seq: 256, gated_mlp: true");
+  CHECK(to_text(report["unmodelled"]) == "[]");
+  CHECK_THAT(refusal_in(folder, "toy.yaml --devices 1 -- --seq-length"),
+             Contains("the words after --: --seq-length needs a value"));
+}
+
+TEST_CASE("a script that does not train as its flags suggest says so", "[megatron_formats]") {
+  const Folder folder;
+  const auto report_of = [&](const std::string& start) {
+    folder.write("run.sh", "#!/bin/bash\n" + start + kSizeFlags + "--seq-length 128\n");
+    return report_in(folder, "run.sh --devices 1");
+  };
+  CHECK_THAT(to_text(report_of("python tools/run_text_generation_server.py")["unmodelled"]),
+             Contains("trains nothing"));
+  CHECK_THAT(to_text(report_of("python train.py --model-provider llava_vlm")["unmodelled"]),
+             Contains("the encoders"));
+  CHECK_THAT(to_text(report_of("python pretrain_gpt.py --ai-framework mindspore")["unmodelled"]),
+             Contains("MindSpore's own"));
+  folder.write("run.sh", "#!/bin/bash\npython pretrain_gpt.py --seed 1\n" + kSizeFlags);
+  CHECK_THAT(refusal_in(folder, "run.sh"), Contains("run.sh:3") && Contains("backslash"));
+}
+
 }  // namespace memest::test

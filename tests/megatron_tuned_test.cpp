@@ -268,4 +268,23 @@ TEST_CASE("Megatron refuses some of these together", "[megatron_tuned]") {
   CHECK_THAT(Tuned(flags).warnings(), Contains(refusal));
 }
 
+TEST_CASE("DeepEP's queues for other than 20 SMs are listed", "[megatron_tuned]") {
+  const auto left_out = [](const std::string& flags) {
+    return join(
+        Tuned(kTunedExperts + "--expert-model-parallel-size 8 " + flags).estimate().unmodelled);
+  };
+  const std::string flex = "--moe-token-dispatcher-type flex ";
+  CHECK_THAT(left_out(flex + "--moe-deepep-num-sms 32"), Contains("1.6 times") && Contains("adds"));
+  CHECK_THAT(left_out(flex + "--moe-flex-dispatcher-num-sms 10"), Contains("saves"));
+  CHECK(left_out(flex + "--moe-deepep-num-sms 20").empty());
+  CHECK(left_out("--moe-token-dispatcher-type alltoall --moe-deepep-num-sms 32").empty());
+}
+
+TEST_CASE("MXFP8 weights that are gathered in a buffer of their own are listed",
+          "[megatron_tuned]") {
+  const std::string flags = "--fp8-format e4m3 --fp8-recipe mxfp8 --fp8-param-gather ";
+  CHECK_THAT(join(Tuned(flags).estimate().unmodelled), Contains("gathers MXFP8 weights"));
+  CHECK(Tuned(flags + "--reuse-grad-buf-for-mxfp8-param-ag").estimate().unmodelled.empty());
+}
+
 }  // namespace memest::test

@@ -116,4 +116,20 @@ TEST_CASE("a plan for nanotron is written in its own keys, and reads back", "[na
         static_cast<Bytes>(to_number(found["results"].list().at(0)["required_bytes"]).value_or(0)));
 }
 
+TEST_CASE("nanotron splits the sequence only in its Qwen2 model", "[nanotron]") {
+  CHECK_THAT(join(nanotron::priced("cp: 2").warnings), Contains("only for its Qwen2"));
+  CHECK(estimate_text(nanotron::with("is_llama_config", "is_qwen2_config"), "cp: 2")
+            .warnings.empty());
+}
+
+TEST_CASE("--env names the allocator beside nanotron's file", "[nanotron]") {
+  const Folder folder;
+  const Finished finished =
+      run_memest({"run", folder.write("toy.yaml", nanotron::kFile), "--json", "--env",
+                  "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"});
+  const Value report = parse(finished.out);
+  CHECK(report["job"]["allocator"].text() == "expandable");
+  CHECK_THAT(to_text(report["assumptions"]), !Contains("gated_mlp"));
+}
+
 }  // namespace memest::test

@@ -34,6 +34,7 @@ flags:
   fp8_format: [{if: {key: named_precision, is: "*fp8*"}, then: {word: hybrid}}, fp8]
   fp8_recipe: [named_recipe, fp8_recipe]
   fp8_param_gather: {if: {key: named_precision, is: "*fp8*"}, then: {key: named_precision, is_not: "*subchannel*"}, else: [fp8_param_gather, fp8_param]}
+  reuse_grad_buf_for_mxfp8_param_ag: {if: {key: named_precision, is: "*mxfp8*"}, then: true, else: reuse_grad_buf_for_mxfp8_param_ag}
   fp4_format: [{if: {key: named_precision, is: "*nvfp4*"}, then: {word: e2m1}}, fp4]
   accumulate_allreduce_grads_in_fp32: {if: {key: named_precision, is: "*_mixed"}, then: false, else: grad_reduce_in_fp32}
   grad_reduce_in_bf16: {if: {key: named_precision, is: "*_mixed"}, else: {if: {key: grad_reduce_in_fp32, default: true}, else: true}}

@@ -28,6 +28,18 @@ read:
 needs: {devices: a Primus file does not hold it; pass --devices N}
 sections:
   plan: {if: modules.pre_trainer.stated, at: modules.pre_trainer.overrides, harmless: "*"}
+  adapters:
+    if: lora.enabled
+    at: lora
+    read:
+      lora_rank: {key: dim, default: 32}
+      lora_dropout: dropout
+      lora_targets: {if: target_modules.stated, then: target_modules, else: {word: all_linear}}
+    choices:
+      lora_targets:
+        {linear_qkv: [q_proj, k_proj, v_proj], linear_proj: o_proj, linear_fc1: [gate_proj, up_proj], linear_fc2: down_proj,
+         all_linear: all_linear, "*": []}
+    harmless: "*"
 unmodelled:
   - recompute_layer_ids: these layers are priced as the recompute keys say
     decoder_pipeline_manual_split_list: this split; the layers are priced as spread evenly
@@ -41,14 +53,13 @@ unmodelled:
     lfm_layer_types: convolutions in place of attention; every layer is priced with attention
     weight_deosc: the weights' history (adds memory)
     enable_odc_lb_mini: batches packed up to lb_mini_max_token_len; seq_length is priced
-    lora: adapters on frozen weights; full training is priced (saves memory)
     enable_torch_compile: the layers are priced uncompiled (saves memory)
   - {key: turbo_sync_free_moe_stage, if: sync_free > 1, note: buffers sized for the most rows that a rank could get (adds memory)}
   - {key: model_type, if: {key: model_type, is_not: gpt mamba}, note: this model's own layers; Megatron's are priced}
 refused:
   - {key: backend, if: {key: backend, is_not: megatron}, note: "memest reads Primus's Megatron backend only; pass the model's config.json with options"}
 harmless: >-
-  work_group user_name exp_name workspace platform bases trainable *sink_level disable_tensorboard disable_wandb disable_mlflow mlflow_*
+  lora work_group user_name exp_name workspace platform bases trainable *sink_level disable_tensorboard disable_wandb disable_mlflow mlflow_*
   generate_tracelens_report disable_compile_dependencies use_rocm_mem_info* disable_profiler_* torch_profiler_* use_nsys_profiler
   auto_continue_train disable_last_saving pp_warmup dump_pp_data wall_clock_step_timer empty_cache_interval mock_dataset
   moe_router_force_load_balancing_type weight_deosc_* use_turbo_* turbo_* mxfp4_* use_sink_attention sink_* attn_sink

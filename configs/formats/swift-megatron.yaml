@@ -93,6 +93,8 @@ sections:
     if: has_module.projector
     module: projector
     read: {freeze: {if: {key: tuner_type, is: lora_llm}, then: false, else: {if: freeze_aligner, then: true}}}
+assumptions:
+  - {key: max_length, if: {if: packing, then: false, else: max_length.stated}, note: "every sample is priced at this length; shorter ones need less"}
 unmodelled:
   - freeze_llm, freeze_parameters, freeze_parameters_regex, freeze_parameters_ratio: these are priced as trained (saves memory)
     trainable_parameters, trainable_parameters_regex: priced without training these besides (adds memory)

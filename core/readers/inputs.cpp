@@ -2,8 +2,10 @@
 
 #include <exception>
 #include <filesystem>
+#include <ranges>
 
 #include "readers/builtin.hpp"
+#include "readers/environment.hpp"
 #include "readers/family.hpp"
 #include "readers/given.hpp"
 #include "readers/hugging_face/hub.hpp"
@@ -215,6 +217,13 @@ void read_all(std::vector<Given> inputs, const ReadOptions& options, Spec& spec)
       read_given(given, options, spec);
     }
   }
+  // Scripts and recipes weigh the given variables against their own.
+  const auto reads_variables = [](const Given& given) { return given.launch || is_recipe(given); };
+  if (std::ranges::any_of(inputs, reads_variables)) return;
+  Value::Map variables;
+  for (const auto& [name, value] : options.script.variables | std::views::reverse)
+    variables.emplace_back(name, value);
+  read_environment(variables, "--env", spec);
 }
 
 }  // namespace

@@ -36,6 +36,7 @@ sections:
       ffn: {key: intermediate_size, default: 11008}
       vocab: {key: vocab_size, default: 32000}
       tie_embeddings: {key: tie_word_embeddings, default: false}
+      gated_mlp: true
       qkv_bias: attention_bias
       sliding_window: sliding_window_size
       z_loss: z_loss_enabled
@@ -51,7 +52,7 @@ sections:
       is_llama_config *_token_id hidden_act initializer_range max_position_embeddings pretraining_tp
       rms_norm_eps rope_* use_cache _attn_implementation flex_attention_mask z_loss_coefficient
       no_rope_layer _fused_rotary_emb _use_qkv_packed _use_doc_masking log_attn_probs
-      ring_attn_heads_k_stride _is_using_mup
+      ring_attn_heads_k_stride interleaved_rotary _is_using_mup
   experts:
     if: model.model_config.moe_config
     at: model.model_config.moe_config

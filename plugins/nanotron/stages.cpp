@@ -47,7 +47,8 @@ std::string as_grid(const std::vector<int>& layers) {
 class Stages {
  public:
   explicit Stages(Registry& registry)
-      : layers_(registry.field("layers")),
+      : model_type_(registry.field("model_type")),
+        layers_(registry.field("layers")),
         hidden_(registry.field("hidden")),
         ffn_(registry.field("ffn")),
         vocab_(registry.field("vocab")),
@@ -55,6 +56,7 @@ class Stages {
         dp_(registry.field("dp")),
         tp_(registry.field("tp")),
         pp_(registry.field("pp")),
+        cp_(registry.field("cp")),
         vpp_(registry.field("vpp")),
         micro_batches_(registry.field("micro_batches")),
         schedule_(registry.field("schedule")),
@@ -88,6 +90,8 @@ class Stages {
   const char* refusal(Call& call) const {
     const std::string_view schedule = call.text(schedule_);
     if (call[vpp_] > 1) return "nanotron has no interleaving";
+    if (call[cp_] > 1 && call.text(model_type_) == "llama")
+      return "nanotron has context parallelism only for its Qwen2 model";
     if (call[pp_] > 1 && schedule != "1f1b" && schedule != "gpipe")
       return "nanotron has only the schedules 1f1b and gpipe";
     if (schedule == "1f1b" && call[micro_batches_] < call[pp_] - 1)
@@ -106,8 +110,8 @@ class Stages {
     return digits;
   }
 
-  FieldId layers_, hidden_, ffn_, vocab_, kv_heads_, dp_, tp_, pp_, vpp_, micro_batches_;
-  FieldId schedule_, sharding_, offset_, layers_per_chunk_;
+  FieldId model_type_, layers_, hidden_, ffn_, vocab_, kv_heads_, dp_, tp_, pp_, cp_, vpp_;
+  FieldId micro_batches_, schedule_, sharding_, offset_, layers_per_chunk_;
 };
 
 }  // namespace

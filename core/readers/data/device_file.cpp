@@ -110,10 +110,12 @@ Device load_device(const Spec& spec) {
     names = registry.devices.names();
     std::erase(names, "generic");
     if (!is_path) {
+      // None is suggested, since a like name often has other memory: a 910B4 has half a 910B's.
       refuse(
-          "{}: unknown device {}{}. For another, name the nearest and add --set capacity=SIZE, "
+          "{}: unknown device {}. Choose from: {}. For another, name the nearest and add --set "
+          "capacity=SIZE, "
           "or give the path of a device file",
-          origin, in_quotes(name), suggestion_and_list(name, names));
+          origin, in_quotes(name), join(names));
     }
   }
   // A path in a file is looked for beside that file first.

@@ -32,6 +32,7 @@ struct SortedFlags {
   Value priced;  ///< Name to value.
   Value given;   ///< Of every flag that is certain and not switched off: name to a list of words.
 };
+SortedFlags sort_flags(const std::vector<Flag>& flags, const std::string& path, Spec& spec);
 
 /// Whether any of these space-separated tests holds: `name`, or `name=word`.
 bool has_any_flag(const Value& given, std::string_view tests);

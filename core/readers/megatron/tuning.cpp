@@ -72,9 +72,22 @@ void read_cuda_graphs(const Section& flags, Spec& spec) {
   }
 }
 
+/// DeepEP has a channel, with queues of its own, for every two SMs.
+void read_deep_ep_channels(const Section& flags) {
+  constexpr double kPricedSms = 20;
+  const Entry sms = flags.find({"moe-flex-dispatcher-num-sms", "moe-deepep-num-sms"});
+  const double ratio = sms.number(kPricedSms) / kPricedSms;
+  if (ratio == 1) return;
+  flags.unmodelled(
+      sms,
+      fmt::format("DeepEP's queues are {:.3g} times those of {} SMs, which are priced ({} memory)",
+                  ratio, kPricedSms, ratio > 1 ? "adds" : "saves"));
+}
+
 void read_exchange(const Section& flags, const Job& job) {
   const Entry backend = flags["moe-flex-dispatcher-backend"];
-  if (job.moe_dispatcher() != Dispatcher::fused || backend.text("deepep") == "deepep") return;
+  if (job.moe_dispatcher() != Dispatcher::fused) return;
+  if (backend.text("deepep") == "deepep") return read_deep_ep_channels(flags);
   if (backend.text() == "hybridep") return flags.set(Field::moe_dispatcher, "hybrid_ep", backend);
   flags.unmodelled(backend, "this library's buffers; DeepEP's are priced");
 }
@@ -95,6 +108,17 @@ void read_unquantized_ends(const Section& flags, Spec& spec) {
   spec.follow(Field::fp8_layers, marks, ends.place());
 }
 
+/// MXFP8 weights are gathered in 16 bits, and memest prices that in the gradients' buffer.
+void read_mxfp8_gather(const Section& flags, const Job& job) {
+  const Entry gather = flags["fp8-param-gather"];
+  if (!gather || job.fp8() != Fp8::mxfp8 ||
+      flags.find({"reuse-grad-buf-for-mxfp8-param-ag", "use-megatron-fsdp", "use-custom-fsdp"}))
+    return;
+  flags.unmodelled(gather,
+                   "the buffer that gathers MXFP8 weights without "
+                   "--reuse-grad-buf-for-mxfp8-param-ag (adds memory)");
+}
+
 }  // namespace
 
 void read_megatron_tuning(const Section& flags, Spec& spec) {
@@ -102,6 +126,7 @@ void read_megatron_tuning(const Section& flags, Spec& spec) {
   read_cuda_graphs(flags, spec);
   read_exchange(flags, spec.job());
   read_unquantized_ends(flags, spec);
+  read_mxfp8_gather(flags, spec.job());
 }
 
 }  // namespace memest

@@ -40,6 +40,11 @@ void Trainings::consider(const Words& outer, Arguments words) {
                     context_.where(), in_quotes(letters(words[0]))));
   } else if (std::optional<Training> training =
                  as_training(context_, state_.variables, command, marker_)) {
+    if (letters(words[0]).starts_with("--")) {
+      context_.fail(
+          "this line starts with a flag, so bash cuts it off from the training command; end each "
+          "line before it with a backslash, and nothing after that");
+    }
     training_ = std::make_shared<Training>(std::move(*training));
     ++launches_;
   } else if (const std::optional<Text> script = script_run_by(words)) {
