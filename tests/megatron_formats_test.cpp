@@ -246,6 +246,7 @@ TEST_CASE("ms-swift's megatron has defaults of its own", "[megatron_formats]") {
                "runtime: megatron, layers: 4, kv_heads: 2, ffn: 160, devices: 4, seq: 128, "
                "global_batch: 16, sharding: zero1, recompute: selective, loss: compiled, "
                "precision: mixed_bf16, gradient_bytes: 4, lora_rank: 0");
+  CHECK_THAT(to_text(report_in(folder, "plain.sh")["assumptions"]), Contains("every sample"));
   folder.write("lora.sh", command +
                               "--tuner_type lora --recompute_granularity none "
                               "--gradient_accumulation_fusion false\n");
