@@ -42,6 +42,7 @@ generic:
   # SimuMax, and carried over to the other devices unchecked.
   matmul_efficiency: 0.46
   attention_efficiency: 0.4
+  memory_efficiency: 1
   link_efficiency: 0.5
   network_efficiency: 0.5
   # However small a layer is, the host takes this long to launch its kernels. From the same runs at tp 8.

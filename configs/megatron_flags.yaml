@@ -65,7 +65,7 @@ priced: >-
 # The priced flags that take no value, and those that take several.
 switches: >-
   no-* use-* disable-* account-for-* group-query-attention untie-embeddings-and-output-weights
-  swiglu squared-relu quick-geglu add-qkv-bias qk-layernorm multi-latent-attention
+  overlap-grad-reduce swiglu squared-relu quick-geglu add-qkv-bias qk-layernorm multi-latent-attention
   mtp-use-repeated-layer moe-shared-expert-gate moe-pad-expert-input-to-capacity moe-grouped-gemm
   moe-permute-fusion moe-router-force-load-balancing moe-layer-recompute moe-tp-extend-ep
   sequence-parallel tp-comm-overlap overlap-moe-expert-parallel-comm defer-embedding-wgrad-compute

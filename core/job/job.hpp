@@ -108,6 +108,8 @@ class Job {
   std::optional<double> original_bytes;
   /// Its runtime is eager PyTorch, whose autograd decides what is kept.
   bool has_autograd = false;
+  /// Its runtime reduces to each rank only the gradients of that rank's shard.
+  bool scatters_gradients = true;
   struct OwnValue {
     Value value;
     Level level;

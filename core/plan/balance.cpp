@@ -88,6 +88,18 @@ class Balancer {
       if (const Score least = score(counts); !fits && least.excess == 0)
         is_optimal = solve(counts, least.seconds, true);
     }
+    return finish(counts, is_optimal);
+  }
+
+  /// Leaves the layers where the job has them, and chooses only what to recompute.
+  Balance run_in_place() {
+    LayerCounts counts;
+    for (const Cell& cell : base_.cells()) counts.push_back(cell.layers);
+    return finish(counts, false);
+  }
+
+ private:
+  Balance finish(const LayerCounts& counts, bool is_optimal) {
     place(counts);
     for (int stage = 0; stage < job_.pp(); ++stage) {
       chooser_.apply(chooser_.choose(cells_of(stage)), stage_cells_);
@@ -99,7 +111,6 @@ class Balancer {
     return {std::move(plan), fits, is_optimal, cells_};
   }
 
- private:
   void report(Count work) {
     pulse_.beat(std::min(1.0, static_cast<double>(work) / static_cast<double>(most_work_)));
   }
@@ -282,9 +293,11 @@ Balance balance_expressibly(const Engine& base, Budget budget, const ProgressCal
   for (const RecomputeRule& rule : rules) {
     const double share = 1 / static_cast<double>(rules.size());
     const double start = share * static_cast<double>(&rule - rules.data());
-    Balance next =
-        Balancer(base, rule, budget, kMostWork / std::ssize(rules), part_of(progress, start, share))
-            .run();
+    Balancer balancer(base, rule, budget, kMostWork / std::ssize(rules),
+                      part_of(progress, start, share));
+    Balance next = balancer.run();
+    // Some frameworks place the layers by themselves.
+    if (is_refused(base, next)) next = balancer.run_in_place();
     is_optimal = is_optimal && next.is_optimal;
     if (&rule == rules.data() || (is_better(next, best) && !is_refused(base, next)))
       best = std::move(next);

@@ -201,7 +201,8 @@ class BlockTimer {
       const double weights = local[group] * job_.compute_bytes();
       const double gradients = trained[group] * job_.gradient_bytes();
       seconds.gather += network_.gather_in_buckets(weights, sharing);
-      seconds.reduce += network_.gather_in_buckets(gradients, sharing) +
+      const double rounds = job_.scatters_gradients ? 1 : 2;
+      seconds.reduce += rounds * network_.gather_in_buckets(gradients, sharing) +
                         2 * network_.gather_in_buckets(gradients / sharing.count, copies);
       seconds.accumulate += touch(gradients);
       seconds.update += touch((trained[group] * state + gradients) / sharing.count);

@@ -43,24 +43,22 @@ constexpr std::array kStrategyColumns = {Column{Field::tp, "tp"},
                                          Column{Field::sharding, "sharding"},
                                          Column{Field::recompute, "recompute"}};
 
-/// The rest of a plan's strategy, in a few words.
-std::string tuning_text(const Job& job, const Value& set) {
-  const auto value = [&](Field field) {
+/// The rest of a plan's strategy, in words.
+std::vector<std::string> tunings_of(const Job& job, const Value& set) {
+  const auto is_on = [&](Field field) {
     const Value& planned = set[info(field).name];
-    return planned.is_null() ? job.value(field) : planned;
+    return (planned.is_null() ? job.value(field) : planned) == Value(true);
   };
   std::vector<std::string> words;
-  if (!set[info(Field::recompute_ops).name].is_null())
-    words.push_back(to_text(value(Field::recompute_ops)));
-  if (value(Field::overlap_ep) == Value(true)) words.emplace_back("ep overlap");
-  const bool first = value(Field::embedding_takes_slot) == Value(true);
-  const bool last = value(Field::output_takes_slot) == Value(true);
-  if ((first || last) && value(Field::pp) != Value(1))
-    words.emplace_back(first == last ? "light ends" : (first ? "light start" : "light end"));
-  return join(words);
+  if (is_on(Field::overlap_ep)) words.emplace_back("the experts' exchange overlaps other work");
+  if (is_on(Field::embedding_takes_slot)) words.emplace_back("a layer less beside the embedding");
+  if (is_on(Field::output_takes_slot)) words.emplace_back("a layer less beside the output");
+  if (const Value& ops = set[info(Field::recompute_ops).name]; !ops.is_null())
+    words.push_back("recomputes " + to_text(ops));
+  return words;
 }
 
-/// Plans, each after its mark.
+/// Plans, each after its mark. Their tunings are letters, which a legend explains.
 std::string plan_rows(const Planned& job, const std::vector<std::pair<std::string, Plan>>& plans) {
   std::vector<Field> shown;
   std::vector<Row> rows = {{"", "step", "needs"}};
@@ -69,17 +67,24 @@ std::string plan_rows(const Planned& job, const std::vector<std::pair<std::strin
     shown.push_back(field);
     rows[0].emplace_back(heading);
   }
+  std::vector<std::string> tunings;
+  const auto letter = [](auto index) { return std::string(1, static_cast<char>('a' + index)); };
   for (const auto& [mark, plan] : plans) {
     Row row = {mark, seconds_text(job, plan), needs_text(job, plan)};
     const Value set = plan.set;
     for (const Field field : shown) row.push_back(to_text(set[info(field).name]));
-    row.push_back(tuning_text(job.model.stated(), set));
+    row.emplace_back();
+    for (const std::string& tuning : tunings_of(job.model.stated(), set)) {
+      add_once(tunings, tuning);
+      row.back() += letter(std::ranges::find(tunings, tuning) - tunings.begin());
+    }
     rows.push_back(std::move(row));
   }
-  const bool is_tuned = std::any_of(rows.begin() + 1, rows.end(),
-                                    [](const Row& row) { return !row.back().empty(); });
-  rows[0].emplace_back(is_tuned ? "with" : "");
-  return columns(rows, "l" + std::string(rows[0].size() - 2, 'r') + "l");
+  rows[0].emplace_back(tunings.empty() ? "" : "with");
+  std::string text = columns(rows, "l" + std::string(rows[0].size() - 2, 'r') + "l");
+  for (std::size_t index = 0; index < tunings.size(); ++index)
+    text += (index == 0 ? "\n" : "") + wrapped(letter(index) + ": ", tunings[index]);
+  return text;
 }
 
 std::string ranked_rows(const Planned& job, const SearchResult& result) {
@@ -157,7 +162,7 @@ std::string search_text(const Planned& job, const SearchResult& result) {
            rejection_rows(result) + other_remedies(job);
   }
   const Plan chosen = result.recommended.value_or(result.plans.front());
-  return wrapped("", fmt::format("The fastest of {} strategies that fit in {}. Plans within {:.0f}% "
+  return wrapped("", fmt::format("Of {} strategies, these are the fastest that fit in {}. Plans within {:.0f}% "
                                  "share a rank, since the estimate of time cannot tell them apart.",
                                  strategies, budget_text(job), 100 * kTieShare)) +
          "\n" + ranked_rows(job, result) + "\n" + wrapped("", recommendation_text(job, result)) +

@@ -52,6 +52,7 @@ bool Runtime::preallocates_gradients(const Job& job) const {
 
 Check Runtime::derive(Job& job) const {
   job.has_autograd = is_eager();
+  job.scatters_gradients = data_.scatters_gradients;
   if (Check problem = memest::derive(job)) return problem;
   derive_types(job);
   return {};

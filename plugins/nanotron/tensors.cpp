@@ -36,7 +36,6 @@ struct Fields {
   FieldId sp = registry->field("sp");
   FieldId stage = registry->field("stage");
   FieldId sharding = registry->field("sharding");
-  FieldId overlap_tp = registry->field("overlap_tp");
   FieldId overlap_dp = registry->field("overlap_dp");
   FieldId trained = registry->field("trainable_params");
   FieldId weight_bytes = registry->field("weight_bytes");
@@ -157,7 +156,7 @@ void add_tensors(Registry& registry) {
       if (call[flag] != 0 && call[flag] != 1)
         return call.reject("async_tp, regather_inputs and z_loss are switches; set each to 0 or 1");
     }
-    if (call[fields.async_tp] != 0 && call[fields.sp] > 1) call.set_default(fields.overlap_tp, 1);
+    // async_tp is no overlap_tp: a gather hides only behind the matmul of the rank's own shard.
     if (call.text(fields.sharding) == "none") call.set_default(fields.overlap_dp, 1);
     return MEMEST_OK;
   });

@@ -44,7 +44,7 @@ Speeds speeds_of(const Value& data) {
           .matmul_efficiency = positive("matmul_efficiency"),
           .attention_efficiency = positive("attention_efficiency"),
           .overlap_efficiency = overlap.number(0),
-          .memory_bandwidth = positive("memory_gb_per_s") * kGiga,
+          .memory_bandwidth = positive("memory_gb_per_s") * kGiga * positive("memory_efficiency"),
           .host_bandwidth = positive("host_gb_per_s") * kGiga,
           .layer_launch = positive("layer_launch_ms") / 1000,
           .node = node,
