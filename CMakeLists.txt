@@ -35,32 +35,7 @@ if(MEMEST_SANITIZE)
   add_link_options(-fsanitize=${MEMEST_SANITIZE})
 endif()
 
-find_package(Boost 1.74 REQUIRED COMPONENTS program_options)
-# spdlog needs the fmt that it was built with, and a conda environment may bring another.
-find_path(MEMEST_SPDLOG_PREFIX include/spdlog/spdlog.h PATHS ${CMAKE_PREFIX_PATH} ${CMAKE_SYSTEM_PREFIX_PATH})
-find_package(fmt QUIET PATHS ${MEMEST_SPDLOG_PREFIX} NO_DEFAULT_PATH)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
-find_package(spdlog REQUIRED HINTS ${MEMEST_SPDLOG_PREFIX})
-find_package(Threads REQUIRED)
-find_package(tomlplusplus REQUIRED)
-find_package(utf8cpp REQUIRED)
-
-# Programs link a library's static archive, where there is one, and so start sooner. Shared
-# libraries link the shared one, since an archive need not be position-independent.
-function(memest_find_library name header)
-  find_path(MEMEST_${name}_INCLUDE ${header} REQUIRED)
-  find_library(MEMEST_${name}_SHARED ${name} REQUIRED)
-  find_library(MEMEST_${name}_STATIC NAMES lib${name}.a ${name} REQUIRED)
-  set(is_program "$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>")
-  add_library(memest::${name} INTERFACE IMPORTED)
-  target_include_directories(memest::${name} INTERFACE ${MEMEST_${name}_INCLUDE})
-  target_link_libraries(memest::${name} INTERFACE
-    "$<IF:${is_program},${MEMEST_${name}_STATIC},${MEMEST_${name}_SHARED}>")
-endfunction()
-memest_find_library(yaml yaml.h)
-memest_find_library(yaml-cpp yaml-cpp/emitter.h)
-
+include(cmake/libraries.cmake)
 include(cmake/memest_add_hook.cmake)
 
 add_subdirectory(plugin_api)

@@ -1,4 +1,5 @@
-// Measures memest against its speed targets. Run it in a release build on an idle machine.
+// memest_bench [OLD_PROGRAM] measures the program against its speed targets, most of which are
+// shares of the CPU time of release 0.1. `./dev bench` builds both in release mode and runs this.
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -6,83 +7,125 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <chrono>
-#include <ctime>
+#include <cstdio>
 
-#include "evaluator/session.hpp"
-#include "plan/balance.hpp"
-#include "plan/search.hpp"
 #include "support/text.hpp"
 
 namespace memest {
 namespace {
 
-std::string case_path(std::string_view name) {
-  return fmt::format("{}/{}/default.yaml", MEMEST_CASES, name);
-}
+using Words = std::vector<std::string>;
 
-template <class Work>
-double wall_seconds(Work work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
+constexpr const char* kDeepSeek = MEMEST_CASES "/deepseek3/default.yaml";
+constexpr const char* kScript = MEMEST_CASES "/megatron/pretrain.sh";
 
-/// Runs the program with its output thrown away. An exit status of 1 says that the job does not
-/// fit.
-rusage run_quietly(std::vector<std::string> words) {
-  words.insert(words.begin(), MEMEST_PROGRAM);
+struct Usage {
+  double seconds = 0;  ///< Of CPU time, the kernel's included.
+  double mebibytes = 0;
+};
+
+/// Runs a program with its output thrown away. An exit status of 1 says that the job does not fit.
+Usage run_quietly(const std::string& program, Words words) {
+  words.insert(words.begin(), program);
   std::vector<char*> argv;
   argv.reserve(words.size() + 1);
   for (std::string& word : words) argv.push_back(word.data());
   argv.push_back(nullptr);
   posix_spawn_file_actions_t quiet;
   posix_spawn_file_actions_init(&quiet);
-  posix_spawn_file_actions_addopen(&quiet, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
+    posix_spawn_file_actions_addopen(&quiet, stream, "/dev/null", O_WRONLY, 0);
   rusage usage{};
   pid_t child = 0;
   int status = 0;
   const bool ran = posix_spawn(&child, argv[0], &quiet, nullptr, argv.data(), environ) == 0 &&
                    wait4(child, &status, 0, &usage) == child;
   posix_spawn_file_actions_destroy(&quiet);
-  if (!ran || !WIFEXITED(status) || WEXITSTATUS(status) > 1) refuse("{} failed", join(words, " "));
-  return usage;
+  if (!ran || !WIFEXITED(status) || WEXITSTATUS(status) > 1)
+    refuse("`{}` failed; run it to see why", join(words, " "));
+  return {static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+              static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6,
+          static_cast<double>(usage.ru_maxrss) / 1024};
 }
 
-double cpu_seconds(const rusage& usage) {
-  return static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-         static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+/// The run with the median time.
+Usage median(std::vector<Usage> runs) {
+  std::ranges::sort(runs, {}, &Usage::seconds);
+  return runs[runs.size() / 2];
 }
 
-double mebibytes(const rusage& usage) { return static_cast<double>(usage.ru_maxrss) / 1024; }
-
-void bench_run() {
-  rusage usage{};
-  std::array<double, 51> times{};
-  for (double& time : times)
-    time = wall_seconds([&] { usage = run_quietly({"run", case_path("deepseek3")}); });
-  std::ranges::sort(times);
-  fmt::print("run deepseek3: median {:.1f} ms, {:.1f} MiB (targets: 10 ms, 30 MiB)\n",
-             1000 * times[times.size() / 2], mebibytes(usage));
+Usage median_of_three(const Words& words) {
+  std::vector<Usage> runs(3);
+  for (Usage& run : runs) run = run_quietly(MEMEST_PROGRAM, words);
+  return median(runs);
 }
 
-/// The least CPU time of three runs, with the limits' layers, stages and micro-batches divided by
-/// `divisor`. The job does not fit, so `explain` looks for remedies too.
+const char* verdict(bool is_met) { return is_met ? "met" : "MISSED"; }
+
+void bench_run(const char* name, const char* file, double target, const std::string& old_program) {
+  constexpr int kRounds = 301;
+  std::vector<Usage> runs;
+  std::vector<Usage> old_runs;
+  // In turn, so that a change in the machine's load falls on both.
+  for (int round = 0; round < kRounds; ++round) {
+    runs.push_back(run_quietly(MEMEST_PROGRAM, {"run", file}));
+    if (!old_program.empty()) old_runs.push_back(run_quietly(old_program, {"run", file}));
+  }
+  const Usage usage = median(runs);
+  fmt::print("run, {}: {:.2f} ms, {:.1f} MiB\n", name, 1000 * usage.seconds, usage.mebibytes);
+  if (old_runs.empty()) return;
+  const double old_seconds = median(old_runs).seconds;
+  const double share = usage.seconds / old_seconds;
+  fmt::print("  {:.2f} of the old {:.2f} ms (target: at most {}, {})\n", share, 1000 * old_seconds,
+             target, verdict(share <= target));
+}
+
+void print_search(const char* name, const Usage& usage, double target, double old_seconds) {
+  fmt::print("search, DeepSeek-V3, {}: {:.3f} s\n", name, usage.seconds);
+  if (old_seconds == 0) return;
+  const double gain = old_seconds / usage.seconds;
+  fmt::print("  {:.1f} times as fast as the old {:.2f} s (target: at least {}, {})\n", gain,
+             old_seconds, target, verdict(gain >= target));
+}
+
+/// The old program's whole search varies the nine fields. It is slow, so it runs only once.
+void bench_search(const std::string& old_program) {
+  constexpr double kMostMebibytes = 100;
+  const Words whole = {"search", kDeepSeek, "--threads", "1"};
+  Words narrow = whole;
+  narrow.insert(narrow.end(),
+                {"--vary", "tp,pp,cp,ep,vpp,micro_batch,sequence_parallel,sharding,recompute"});
+  const Usage narrow_usage = median_of_three(narrow);
+  const double old_seconds = old_program.empty() ? 0 : run_quietly(old_program, whole).seconds;
+  print_search("nine fields", narrow_usage, 20, old_seconds);
+  const Usage usage = median_of_three(whole);
+  print_search("every field", usage, 5, old_seconds);
+  fmt::print("  {:.0f} MiB (target: under {}, {})\n", usage.mebibytes, kMostMebibytes,
+             verdict(usage.mebibytes < kMostMebibytes));
+}
+
+void bench_balance() {
+  const double seconds = median_of_three({"balance", kDeepSeek}).seconds;
+  fmt::print("balance, DeepSeek-V3 on 16 stages: {:.3f} s (target: at most 1, {})\n", seconds,
+             verdict(seconds <= 1));
+}
+
+/// With the most layers, stages and micro-batches that memest takes, divided by `divisor`. The job
+/// does not fit, so `explain` looks for remedies too.
 double seconds_near_limits(const std::string& command, const std::string& fields, int divisor) {
-  const int stages = kMostStages / divisor;
+  const int layers = 10000 / divisor;
+  const int stages = 1024 / divisor;
   const std::string all = fmt::format(
       "layers={} pp={} micro_batches={} hidden=1024 heads=8 ffn=4096 vocab=32000 seq=4096 "
       "capacity=4GB {}",
-      kMostLayers / divisor, stages, kMostMicroBatches / kMostStages * stages, fields);
-  std::vector<std::string> words = {command, "--device", "H100"};
+      layers, stages, 64 * stages, fields);
+  Words words = {command, "--device", "H100"};
   for (const std::string& field : split(all, " ")) words.insert(words.end(), {"--set", field});
-  double least = cpu_seconds(run_quietly(words));
-  for (int again = 0; again < 2; ++again) least = std::min(least, cpu_seconds(run_quietly(words)));
-  return least;
+  return median_of_three(words).seconds;
 }
 
 void bench_limits() {
-  fmt::print("at the limits, CPU seconds and times a tenth the size (targets: 3 s, 15)\n");
+  fmt::print("at the limits: seconds, and times a job a tenth the size (targets: 3 and 15)\n");
   for (const std::string fields :
        {"schedule=1f1b", "schedule=1f1b vpp=8", "schedule=1f1b vpp=8 micro_batch_group=1",
         "schedule=gpipe vpp=8", "schedule=zero_bubble vpp=8", "schedule=zero_bubble_v",
@@ -93,61 +136,34 @@ void bench_limits() {
         "vpp=8 runtime=torchtitan recompute=full recompute_group=2"}) {
     for (const char* command : {"run", "explain"}) {
       const double seconds = seconds_near_limits(command, fields, 1);
-      fmt::print("  {:7} {:5.2f} s {:5.1f}  {}\n", command, seconds,
-                 seconds / seconds_near_limits(command, fields, 10), fields);
+      const double growth = seconds / seconds_near_limits(command, fields, 10);
+      fmt::print("  {:7} {:5.2f} {:5.1f} {:6} {}\n", command, seconds, growth,
+                 verdict(seconds <= 3 && growth <= 15), fields);
     }
   }
 }
 
-void bench_all_plans() {
-  const rusage usage = run_quietly({"search", case_path("deepseek3"), "--top", "0"});
-  fmt::print("search deepseek3 --top 0: {:.0f} MiB\n", mebibytes(usage));
-}
-
-/// The time includes that of the candidates that are rejected before they are priced.
-void bench_search(std::string_view name, int rounds) {
-  Evaluator evaluator(case_path(name));
-  const Engine& engine = session_of(evaluator).engine();
-  SearchOptions options{{kSearchFields.begin(), kSearchFields.end()}, budget_of(engine.job()), 10};
-  Count evaluated = 0;
-  const auto work = [&] {
-    evaluated = 0;
-    for (int round = 0; round < rounds; ++round) evaluated += search(engine, options).evaluated;
-  };
-  const std::clock_t start = std::clock();
-  const double alone = wall_seconds(work);
-  const double cpu = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
-  options.threads = 2;
-  const double paired = wall_seconds(work);
-  fmt::print(
-      "search {}: {} candidates, {:.0f} per CPU-second; two threads {:.2f} times one (targets: "
-      "50000, 1.6)\n",
-      name, evaluated / rounds, static_cast<double>(evaluated) / cpu, alone / paired);
-}
-
-void bench_balance() {
-  Evaluator evaluator(case_path("deepseek3"));
-  const Engine& engine = session_of(evaluator).engine();
-  const double seconds = wall_seconds([&] {
-    balance(engine, budget_of(engine.job()));
-    balance_expressibly(engine, budget_of(engine.job()));
-  });
-  fmt::print("balance deepseek3 on 16 stages: {:.3f} s (target: 1 s)\n", seconds);
+void bench(const Words& arguments) {
+  if (arguments.size() > 1 || (!arguments.empty() && arguments[0].starts_with('-')))
+    refuse("usage: memest_bench [OLD_PROGRAM]");
+  const std::string old_program = arguments.empty() ? "" : arguments[0];
+  std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
+  fmt::print("All times are CPU time.\n");
+  bench_run("DeepSeek-V3", kDeepSeek, 0.75, old_program);
+  bench_run("a Megatron script", kScript, 0.6, old_program);
+  bench_search(old_program);
+  bench_balance();
+  bench_limits();
 }
 
 }  // namespace
 }  // namespace memest
 
-int main() {
+int main(int argc, char** argv) {
   try {
-    memest::bench_run();
-    memest::bench_limits();
-    memest::bench_all_plans();
-    memest::bench_balance();
-    memest::bench_search("llama3", 10);
-    memest::bench_search("deepseek3", 1);
+    memest::bench({argv + 1, argv + argc});
   } catch (const std::exception& error) {
-    std::fputs(error.what(), stderr);
+    std::fprintf(stderr, "memest_bench: %s\n", error.what());
     return 1;
   }
 }

@@ -13,7 +13,7 @@ function(memest_part name folder)
   endif()
 endfunction()
 
-memest_part(support support USES fmt::fmt memest::yaml-cpp)
+memest_part(support support USES memest::fmt memest::yaml-cpp)
 target_include_directories(memest_support PUBLIC . include ${PROJECT_SOURCE_DIR})
 target_precompile_headers(memest_support PRIVATE
   <algorithm> <cmath> <deque> <filesystem> <functional> <map> <memory> <mutex> <optional> <set>
@@ -24,26 +24,33 @@ memest_part(model model USES memest_job)
 memest_part(pricing pricing USES memest_model)
 memest_part(runtimes runtimes USES memest_pricing)
 memest_part(document readers/document USES memest_support memest::yaml utf8cpp
-  nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+  nlohmann_json::nlohmann_json memest::toml)
 memest_part(shell readers/shell USES memest_document)
 memest_part(readers readers WITHOUT "document|shell" USES memest_runtimes memest_shell)
 memest_part(schedule schedule USES memest_job)
 memest_part(estimate estimate USES memest_runtimes memest_schedule)
 memest_part(plan plan USES memest_estimate Threads::Threads)
-memest_part(evaluator evaluator USES memest_estimate memest_hooks spdlog::spdlog Threads::Threads)
+memest_part(evaluator evaluator USES memest_estimate memest_hooks memest::spdlog Threads::Threads)
 memest_part(report report USES memest_evaluator memest_plan)
 memest_part(cli cli USES memest_report Boost::program_options)
 target_compile_definitions(memest_cli PRIVATE MEMEST_VERSION="${PROJECT_VERSION}")
 
+add_executable(memest_embed embed/main.cpp)
+target_link_libraries(memest_embed PRIVATE memest_document)
+set_target_properties(memest_embed PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 file(GLOB_RECURSE configs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/*)
+# The list is a file too, so that removing a config runs the step again.
+file(CONFIGURE OUTPUT embedded_configs.txt CONTENT "${configs}")
 add_custom_command(OUTPUT embedded_configs.cpp
-  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/configs -DOUTPUT=embedded_configs.cpp
-          -P ${PROJECT_SOURCE_DIR}/cmake/embed_configs.cmake
-  DEPENDS ${configs} ${PROJECT_SOURCE_DIR}/cmake/embed_configs.cmake)
+  COMMAND memest_embed ${PROJECT_SOURCE_DIR}/configs embedded_configs.cpp
+  DEPENDS memest_embed ${configs} ${CMAKE_CURRENT_BINARY_DIR}/embedded_configs.txt VERBATIM)
 target_sources(memest_readers PRIVATE embedded_configs.cpp)
+set_source_files_properties(embedded_configs.cpp support/fmt_library.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(memest cli/main.cpp)
 target_link_libraries(memest PRIVATE memest_cli)
+memest_stand_alone(memest)
 add_dependencies(memest bundled_plugins)
 
 # The library that users link. The program holds its own copy of the parts, and so starts faster.
@@ -53,6 +60,11 @@ foreach(part support job model pricing runtimes document shell readers schedule 
   target_sources(memest_library PRIVATE $<TARGET_OBJECTS:memest_${part}>)
 endforeach()
 target_link_libraries(memest_library PRIVATE memest_report)
+# It shares libstdc++ with its user, since streams, strings and exceptions cross its API.
+memest_keep_private(memest_library)
+set(exports ${PROJECT_SOURCE_DIR}/cmake/libmemest.map)
+target_link_options(memest_library PRIVATE "LINKER:--version-script=${exports}")
+set_target_properties(memest_library PROPERTIES LINK_DEPENDS ${exports})
 target_include_directories(memest_library INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(memest_library INTERFACE cxx_std_20)

@@ -12,6 +12,7 @@ set(MEMEST_BUNDLED_PLUGINS ${folders} PARENT_SCOPE)
 foreach(plugin IN LISTS folders)
   file(GLOB sources ${plugin}/*.c ${plugin}/*.cpp)
   memest_add_hook(${plugin} ${sources})
+  memest_stand_alone(${plugin})
   target_include_directories(${plugin} PRIVATE .)
   add_dependencies(bundled_plugins ${plugin})
   # A sanitized plugin loads only into a sanitized program.

@@ -5,8 +5,8 @@ Python_add_library(memest_python MODULE WITH_SOABI engine.cpp)
 target_link_libraries(memest_python PRIVATE memest_report pybind11::headers)
 target_compile_definitions(memest_python PRIVATE MEMEST_VERSION="${PROJECT_VERSION}")
 set_target_properties(memest_python PROPERTIES OUTPUT_NAME engine CXX_VISIBILITY_PRESET hidden)
-# The process may hold other copies of fmt or memest, which must not see this one's symbols.
-target_link_options(memest_python PRIVATE "LINKER:--exclude-libs,ALL")
+# The process may hold other copies of fmt, libstdc++ or memest, which must not see this one's symbols.
+memest_stand_alone(memest_python)
 add_dependencies(memest_python bundled_plugins)
 
 # The package has the shape of an install, so the program and the engine find the same plugins.

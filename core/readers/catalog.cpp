@@ -5,7 +5,7 @@
 #include <map>
 #include <mutex>
 
-#include "readers/document/document.hpp"
+#include "readers/document/packed.hpp"
 
 namespace memest {
 
@@ -13,13 +13,10 @@ Value load_config(std::string_view path) {
   static std::mutex mutex;
   static std::map<std::string_view, Value> parsed;
   const auto file = std::ranges::find(embedded_files(), path, &EmbeddedFile::path);
-  if (file == embedded_files().end()) return {};
+  if (file == embedded_files().end() || !path.ends_with(".yaml")) return {};
   const std::lock_guard lock(mutex);
   Value& value = parsed[file->path];
-  if (value.is_null()) {
-    Warnings ignored;
-    value = parse_yaml({"configs/" + std::string(path), std::string(file->text)}, ignored);
-  }
+  if (value.is_null()) value = unpack(file->text, "configs/" + std::string(path));
   return value;
 }
 

@@ -6,18 +6,18 @@
 
 #include "support/value.hpp"
 
-// The data in configs/. It is compiled into the program, and parsed on demand.
+// The data in configs/. It is compiled into the program, and unpacked on demand.
 
 namespace memest {
 
 struct EmbeddedFile {
   std::string_view path;
-  std::string_view text;
+  std::string_view text;  ///< Packed, for a YAML file.
 };
 /// Defined in a file that the build generates.
 std::span<const EmbeddedFile> embedded_files();
 
-/// The parsed file at a path under configs/, or null.
+/// The YAML file at a path under configs/, or null.
 Value load_config(std::string_view path);
 
 }  // namespace memest

@@ -7,7 +7,7 @@
 namespace memest {
 namespace {
 
-/// The marks of the built-in formats, apart from their tables so that only one table is parsed.
+/// The marks of the built-in formats, apart from their tables so that only one table is unpacked.
 constexpr std::string_view kMarksFile = "format_marks.yaml";
 
 /// Applies a format's table, with what it needs before and after.
@@ -86,12 +86,10 @@ bool has_any_group(const Value& document, const Value& groups) {
 
 /// Each format's name and marks.
 Value::Map all_marks(const Shelf<Format>& formats) {
-  const Value builtin_marks = load_config(kMarksFile);
   Value::Map marks;
   for (const Shelf<Format>::Entry* entry : formats.entries()) {
-    const Value& listed = builtin_marks[entry->name];
-    marks.emplace_back(entry->name,
-                       entry->origin.empty() && !listed.is_null() ? listed : entry->get().marks);
+    const Value early = entry->marks ? entry->marks() : Value();
+    marks.emplace_back(entry->name, early.is_null() ? entry->get().marks : early);
   }
   return marks;
 }
@@ -168,7 +166,18 @@ void add_format(Registry& registry, const std::string& name, const std::string& 
                        });
 }
 
+Value marks_of_format(const Source& source) {
+  try {
+    Value marks = parse_yaml_entry(source, "marks");
+    check_format_file(Value::Map{{"marks", marks}}, source.name);
+    return marks;
+  } catch (const InputError&) {
+    return {};  // building the format reports it, and names its plugin
+  }
+}
+
 void add_builtin_readers(Registry& registry) {
+  const Value marks = load_config(kMarksFile);
   for (const EmbeddedFile& file : embedded_files()) {
     const std::string_view path = file.path;
     const std::size_t start = path.find('/') + 1;
@@ -182,6 +191,7 @@ void add_builtin_readers(Registry& registry) {
       return make_format(registry, name, load_config(path),
                          own != kBuiltinReaders.end() ? own->second : table_then({}));
     });
+    registry.formats.last().marks = [own = marks[name]] { return own; };
   }
 }
 

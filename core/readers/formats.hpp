@@ -68,6 +68,9 @@ Value::Map commands_of(const Shelf<Format>& formats);
 /// after the file's rules.
 void add_format(Registry& registry, const std::string& name, const std::string& origin,
                 std::function<Value()> data, Reader logic = {});
+/// The `marks` in a format's YAML, read without what follows them. Null if they are missing or
+/// wrong.
+Value marks_of_format(const Source& source);
 
 void read_job_file(const Input& input, Spec& spec);
 

@@ -23,6 +23,8 @@ class Shelf {
     std::string origin;  ///< A plugin's id or a data file's path; empty for a built-in.
     std::vector<std::string> aliases;
     std::string plugin_path;  ///< Where a plugin added it, a fault in it is that plugin's.
+    /// What an input selects it by, if that can be had without building it. May give null.
+    std::function<Value()> marks;
 
     /// Throws what its builder throws.
     const T& get() const {
