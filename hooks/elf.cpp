@@ -15,9 +15,15 @@ namespace memest {
 namespace {
 
 template <class Header>
+bool read_next(std::ifstream& file, Header& header) {
+  return static_cast<bool>(file.read(reinterpret_cast<char*>(&header), sizeof header));
+}
+
+/// A seek empties the stream's buffer, and so costs two system calls.
+template <class Header>
 bool read_at(std::ifstream& file, std::uintmax_t offset, Header& header) {
   file.seekg(static_cast<std::streamoff>(offset));
-  return static_cast<bool>(file.read(reinterpret_cast<char*>(&header), sizeof header));
+  return read_next(file, header);
 }
 
 }  // namespace
@@ -28,7 +34,7 @@ void check_elf(const std::string& path) {
   if (error) broken(path, fmt::format("cannot be read ({})", error.message()));
   std::ifstream file(path, std::ios::binary);
   ElfW(Ehdr) header{};
-  const bool complete = read_at(file, 0, header);
+  const bool complete = read_next(file, header);
   if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) {
     broken(path, "is not a shared library; build it with -shared, or move it out of the folder");
   }
@@ -45,10 +51,10 @@ void check_elf(const std::string& path) {
   };
   bool whole =
       complete && within(header.e_shoff, std::uintmax_t{header.e_shnum} * header.e_shentsize);
+  file.seekg(static_cast<std::streamoff>(header.e_phoff));
   for (std::size_t index = 0; whole && index < header.e_phnum; ++index) {
     ElfW(Phdr) segment{};
-    whole = read_at(file, header.e_phoff + index * sizeof segment, segment) &&
-            within(segment.p_offset, segment.p_filesz);
+    whole = read_next(file, segment) && within(segment.p_offset, segment.p_filesz);
   }
   if (!whole) broken(path, "is truncated; copy or build it again");
 }

@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
-#include <vector>
+#include <memory>
 
 namespace memest {
 
@@ -74,13 +74,13 @@ void on_alarm(int /*signal*/) {
 
 /// Gives a thread its record, and a stack on which a stack overflow can still be reported.
 struct ThreadGuard {
-  ThreadGuard() : stack(kSignalStackBytes) {
+  ThreadGuard() {
     for (Activity& activity : activities) {
       if (activity.is_taken.exchange(true)) continue;
       own_activity = &activity;
       break;
     }
-    const stack_t own{.ss_sp = stack.data(), .ss_flags = 0, .ss_size = stack.size()};
+    const stack_t own{.ss_sp = stack->data(), .ss_flags = 0, .ss_size = stack->size()};
     sigaltstack(&own, &before);
   }
   ThreadGuard(const ThreadGuard&) = delete;
@@ -93,7 +93,9 @@ struct ThreadGuard {
     own_activity = nullptr;
   }
 
-  std::vector<char> stack;
+  using Stack = std::array<char, kSignalStackBytes>;
+  /// Not cleared, so that its pages are never touched unless a signal comes.
+  std::unique_ptr<Stack> stack = std::make_unique_for_overwrite<Stack>();
   stack_t before{};
 };
 

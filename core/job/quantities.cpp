@@ -129,7 +129,8 @@ std::span<const Quantity> all_quantities() { return kQuantities; }
 const Quantity* find_quantity(std::string_view name) {
   const std::string wanted = fold_key(name);
   for (const Quantity& quantity : kQuantities) {
-    if (fold_key(quantity.name) == wanted) return &quantity;
+    const std::string_view own = quantity.name;
+    if (own.size() == wanted.size() && fold_key(own) == wanted) return &quantity;
   }
   return nullptr;
 }

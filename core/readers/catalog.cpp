@@ -11,7 +11,8 @@ namespace memest {
 
 Value load_config(std::string_view path) {
   static std::mutex mutex;
-  static std::map<std::string_view, Value> parsed;
+  // Never freed: doing so at exit takes half as long as unpacking.
+  static auto& parsed = *new std::map<std::string_view, Value>;
   const auto file = std::ranges::find(embedded_files(), path, &EmbeddedFile::path);
   if (file == embedded_files().end() || !path.ends_with(".yaml")) return {};
   const std::lock_guard lock(mutex);

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 namespace memest {
@@ -14,6 +15,36 @@ namespace {
 constexpr std::size_t kLongestQuote = 60;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
+char lower_case(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+bool is_letter(char c) { return lower_case(c) >= 'a' && lower_case(c) <= 'z'; }
+bool ends_word(char c) { return c == ' ' || c == '\n'; }
+
+/// The word of a space-separated list in which a position lies.
+std::string_view word_at(std::string_view words, std::size_t position) {
+  std::size_t start = position;
+  std::size_t end = position;
+  while (start > 0 && !ends_word(words[start - 1])) --start;
+  while (end < words.size() && !ends_word(words[end])) ++end;
+  return words.substr(start, end - start);
+}
+
+/// Lists of flags run to many kilobytes. There memmem is much faster, but it takes time to start.
+std::size_t find_in_list(std::string_view words, std::string_view name, std::size_t from) {
+  constexpr std::size_t kShortList = 128;
+  if (words.size() <= from + kShortList) return words.find(name, from);
+  const void* found = memmem(words.data() + from, words.size() - from, name.data(), name.size());
+  return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - words.data();
+}
+
+bool matches_wildcard(std::string_view pattern, std::string_view name) {
+  if (pattern == "*") return true;
+  const bool any_start = pattern.starts_with('*');
+  const bool any_end = pattern.ends_with('*');
+  if (any_start) pattern.remove_prefix(1);
+  if (any_end) pattern.remove_suffix(1);
+  if (any_start && any_end) return name.find(pattern) != std::string_view::npos;
+  return (any_start && name.ends_with(pattern)) || (any_end && name.starts_with(pattern));
+}
 
 /// Edits between two words, with a swap of neighbours as one edit.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -66,6 +97,7 @@ constexpr std::array kLookAlikes = {
 }  // namespace
 
 std::string without_look_alikes(std::string_view text) {
+  if (is_ascii(text)) return std::string(text);
   std::string plain;
   std::size_t copied = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -82,9 +114,7 @@ std::string without_look_alikes(std::string_view text) {
 
 std::string fold_key(std::string_view text) {
   std::string folded = without_look_alikes(text);
-  for (char& c : folded) {
-    c = c == '-' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  }
+  for (char& c : folded) c = c == '-' ? '_' : lower_case(c);
   return folded;
 }
 
@@ -95,6 +125,9 @@ std::string fold_name(std::string_view text) {
 }
 
 bool is_same_name(std::string_view one, std::string_view other) {
+  const bool have_initials =
+      !one.empty() && !other.empty() && is_letter(one[0]) && is_letter(other[0]);
+  if (have_initials && lower_case(one[0]) != lower_case(other[0])) return false;
   if (!is_ascii(one) || !is_ascii(other)) {
     const std::string folded = fold_name(one);
     return !folded.empty() && folded == fold_name(other);
@@ -132,7 +165,10 @@ std::string_view trim(std::string_view text) {
 std::vector<std::string> split(std::string_view text, std::string_view separators) {
   std::vector<std::string> pieces;
   for (std::size_t start = 0; start < text.size();) {
-    const std::size_t end = std::min(text.find_first_of(separators, start), text.size());
+    // find_first_of calls memchr for each letter.
+    const std::size_t found = separators.size() == 1 ? text.find(separators[0], start)
+                                                     : text.find_first_of(separators, start);
+    const std::size_t end = std::min(found, text.size());
     if (end > start) pieces.emplace_back(text.substr(start, end - start));
     start = end + 1;
   }
@@ -153,23 +189,18 @@ bool contains(const std::vector<std::string>& items, std::string_view item) {
 }
 
 bool matches_any(std::string_view patterns, std::string_view name) {
-  for (std::size_t start = 0; start < patterns.size();) {
-    // Every word of a file may come here, and find_first_of calls memchr for each letter.
-    std::size_t end = start;
-    while (end < patterns.size() && patterns[end] != ' ' && patterns[end] != '\n') ++end;
-    std::string_view pattern = patterns.substr(start, end - start);
-    start = end + 1;
-    if (pattern.empty()) continue;
-    if (pattern == "*") return true;
-    const bool any_start = pattern.starts_with('*');
-    const bool any_end = pattern.ends_with('*');
-    pattern =
-        pattern.substr(any_start ? 1 : 0, pattern.size() - (any_start ? 1 : 0) - (any_end ? 1 : 0));
-    if (name == pattern || (any_start && name.ends_with(pattern)) ||
-        (any_end && name.starts_with(pattern)) ||
-        (any_start && any_end && name.find(pattern) != std::string_view::npos)) {
-      return true;
-    }
+  // Each search goes on after the word that it last looked at.
+  const auto end_of = [&](std::string_view word) { return word.end() - patterns.begin(); };
+  for (std::size_t at = 0;
+       !name.empty() && (at = find_in_list(patterns, name, at)) < patterns.size();) {
+    const std::string_view word = word_at(patterns, at);
+    if (word == name) return true;
+    at = end_of(word) + 1;
+  }
+  for (std::size_t at = 0; (at = patterns.find('*', at)) < patterns.size();) {
+    const std::string_view word = word_at(patterns, at);
+    if (matches_wildcard(word, name)) return true;
+    at = end_of(word);
   }
   return false;
 }
@@ -210,6 +241,7 @@ std::string suggestion_and_list(std::string_view word, const std::vector<std::st
 }
 
 std::optional<double> parse_number(std::string_view text) {
+  if (text.empty() || is_letter(text[0])) return std::nullopt;
   const std::string plain = without_look_alikes(text);
   text = trim(plain);
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);

@@ -212,10 +212,9 @@ std::size_t program_place(std::span<const Text> words) {
   return guess;
 }
 
-/// Whether the words from a program's name on are this command of a marker.
-bool is_command(const std::string& pattern, std::span<const Text> words) {
+/// Whether the words from a program's name on have what a marker's command asks for after the name.
+bool has_words(const std::string& pattern, std::span<const Text> words) {
   const std::vector<std::string> wanted = split(pattern);
-  if (!matches_any(wanted[0], base_name(words[0]))) return false;
   for (std::size_t index = 1; index < wanted.size(); ++index) {
     const bool has_it = wanted[index].starts_with('-')
                             ? std::ranges::count(words, wanted[index], option_name) > 0
@@ -232,10 +231,17 @@ std::optional<std::pair<std::size_t, std::string>> find_program(const Words& wor
   constexpr std::size_t kLatestPlace = 64;
   const auto flag = std::find_if(words.begin() + 1, words.end(),
                                  [&](const Text& word) { return marker.is_flag(letters(word)); });
+  std::vector<std::string> names(std::min(words.size(), kLatestPlace));
+  for (std::size_t place = 0; place < names.size(); ++place) names[place] = base_name(words[place]);
   for (const std::string& pattern : marker.commands) {
     if (pattern.starts_with('*') && flag != words.end()) continue;
-    for (std::size_t place = 0; place < std::min(words.size(), kLatestPlace); ++place) {
-      if (is_command(pattern, std::span(words).subspan(place))) return std::pair(place, pattern);
+    const std::string_view command = trim(pattern);
+    const std::string_view program = command.substr(0, command.find(' '));
+    const bool is_exact = !is_among('*', program);
+    for (std::size_t place = 0; place < names.size(); ++place) {
+      const bool is_named = is_exact ? program == names[place] : matches_any(program, names[place]);
+      if (is_named && has_words(pattern, std::span(words).subspan(place)))
+        return std::pair(place, pattern);
     }
   }
   if (flag == words.end()) return std::nullopt;
