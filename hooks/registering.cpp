@@ -236,8 +236,9 @@ memest_status add_entry(memest_registry* registry, int32_t kind, const char* nam
     known->add(host_of(registry).registry,
                {name, plugin.id, plugin.path, parse, reader_of(registry, callback, data)});
     if (kind != MEMEST_FORMAT) return;
-    host_of(registry).registry.formats.last().marks = [source = Source{name, yaml}] {
-      return marks_of_format(source);
+    host_of(registry).registry.formats.last().marks = [name = std::string(name),
+                                                       yaml = std::string(yaml)] {
+      return marks_of_format(name, yaml);
     };
   });
 }

@@ -13,6 +13,9 @@ foreach(plugin IN LISTS folders)
   file(GLOB sources ${plugin}/*.c ${plugin}/*.cpp)
   memest_add_hook(${plugin} ${sources})
   memest_stand_alone(${plugin})
+  # Its libstdc++ never frees its reserve for exceptions, so loading it again would leak that. Two
+  # segments load sooner than four.
+  target_link_options(${plugin} PRIVATE "LINKER:-z,nodelete,-z,noseparate-code")
   target_include_directories(${plugin} PRIVATE .)
   add_dependencies(bundled_plugins ${plugin})
   # A sanitized plugin loads only into a sanitized program.

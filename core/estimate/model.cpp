@@ -63,7 +63,7 @@ Model::Model(Spec spec, Device device, std::vector<Hook> hooks, Extensions exten
       hooks_, {}, [](const Hook& hook) { return std::pair(hook.beats_input, hook.precedence); });
   apply_plugin_settings();
   apply_defaults();
-  bindings_ = bind_slots(spec_, hooks_, extensions_);
+  bindings_ = std::make_shared<const Bindings>(bind_slots(spec_, hooks_, extensions_));
 }
 
 Model Model::without(Field field, std::optional<std::size_t> module) const {

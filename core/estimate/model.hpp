@@ -36,7 +36,7 @@ class Model {
   const Device& device() const { return device_; }
   const std::vector<Hook>& hooks() const { return hooks_; }
   const Extensions& extensions() const { return extensions_; }
-  const Bindings& bindings() const { return bindings_; }
+  const Bindings& bindings() const { return *bindings_; }
   /// The modules before the language model, each with its own fields and hooks.
   const std::vector<Model>& modules() const { return modules_; }
 
@@ -53,7 +53,7 @@ class Model {
   Device device_;
   std::vector<Hook> hooks_;
   Extensions extensions_;
-  Bindings bindings_;
+  std::shared_ptr<const Bindings> bindings_;  ///< Shared with the copies that `without` makes.
   Job stated_;
   std::vector<Model> modules_;
 };

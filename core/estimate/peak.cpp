@@ -1,6 +1,7 @@
 #include "estimate/peak.hpp"
 
 #include <map>
+#include <memory_resource>
 
 namespace memest {
 namespace {
@@ -21,12 +22,13 @@ class Ledger {
     if (!reached()) add(term, -1);
   }
   bool reached() const { return bytes_ >= target_; }
-  const std::map<const Term*, double>& copies() const { return copies_; }
+  const std::pmr::map<const Term*, double>& copies() const { return copies_; }
 
  private:
   double target_;
   double bytes_ = 0;
-  std::map<const Term*, double> copies_;
+  std::pmr::monotonic_buffer_resource nodes_;
+  std::pmr::map<const Term*, double> copies_{&nodes_};
 };
 
 /// Adds the terms that are alive as a moment starts; without one, those of the optimizer step.
@@ -98,6 +100,40 @@ PeakMoment find_peak(const Engine& engine, int stage, Ledger& ledger) {
   return when != nullptr ? run_to_peak(engine, stage, moment, ledger) : PeakMoment{"optimizer"};
 }
 
+/// A `Tensor` that does not own its names, and so is cheap to sort.
+struct Alive {
+  std::string_view name;
+  Category category;
+  std::string_view hook;
+  Count count;
+  Bytes bytes;
+
+  auto key() const { return std::tie(name, category, hook); }
+};
+
+/// Sums those of one name, and puts the largest first.
+std::vector<Tensor> tensors_by_name(std::vector<Alive> alive) {
+  std::ranges::sort(alive, {}, &Alive::key);
+  std::vector<Alive> sums;
+  sums.reserve(alive.size());
+  for (const Alive& each : alive) {
+    if (sums.empty() || sums.back().key() != each.key()) {
+      sums.push_back(each);
+    } else {
+      sums.back().count += each.count;
+      sums.back().bytes += each.bytes;
+    }
+  }
+  std::ranges::stable_sort(sums, std::greater(), &Alive::bytes);
+  std::vector<Tensor> tensors;
+  tensors.reserve(sums.size());
+  for (const Alive& sum : sums) {
+    tensors.push_back({std::string(sum.name), kCategoryNames[index_of(sum.category)],
+                       std::string(sum.hook), sum.count, sum.bytes});
+  }
+  return tensors;
+}
+
 }  // namespace
 
 Breakdown empty_breakdown() {
@@ -120,20 +156,17 @@ void describe_peak(const Engine& engine, int stage, StageEstimate& result) {
   if (runner != &engine) result.peak = {phase->name};
 
   result.breakdown = empty_breakdown();
-  std::map<std::tuple<std::string_view, Category, std::string_view>, Tensor> by_name;
+  std::vector<Alive> alive;
   for (const auto& [term, copies] : ledger.copies()) {
     const auto bytes = static_cast<Bytes>(term->size * copies);
     if (bytes == 0) continue;
     const std::string_view hook =
         term->source != nullptr ? term->source->plugin_id : std::string_view();
-    Tensor& tensor = by_name[{term->name, term->category, hook}];
-    tensor = {term->name, kCategoryNames[index_of(term->category)], std::string(hook),
-              tensor.count + static_cast<Count>(copies), tensor.bytes + bytes};
+    alive.push_back({term->name, term->category, hook, static_cast<Count>(copies), bytes});
     result.breakdown[index_of(term->category)].second += bytes;
     (is_static(term->category) ? result.static_bytes : result.dynamic_bytes) += bytes;
   }
-  for (auto& [key, tensor] : by_name) result.tensors.push_back(std::move(tensor));
-  std::ranges::stable_sort(result.tensors, std::greater(), &Tensor::bytes);
+  result.tensors = tensors_by_name(std::move(alive));
 }
 
 }  // namespace memest

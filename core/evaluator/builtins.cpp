@@ -22,9 +22,8 @@ std::shared_ptr<Registry> builtin_registry() {
     if (file.path.starts_with("runtimes/") && file.path != "runtimes/common.yaml")
       add_runtime(*registry, name(), "", parse);
   }
-  const Value devices = load_config("devices.yaml");
-  for (const auto& [name, figures] : devices.map())
-    add_device(*registry, name, "", [file = figures] { return file; });
+  for (auto& [name, figures] : config_entries("devices.yaml"))
+    add_device(*registry, name, "", std::move(figures));
   const Value optimizers = load_config("optimizers.yaml");
   for (const auto& [name, file] : optimizers.map()) add_optimizer(*registry, name, "", file);
   return registry;

@@ -67,7 +67,8 @@ Formula from_expression(std::string_view text, const Extensions& extensions,
 Slot slot_named(std::string_view name) {
   const std::string wanted = fold_key(trim(name));
   for (std::size_t index = 0; index < kSlotCount; ++index) {
-    if (kSlots[index].name == wanted) return static_cast<Slot>(index);
+    if (kSlots[index].name[0] == wanted[0] && kSlots[index].name == wanted)
+      return static_cast<Slot>(index);
   }
   std::vector<std::string> names;
   names.reserve(kSlotCount);

@@ -21,4 +21,16 @@ Value load_config(std::string_view path) {
   return value;
 }
 
+std::vector<std::pair<std::string, std::function<Value()>>> config_entries(std::string_view path) {
+  const auto file = std::ranges::find(embedded_files(), path, &EmbeddedFile::path);
+  if (file == embedded_files().end() || !path.ends_with(".yaml")) return {};
+  std::vector<std::pair<std::string, std::function<Value()>>> entries;
+  for (const PackedEntry& entry : packed_entries(file->text)) {
+    entries.emplace_back(entry.key, [own = file->path, bytes = entry.bytes] {
+      return unpack(bytes, "configs/" + std::string(own));
+    });
+  }
+  return entries;
+}
+
 }  // namespace memest

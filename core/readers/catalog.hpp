@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -19,5 +20,7 @@ std::span<const EmbeddedFile> embedded_files();
 
 /// The YAML file at a path under configs/, or null.
 Value load_config(std::string_view path);
+/// Each key of such a file, with a function that unpacks its value alone.
+std::vector<std::pair<std::string, std::function<Value()>>> config_entries(std::string_view path);
 
 }  // namespace memest

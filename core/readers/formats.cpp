@@ -166,10 +166,19 @@ void add_format(Registry& registry, const std::string& name, const std::string& 
                        });
 }
 
-Value marks_of_format(const Source& source) {
+Value marks_of_format(const std::string& name, std::string_view yaml) {
+  // The entry ends before the next line that starts with a letter. If that line is in quotes or
+  // brackets, the text before it is not valid YAML.
+  std::size_t end = yaml.starts_with("marks:") ? 0 : yaml.find("\nmarks:");
+  if (end == std::string_view::npos) return {};
+  do {
+    end = yaml.find('\n', end + 1);
+  } while (end < yaml.size() - 1 && std::isalpha(static_cast<unsigned char>(yaml[end + 1])) == 0);
   try {
-    Value marks = parse_yaml_entry(source, "marks");
-    check_format_file(Value::Map{{"marks", marks}}, source.name);
+    Warnings ignored;
+    const std::string_view head = end < yaml.size() ? yaml.substr(0, end + 1) : yaml;
+    Value marks = parse_yaml({name, std::string(head)}, ignored)["marks"];
+    check_format_file(Value::Map{{"marks", marks}}, name);
     return marks;
   } catch (const InputError&) {
     return {};  // building the format reports it, and names its plugin

@@ -70,7 +70,7 @@ void add_format(Registry& registry, const std::string& name, const std::string& 
                 std::function<Value()> data, Reader logic = {});
 /// The `marks` in a format's YAML, read without what follows them. Null if they are missing or
 /// wrong.
-Value marks_of_format(const Source& source);
+Value marks_of_format(const std::string& name, std::string_view yaml);
 
 void read_job_file(const Input& input, Spec& spec);
 

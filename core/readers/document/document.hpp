@@ -33,8 +33,6 @@ Source read_source(const std::string& path);
 Source decode_source(std::string name, std::string_view bytes);
 
 Value parse_yaml(const Source& source, Warnings& warnings);
-/// One entry of the top mapping, or null. Nothing after it is read.
-Value parse_yaml_entry(const Source& source, std::string_view key);
 Value parse_json(const Source& source, Warnings& warnings);
 Value parse_toml(const Source& source, Warnings& warnings);
 /// Whether the first line that says anything is a TOML table or assignment.

@@ -1,4 +1,5 @@
-// A node is its kind, its line and its contents. Text, lists and maps start with their size.
+// A node is its kind, its line and its contents. Text, lists and maps start with their size, and so
+// does each value of a map, which can thus be skipped.
 // Numbers take seven bits to a byte, lowest first.
 
 #include "readers/document/packed.hpp"
@@ -34,7 +35,7 @@ void pack_node(const Value& node, std::string& bytes) {
     pack_number(node.map().size(), bytes);
     for (const auto& [key, value] : node.map()) {
       pack_text(key, bytes);
-      pack_node(value, bytes);
+      pack_text(pack(value), bytes);
     }
   } else if (!node.is_null()) {
     refuse("{}: only the values of a YAML file can be packed", node.place());
@@ -50,6 +51,14 @@ class Unpacker {
     const auto kind = static_cast<Value::Kind>(number());
     const auto line = static_cast<int>(number());
     return contents(kind).located(name_, line);
+  }
+
+  std::vector<PackedEntry> entries() {
+    const bool is_map = static_cast<Value::Kind>(number()) == Value::Kind::map;
+    number();
+    std::vector<PackedEntry> entries(is_map ? number() : 0);
+    for (PackedEntry& entry : entries) entry = {text(), text()};
+    return entries;
   }
 
  private:
@@ -84,6 +93,7 @@ class Unpacker {
     entries.reserve(size);
     while (entries.size() < size) {
       const std::string_view key = text();
+      number();
       entries.emplace_back(key, node());
     }
     return entries;
@@ -103,6 +113,10 @@ std::string pack(const Value& document) {
 
 Value unpack(std::string_view bytes, std::string name) {
   return Unpacker(bytes, std::move(name)).node();
+}
+
+std::vector<PackedEntry> packed_entries(std::string_view bytes) {
+  return Unpacker(bytes, "").entries();
 }
 
 }  // namespace memest

@@ -15,4 +15,11 @@ std::string pack(const Value& document);
 /// Each value's place is in the file `name`.
 Value unpack(std::string_view bytes, std::string name);
 
+struct PackedEntry {
+  std::string_view key;
+  std::string_view bytes;
+};
+/// The entries of a packed map, with their values still packed.
+std::vector<PackedEntry> packed_entries(std::string_view bytes);
+
 }  // namespace memest

@@ -125,20 +125,10 @@ class YamlReader {
         is_as_typed_(text_ == source.as_typed()),
         typed_(source.as_typed()) {}
 
-  /// With `last_key`, it stops after that entry of the top mapping.
-  Value read(std::optional<std::string_view> last_key) {
+  Value read() {
     check_directives();
     YamlParser parser(text_);
-    const auto is_top_key_due = [&] { return open_.size() == 1 && open_[0].children % 2 == 0; };
-    bool is_in_last = false;
-    while (const yaml_event_t* event = parser.next()) {
-      if (last_key && is_top_key_due())
-        is_in_last = event->type == YAML_SCALAR_EVENT && scalar_of(*event) == *last_key;
-      take(*event);
-      if (!is_in_last || !is_top_key_due()) continue;
-      close();
-      break;
-    }
+    while (const yaml_event_t* event = parser.next()) take(*event);
     if (parser.state().error != YAML_NO_ERROR) explain(parser.state());
     return builder_.finish();
   }
@@ -334,24 +324,14 @@ class YamlReader {
   bool has_root_ = false;
 };
 
-Value read_yaml(const Source& source, Warnings& warnings,
-                std::optional<std::string_view> last_key) {
-  try {
-    return YamlReader(source, warnings).read(last_key);
-  } catch (const utf8::exception&) {
-    refuse("{}: the text is not valid UTF-8; save it as that", source.name);
-  }
-}
-
 }  // namespace
 
 Value parse_yaml(const Source& source, Warnings& warnings) {
-  return read_yaml(source, warnings, std::nullopt);
-}
-
-Value parse_yaml_entry(const Source& source, std::string_view key) {
-  Warnings ignored;
-  return read_yaml(source, ignored, key)[key];
+  try {
+    return YamlReader(source, warnings).read();
+  } catch (const utf8::exception&) {
+    refuse("{}: the text is not valid UTF-8; save it as that", source.name);
+  }
 }
 
 }  // namespace memest

@@ -90,6 +90,18 @@ const Value* entry_for(const Value& entries, const std::string& name) {
   return nullptr;
 }
 
+/// Whether a flag is refused or unmodelled. One search of all their names is the quickest.
+bool has_entry(const std::string& name) {
+  static const std::string all_names = [] {
+    std::string all;
+    for (const char* list : {"refused", "unmodelled"}) {
+      for (const auto& [names, phrase] : flag_table()[list].map()) all.append(names).append(" ");
+    }
+    return all;
+  }();
+  return matches_any(all_names, name);
+}
+
 /// Megatron makes both --no-X and --disable-X of a setting that is on by default.
 std::string other_spelling(const std::string& name) {
   const std::string rest = name.substr(name.find('-') + 1);
@@ -151,17 +163,17 @@ class FlagSorter {
 
   /// Treats a flag as the table's entry for `name` says. False if there is none.
   bool add_listed(const Flag& flag, const std::string& name) {
+    if (!has_entry(name)) return is_irrelevant(name);
     if (const Value* why = entry_for(table_["refused"], name)) {
       if (!is_on(flag)) return true;
       refuse("{}: memest cannot price {}: {}. A job file with a plugin can describe such a model",
              place(flag), label_of(flag), why->text());
     }
-    if (const Value* what = entry_for(table_["unmodelled"], name)) {
-      if (is_on(flag))
-        add_once(spec_.notes.unmodelled, fmt::format("{}: {}", label_of(flag), what->text()));
-      return true;
+    if (is_on(flag)) {
+      add_once(spec_.notes.unmodelled, fmt::format("{}: {}", label_of(flag),
+                                                   entry_for(table_["unmodelled"], name)->text()));
     }
-    return is_irrelevant(name);
+    return true;
   }
 
   /// How many values such a flag takes is not known, so only a second one is suspect.
@@ -305,8 +317,7 @@ bool is_priced_flag(std::string name) {
 bool is_known_flag(std::string name) {
   name = with_dashes(std::move(name));
   const auto is_listed = [](const std::string& each) {
-    return entry_for(flag_table()["refused"], each) != nullptr ||
-           entry_for(flag_table()["unmodelled"], each) != nullptr || is_irrelevant(each);
+    return has_entry(each) || is_irrelevant(each);
   };
   const std::string other = other_spelling(name);
   return is_priced_flag(name) || is_listed(name) || (other != name && is_listed(other));
