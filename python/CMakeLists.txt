@@ -7,6 +7,8 @@ target_compile_definitions(memest_python PRIVATE MEMEST_VERSION="${PROJECT_VERSI
 set_target_properties(memest_python PROPERTIES OUTPUT_NAME engine CXX_VISIBILITY_PRESET hidden)
 # The process may hold other copies of fmt, libstdc++ or memest, which must not see this one's symbols.
 memest_stand_alone(memest_python)
+file(CONFIGURE OUTPUT exports.map CONTENT "{ global: PyInit_engine; local: *; };\n")
+target_link_options(memest_python PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map")
 add_dependencies(memest_python bundled_plugins)
 
 # The package has the shape of an install, so the program and the engine find the same plugins.

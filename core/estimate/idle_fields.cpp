@@ -38,11 +38,19 @@ const Job& job_of(const Engine& engine, std::optional<std::size_t> module) {
   return module ? engine.earlier_modules()[*module].job() : engine.job();
 }
 
+/// Whether a hook or a default gives a field this value. It is much cheaper than resolving the job.
+bool comes_back(const Model& bare, Field field, const Value& value) {
+  Job job = bare.stated();
+  Resolution resolution;
+  return !bare.customize(job, resolution) && job.value(field) == value;
+}
+
 /// Whether the job gives the same figures without a field, which then has another value.
 bool is_idle(const Engine& engine, Field field, std::optional<std::size_t> module = {}) {
   const Model bare = engine.model().without(field, module);
-  Engine other(bare, engine.schedule_cache());
   try {
+    if (!module && comes_back(bare, field, engine.job().value(field))) return false;
+    Engine other(bare, engine.schedule_cache());
     if (other.resolve(bare.stated())) return false;
     if (job_of(other, module).value(field) == job_of(engine, module).value(field)) return false;
     if ((other.refusal() == nullptr) != (engine.refusal() == nullptr)) return false;

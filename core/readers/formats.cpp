@@ -1,5 +1,7 @@
 #include "readers/formats.hpp"
 
+#include <map>
+
 #include "readers/builtin.hpp"
 #include "readers/catalog.hpp"
 #include "readers/family.hpp"
@@ -144,15 +146,19 @@ const Format& choose_format(const Value& document, const std::string& name,
 }
 
 Value::Map commands_of(const Shelf<Format>& formats) {
-  Value::Map commands;
-  for (const auto& [name, marks] : all_marks(formats)) {
-    for (const Value& command : one_or_many(marks["commands"]))
-      commands.emplace_back(command.text(), name);
-  }
   // Named programs come first, and then the commands that ask for more words.
-  std::ranges::stable_sort(commands, {}, [](const auto& each) {
-    return std::pair(each.first.starts_with('*'), -std::ranges::count(each.first, ' '));
-  });
+  std::multimap<std::pair<bool, std::ptrdiff_t>, std::pair<std::string, Value>> ranked;
+  for (const auto& [name, marks] : all_marks(formats)) {
+    const Value format = name;
+    for (const Value& command : one_or_many(marks["commands"])) {
+      const std::string& text = command.text();
+      ranked.emplace(std::pair(text.starts_with('*'), -std::ranges::count(text, ' ')),
+                     std::pair(text, format));
+    }
+  }
+  Value::Map commands;
+  commands.reserve(ranked.size());
+  for (auto& [rank, command] : ranked) commands.push_back(std::move(command));
   return commands;
 }
 

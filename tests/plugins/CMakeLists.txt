@@ -20,6 +20,7 @@ endforeach()
 test_plugin(lacks_entry faulty.c FAULT="lacks_entry" LACKS_ENTRY)
 test_plugin(lacks_symbol faulty.c FAULT="lacks_symbol" LACKS_SYMBOL)
 
+test_plugin(throws throws.cpp)
 test_plugin(hybrid hybrid.cpp)
 test_plugin(vendor vendor.cpp)
 

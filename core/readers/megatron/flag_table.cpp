@@ -21,7 +21,20 @@ bool is_irrelevant(const std::string& name) {
   });
 }
 
+/// The names of all refused and unmodelled flags. One search of them is quicker than one an entry.
+const std::string& names_with_phrases() {
+  static const std::string all_names = [] {
+    std::string all;
+    for (const char* list : {"refused", "unmodelled"}) {
+      for (const auto& [names, phrase] : flag_table()[list].map()) all.append(names).append(" ");
+    }
+    return all;
+  }();
+  return all_names;
+}
+
 FlagListing listing_as_spelt(const std::string& name) {
+  if (!matches_any(names_with_phrases(), name)) return {.is_listed = is_irrelevant(name)};
   if (const Value* why = entry_for(flag_table()["refused"], name))
     return {.is_listed = true, .refusal = why};
   if (const Value* what = entry_for(flag_table()["unmodelled"], name))
