@@ -37,9 +37,7 @@ FlagListing listing_as_spelt(const std::string& name) {
   if (!matches_any(names_with_phrases(), name)) return {.is_listed = is_irrelevant(name)};
   if (const Value* why = entry_for(flag_table()["refused"], name))
     return {.is_listed = true, .refusal = why};
-  if (const Value* what = entry_for(flag_table()["unmodelled"], name))
-    return {.is_listed = true, .left_out = what};
-  return {.is_listed = is_irrelevant(name)};
+  return {.is_listed = true, .left_out = entry_for(flag_table()["unmodelled"], name)};
 }
 
 bool is_among(std::string_view list, std::string name) {

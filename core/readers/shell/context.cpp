@@ -65,10 +65,12 @@ Text numbered_text(std::string_view text, int first_line) {
 Text hole(Doubt doubt, Mark mark) { return {{.c = kBareHole, .mark = mark, .doubt = doubt}}; }
 
 std::string letters(std::span<const Symbol> text) {
-  std::string result;
+  std::string result(text.size(), ' ');
+  auto end = result.begin();
   for (const Symbol& symbol : text) {
-    if (symbol.mark <= Mark::gap) result += symbol.c;
+    if (symbol.mark <= Mark::gap) *end++ = symbol.c;
   }
+  result.erase(end, result.end());
   return result;
 }
 
