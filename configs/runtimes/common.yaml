@@ -29,6 +29,8 @@ pool_slack:
 defaults:
   image_tokens: 1024
 
+# Gradients are scattered a block at a time. A size says that they are all-reduced whole, in buckets.
+all_reduce_bucket: 0
 # What the framework has, and so what a search may vary.
 degrees: [tp, pp, cp, ep]
 most_chunks: 8

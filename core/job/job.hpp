@@ -108,8 +108,9 @@ class Job {
   std::optional<double> original_bytes;
   /// Its runtime is eager PyTorch, whose autograd decides what is kept.
   bool has_autograd = false;
-  /// Its runtime reduces to each rank only the gradients of that rank's shard.
-  bool scatters_gradients = true;
+  /// Where its runtime all-reduces whole gradients, the bytes of a bucket. With 0 it scatters them,
+  /// a block at a time.
+  double all_reduce_bucket = 0;
   struct OwnValue {
     Value value;
     Level level;

@@ -181,6 +181,15 @@ class BlockTimer {
            (load.reruns_experts ? seconds_of(load.experts) + exchanges.ep : 0);
   }
 
+  double reduction(double bytes, Ranks sharing, Ranks copies) const {
+    if (const double bucket = job_.all_reduce_bucket; bucket > 0) {
+      const Ranks all{sharing.count * copies.count, sharing.stride};
+      return 2 * bytes / bucket * network_.gather_in_buckets(bucket, all);
+    }
+    return network_.gather_in_buckets(bytes, sharing) +
+           2 * network_.gather_in_buckets(bytes / sharing.count, copies);
+  }
+
   StateTimes state_times() const {
     StateTimes seconds;
     if ((doubts_ & doubt::parameters) != 0) return seconds;
@@ -201,9 +210,7 @@ class BlockTimer {
       const double weights = local[group] * job_.compute_bytes();
       const double gradients = trained[group] * job_.gradient_bytes();
       seconds.gather += network_.gather_in_buckets(weights, sharing);
-      const double rounds = job_.scatters_gradients ? 1 : 2;
-      seconds.reduce += rounds * network_.gather_in_buckets(gradients, sharing) +
-                        2 * network_.gather_in_buckets(gradients / sharing.count, copies);
+      seconds.reduce += reduction(gradients, sharing, copies);
       seconds.accumulate += touch(gradients);
       seconds.update += touch((trained[group] * state + gradients) / sharing.count);
       if (job_.offload_params()) seconds.fetch += weights / sharing.count / speeds_.host_bandwidth;

@@ -52,7 +52,7 @@ bool Runtime::preallocates_gradients(const Job& job) const {
 
 Check Runtime::derive(Job& job) const {
   job.has_autograd = is_eager();
-  job.scatters_gradients = data_.scatters_gradients;
+  job.all_reduce_bucket = data_.all_reduce_bucket;
   if (Check problem = memest::derive(job)) return problem;
   derive_types(job);
   return {};

@@ -38,7 +38,7 @@ struct RuntimeData {
   /// Gradients that are not preallocated appear in the first backward.
   Preallocation gradient_preallocation = Preallocation::never;
   bool even_rounds = false;  ///< How interleaving groups the micro-batches.
-  bool scatters_gradients = true;
+  double all_reduce_bucket = 0;
   PoolSlack slack{};
   Spread expert_imbalance{};  ///< What uneven routing adds to the peak, as a part of it.
   Value defaults;             ///< Field to value.

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::string_view kRuntimeKeys =
     "memest_runtime base rules validation unmeasured hooks defaults slots unpriced costless "
-    "gradient_preallocation scatters_gradients "
+    "gradient_preallocation all_reduce_bucket "
     "even_rounds pool_slack expert_imbalance degrees tuning most_chunks recompute_modes "
     "recompute_sets recompute_counts "
     "sharding_groups ends_need_layers remedies lighter_training paste";
@@ -93,7 +93,7 @@ RuntimeData runtime_data(const std::string& name, const Value& file) {
       .gradient_preallocation =
           choice_of<Preallocation>(entry("gradient_preallocation"), kPreallocations),
       .even_rounds = entry("even_rounds").flag(false),
-      .scatters_gradients = entry("scatters_gradients").flag(true),
+      .all_reduce_bucket = size_of(entry("all_reduce_bucket")),
       .slack = slack_of(entry("pool_slack")),
       .expert_imbalance = spread_of_shares(entry("expert_imbalance")),
       .defaults = settings(entry("defaults")),
