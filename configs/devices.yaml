@@ -34,19 +34,22 @@ generic:
   rack_devices: 1  # No fast link joins the nodes.
   rack_gb_per_s: 450
   network_gb_per_s: 50
+
+  # The rest is fitted to 494 measured steps on H100 and Blackwell, which docs/accuracy.md lists, and is
+  # carried over to the other devices unchecked. First, the part of each rate that is reached. A
+  # matmul also pays for moving its operands, so a small one reaches less than this.
+  matmul_efficiency: 0.72
+  attention_efficiency: 0.42
+  memory_efficiency: 0.6
+  link_efficiency: 0.5
+  network_efficiency: 0.7
+  overlap_efficiency: 0.85
+  # For one hop of a collective.
   node_latency_us: 5
   rack_latency_us: 5
-  network_latency_us: 50
-  overlap_efficiency: 0.7
-  # The part of those rates that is reached. Fitted to 25 B200 runs that Moore Threads published with
-  # SimuMax, and carried over to the other devices unchecked.
-  matmul_efficiency: 0.46
-  attention_efficiency: 0.4
-  memory_efficiency: 1
-  link_efficiency: 0.5
-  network_efficiency: 0.5
-  # However small a layer is, the host takes this long to launch its kernels. From the same runs at tp 8.
-  layer_launch_ms: 4.8
+  network_latency_us: 55
+  # However small a layer is, the host takes this long to launch its kernels.
+  layer_launch_ms: 5
 
 # Ampere, Ada and older.
 A100-40GB:
@@ -90,7 +93,7 @@ H800: {names: h800 80gb sxm5, capacity: 79.19GiB, node_gb_per_s: 200}  # capacit
 H20: {names: h20 96gb, capacity: 95GiB, tflops: 148, memory_gb_per_s: 4000}
 H200: {names: h200 141gb hbm3e sxm5, capacity: 139.8GiB, memory_gb_per_s: 4800}
 # Its name gives the Grace processor's memory. Link and node unconfirmed.
-GH200: {names: gh200 96gb 120gb 480gb, capacity: 94.5GiB, memory_gb_per_s: 4000, node_devices: 4}
+GH200: {names: gh200 96gb 120gb 480gb, capacity: 94.5GiB, memory_gb_per_s: 4000, host_gb_per_s: 450, node_devices: 4}
 
 # Blackwell.
 B200:
@@ -103,12 +106,21 @@ B200:
   fp4_speedup: 4
   memory_gb_per_s: 8000
   node_gb_per_s: 900
-B300: {base: B200, names: b300 288gb sxm6 ac, capacity: 267.69GiB, blas_workspace: 32MiB}
-GB200: {base: B300, names: gb200 nvl72, capacity: 184.31GiB, tflops: 2500, node_devices: 4, rack_devices: 72, rack_gb_per_s: 900}
-GB300: {base: GB200, names: gb300 nvl72 288gb, capacity: 276.5GiB}
+  matmul_efficiency: 0.54
+  attention_efficiency: 0.39
+B300:
+  {base: B200, names: b300 288gb sxm6 ac, capacity: 267.69GiB, blas_workspace: 32MiB, fp4_speedup: 6,
+   network_gb_per_s: 100, matmul_efficiency: 0.62, attention_efficiency: 0.46}
+# Two devices share a Grace processor's link of 450 GB/s.
+GB200:
+  {base: B200, names: gb200 nvl72, capacity: 184.31GiB, blas_workspace: 32MiB, tflops: 2500, host_gb_per_s: 225,
+   node_devices: 4, rack_devices: 72, rack_gb_per_s: 900, matmul_efficiency: 0.62}
+GB300:
+  {base: GB200, names: gb300 nvl72 288gb, capacity: 276.5GiB, fp4_speedup: 6, network_gb_per_s: 100,
+   matmul_efficiency: 0.88, attention_efficiency: 0.46}
 RTX-PRO-6000:
   {base: B300, names: pro+6000 rtx blackwell server workstation edition 96gb, capacity: 94.97GiB, tflops: 468,
-   memory_gb_per_s: 1792, node_gb_per_s: 64, network_gb_per_s: 25}
+   fp4_speedup: 4, memory_gb_per_s: 1792, node_gb_per_s: 64, network_gb_per_s: 25}
 RTX5090: {base: RTX-PRO-6000, names: 5090 rtx 32gb, capacity: 31.37GiB, tflops: 209.5}  # FP8 and link unconfirmed
 
 # No measurement covers the rest, which take the generic overheads. An MI250X and an Ascend 910C each

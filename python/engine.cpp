@@ -219,7 +219,8 @@ py::object search_plans(PythonEvaluator& self, const std::vector<std::string>& v
   const Searched found =
       search_for(self.idle(), {margin, strict}, [&](const Engine& base, Budget budget) {
         const py::gil_scoped_release unlock;
-        return search(base, {varied_fields(base.model(), vary), budget, top, threads, report, true});
+        return search(base,
+                      {varied_fields(base.model(), vary), budget, top, threads, report, true});
       });
   return to_python(search_document(found.job, found.result));
 }

@@ -44,8 +44,8 @@ Breakdown overheads_of(const Engine& engine, int stage) {
 /// A stage's ranks are neighbours, so a node holds ranks of one stage, or of several in a row.
 HostLoad host_bytes_of_node(const Engine& engine) {
   const Job& job = engine.job();
-  const Count on_node =
-      std::min(job.devices(), static_cast<Count>(std::ceil(engine.model().device().speeds.node.devices)));
+  const Count on_node = std::min(
+      job.devices(), static_cast<Count>(std::ceil(engine.model().device().speeds.node.devices)));
   const Count per_stage = job.devices() / job.pp();
   double most = 0;
   for (Count stage = 0; stage < job.pp(); ++stage) {

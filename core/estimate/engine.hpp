@@ -110,7 +110,7 @@ class Engine {
   double bubble_ = 0;
   std::vector<PlacedRun> runs_;
   std::vector<std::pair<std::size_t, std::size_t>> runs_of_cell_;  // the first, and how many
-  std::vector<ChunkBytes> chunk_bytes_;  // by stage, then chunk
+  std::vector<ChunkBytes> chunk_bytes_;                            // by stage, then chunk
   std::vector<StageCost> stages_;
   std::vector<BlockRun> stage_blocks_;
   std::vector<BlockRun> previous_blocks_;

@@ -47,7 +47,8 @@ struct Speeds {
   double fp4_speedup = 1;
   double matmul_efficiency = 1;
   double attention_efficiency = 1;
-  double overlap_efficiency = 1;  ///< The share of the shorter of two overlapped things that is saved.
+  double overlap_efficiency =
+      1;  ///< The share of the shorter of two overlapped things that is saved.
   double memory_bandwidth = 0;
   double host_bandwidth = 0;
   double layer_launch = 0;  ///< Seconds that the host takes to issue a layer's three passes.

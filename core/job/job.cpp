@@ -67,8 +67,7 @@ void Job::reset(Field field) {
 }
 
 bool Job::has_same_fields(const Job& other) const {
-  return numbers_ == other.numbers_ &&
-         levels_ == other.levels_ && trees_ == other.trees_ &&
+  return numbers_ == other.numbers_ && levels_ == other.levels_ && trees_ == other.trees_ &&
          input_needs_gradient == other.input_needs_gradient &&
          plugin_fields == other.plugin_fields && assigned_kinds == other.assigned_kinds;
 }

@@ -27,8 +27,7 @@ inline constexpr std::array kSearchFields = {Field::tp,
                                              Field::embedding_takes_slot};
 /// Those of them that only a runtime's `tuning` opens. They refine a strategy, and make no new one.
 inline constexpr std::array kTuningFields = {Field::etp, Field::overlap_ep, Field::recompute_ops,
-                                             Field::output_takes_slot,
-                                             Field::embedding_takes_slot};
+                                             Field::output_takes_slot, Field::embedding_takes_slot};
 
 constexpr bool is_tuning(Field field) {
   return std::ranges::find(kTuningFields, field) != kTuningFields.end();

@@ -169,9 +169,9 @@ void Explorer::judge(const Strategy& strategy, const Floor& floor, const Bar& ba
     finishes = std::max(finishes, engine_.finishing_seconds(stage));
     is_tight = is_tight || std::floor(stage.required.high) > capacity_;
     const double seconds = Floor{0, finishes + engine_.bubble() * floor.passes}.seconds(0, 1);
-    was_stopped = goal_.prunes &&
-                  rules_out(seconds, required,
-                            {bar.listed_seconds, is_tight ? 0 : bar.safe_seconds, bar.least_required});
+    was_stopped = goal_.prunes && rules_out(seconds, required,
+                                            {bar.listed_seconds, is_tight ? 0 : bar.safe_seconds,
+                                             bar.least_required});
     return was_stopped;
   };
   const char* refusal = nullptr;

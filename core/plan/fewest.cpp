@@ -20,7 +20,8 @@ Fewest find_fewest_devices(const Engine& base, SearchOptions options) {
   for (const Field degree : {Field::tp, Field::pp, Field::cp}) {
     if (std::ranges::count(options.vary, degree) == 0) unit *= job.get<Count>(degree);
   }
-  // Doubling shows how far to look. Every count below is then tried, since more need not fit better.
+  // Doubling shows how far to look. Every count below is then tried, since more need not fit
+  // better.
   Count enough = unit;
   for (const Field degree : {Field::ep, Field::etp, Field::dp}) {
     if (!is_set_by_option(base.model(), degree)) continue;

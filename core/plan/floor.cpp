@@ -52,9 +52,9 @@ Floor floor_of(Engine& engine) {
     if (may_share_weights(*block, job)) doubts |= doubt::parameters | doubt::state;
     // Recompute leaves less to offload, and may so save time.
     if (block->offloaded > 0) doubts |= doubt::activations;
-    const BlockTime time =
-        doubts == 0 ? block->time
-                    : time_of(*block, job_of(block->key, job), engine.model().device().speeds, doubts);
+    const BlockTime time = doubts == 0 ? block->time
+                                       : time_of(*block, job_of(block->key, job),
+                                                 engine.model().device().speeds, doubts);
     floor.passes += count * (time.forward + time.backward);
     once += count * time.once;
     if ((doubts & doubt::state) == 0) floor.bytes += count * lasting_bytes(*block, job);

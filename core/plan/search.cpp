@@ -30,7 +30,8 @@ class Crew {
       : pulse_(options.progress) {
     const Count asked = options.threads > 0 ? options.threads : std::thread::hardware_concurrency();
     const auto layouts = std::ssize(space.layouts());
-    for (Count thread = 0; thread < std::clamp<Count>(std::min(asked, layouts), 1, kMostThreads); ++thread) {
+    for (Count thread = 0; thread < std::clamp<Count>(std::min(asked, layouts), 1, kMostThreads);
+         ++thread) {
       explorers_.emplace_back(model, schedules, space, goal, [this, thread] {
         if (is_abandoned_) throw Abandoned();
         if (thread == 0) pulse_.beat(done);

@@ -39,8 +39,8 @@ Space::Space(const Engine& base, const std::vector<Field>& vary, Cluster cluster
     const bool follows = field == Field::sharding && runtime.shardings(job_).size() == 1 &&
                          std::ranges::count(model_.spec().followers, field, &Follower::field) > 0;
     const bool is_of_experts = field == Field::etp || field == Field::overlap_ep;
-    const bool is_closed = (is_tuning(field) && !runtime.tunes(field)) ||
-                           (is_of_experts && !job_.has_experts());
+    const bool is_closed =
+        (is_tuning(field) && !runtime.tunes(field)) || (is_of_experts && !job_.has_experts());
     if (std::ranges::count(vary, field) > 0 && !follows && !is_closed) own_.vary(field);
   }
   trial_.store(Field::devices, static_cast<double>(cluster_.devices), level::first_option);
@@ -96,7 +96,8 @@ bool Space::take(Field axis, Count value, Strategy& strategy) {
     if (rank_batch_ % value != 0) refusal = "the global batch does not divide";
   }
   // A value that the search does not choose may follow others, so `trial_` need not have it right.
-  if (refusal == nullptr && strategy.varies(axis)) refusal = job_.runtime().refusal_at(axis, trial_);
+  if (refusal == nullptr && strategy.varies(axis))
+    refusal = job_.runtime().refusal_at(axis, trial_);
   if (refusal != nullptr) rules_met_.insert(refusal);
   return refusal == nullptr;
 }
@@ -109,8 +110,8 @@ void Space::add_layouts(Strategy& strategy, std::size_t axis) {
     }
     return;
   }
-  const auto [rest, is_new] = choices_.try_emplace(
-      {strategy.get(Field::pp), rank_batch_, strategy.get(Field::overlap_ep)});
+  const auto [rest, is_new] =
+      choices_.try_emplace({strategy.get(Field::pp), rank_batch_, strategy.get(Field::overlap_ep)});
   if (Strategy inner = strategy; is_new) add_choices(inner, axis, rest->second);
   if (rest->second.strategies > 0) layouts_.push_back({strategy, rank_batch_, &rest->second});
 }
@@ -158,7 +159,8 @@ std::vector<Count> Space::degrees(Field axis, const Strategy& chosen) const {
   };
   switch (axis) {
     case Field::tp:
-      return parts_of(cluster_.devices, job_.is_set(Field::heads) ? job_.heads() : cluster_.devices);
+      return parts_of(cluster_.devices,
+                      job_.is_set(Field::heads) ? job_.heads() : cluster_.devices);
     case Field::pp: return parts_of(cluster_.devices / tp, job_.layers());
     case Field::cp: return parts_of(std::gcd(in_stage / tp, job_.seq()), kMostContextRanks);
     case Field::etp: {

@@ -17,7 +17,7 @@ struct Load {
   double kernel_flops = 0;  ///< Of attention, and of scans and the like.
   double saved_bytes = 0;   ///< Kept, offloaded or dropped: each is written and read back.
   double offloaded_bytes = 0;
-  int gathers = 0;     ///< Over tp.
+  int gathers = 0;      ///< Over tp.
   double launches = 0;  ///< Operations that the host issues one by one.
 
   // What a selective layer does again in backward.

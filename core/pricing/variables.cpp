@@ -180,7 +180,8 @@ double read_variable(FieldReader& reader, int id, const Extensions& extensions) 
 bool varies_within_layout(int id) {
   if (id >= first_plugin_field()) return false;
   if (id >= first_block_variable())
-    return !matches_any("is_moe is_mtp *params kind", kBlockVariables[id - first_block_variable()].name);
+    return !matches_any("is_moe is_mtp *params kind",
+                        kBlockVariables[id - first_block_variable()].name);
   if (id >= kFirstQuantity) return true;
   const auto field = static_cast<Field>(id);
   const Group group = info(field).group;

@@ -75,12 +75,13 @@ std::string safe_plan_text(const Planned& job, const BalancedPlans& plans) {
   if (!plans.safe->fits) return "\nNo plan was found that is not tight.\n";
   const Plan& safe = plans.safe->plan;
   const double cost = 100 * (safe.seconds / plans.best.plan.seconds - 1);
-  return "\n" + wrapped("", fmt::format("The fastest plan that is not tight needs {}{}. Add --strict "
-                                        "to see it.",
-                                        format_size(safe.required),
-                                        job.estimate.step_seconds
-                                            ? fmt::format(", and takes {:.1f}% longer", cost)
-                                            : ""));
+  return "\n" +
+         wrapped("", fmt::format("The fastest plan that is not tight needs {}{}. Add --strict "
+                                 "to see it.",
+                                 format_size(safe.required),
+                                 job.estimate.step_seconds
+                                     ? fmt::format(", and takes {:.1f}% longer", cost)
+                                     : ""));
 }
 
 }  // namespace

@@ -104,8 +104,9 @@ std::string recommendation_text(const Planned& job, const SearchResult& result) 
   if (!result.recommended) return "Every plan that fits is tight. The lines below are the first's.";
   if (!is_tight(job, result.plans.front())) return "* is recommended.";
   if (!job.estimate.step_seconds) return "* is recommended: the fastest plan that is not tight.";
-  return fmt::format("* is recommended: the fastest plan that is not tight, {:.1f}% behind the first.",
-                     100 * (result.recommended->seconds / result.plans.front().seconds - 1));
+  return fmt::format(
+      "* is recommended: the fastest plan that is not tight, {:.1f}% behind the first.",
+      100 * (result.recommended->seconds / result.plans.front().seconds - 1));
 }
 
 std::string rejection_rows(const SearchResult& result) {
@@ -114,7 +115,7 @@ std::string rejection_rows(const SearchResult& result) {
   std::ranges::stable_sort(reasons, std::greater(), &std::pair<std::string, Count>::second);
   std::vector<Row> rows;
   rows.reserve(reasons.size());
-  for (const auto& [reason, count] : reasons) 
+  for (const auto& [reason, count] : reasons)
     rows.push_back({"", count > 0 ? std::to_string(count) : "", reason});
   return rows.empty() ? "" : "\nRejected:\n" + columns(rows, "lrl");
 }
@@ -156,15 +157,17 @@ std::string search_text(const Planned& job, const SearchResult& result) {
   const Count strategies = result.evaluated + result.pruned;
   if (result.evaluated == 0) return "No strategy can run.\n" + rejection_rows(result);
   if (result.plans.empty()) {
-    return wrapped("", fmt::format("None of {} strategies fits in {}; the smallest needs {}.",
-                                   strategies, budget_text(job),
-                                   format_size(result.least_required))) +
+    return wrapped("",
+                   fmt::format("None of {} strategies fits in {}; the smallest needs {}.",
+                               strategies, budget_text(job), format_size(result.least_required))) +
            rejection_rows(result) + other_remedies(job);
   }
   const Plan chosen = result.recommended.value_or(result.plans.front());
-  return wrapped("", fmt::format("Of {} strategies, these are the fastest that fit in {}. Plans within {:.0f}% "
-                                 "share a rank, since the estimate of time cannot tell them apart.",
-                                 strategies, budget_text(job), 100 * kTieShare)) +
+  return wrapped("",
+                 fmt::format(
+                     "Of {} strategies, these are the fastest that fit in {}. Plans within {:.0f}% "
+                     "share a rank, since the estimate of time cannot tell them apart.",
+                     strategies, budget_text(job), 100 * kTieShare)) +
          "\n" + ranked_rows(job, result) + "\n" + wrapped("", recommendation_text(job, result)) +
          paste_text(job, chosen) + notes_of(job, chosen.set);
 }

@@ -111,7 +111,8 @@ validation: >-
   resident bytes within a median of 0.2% on the Ultra-Scale Playbook's runs, which are of Llama under
   1F1B with sequence parallelism and no recompute; all else is priced from the source
 most_chunks: 1
-all_reduce_bucket: 25MiB  # DDP's. ZeRO all-reduces too, and its measured runs are no faster.
+# DDP's 25 MiB of bf16, reduced in fp32. ZeRO all-reduces too, and its measured runs are no faster.
+all_reduce_bucket: 50MiB
 recompute_modes: [none, full]
 recompute_counts: all_or_none
 remedies: null

@@ -49,7 +49,8 @@ Speeds speeds_of(const Value& data) {
           .layer_launch = positive("layer_launch_ms") / 1000,
           .node = node,
           .rack = rack.devices > node.devices ? rack : node,
-          .fabric = level(kLargestSize, "network_gb_per_s", "network_latency_us", "network_efficiency")};
+          .fabric =
+              level(kLargestSize, "network_gb_per_s", "network_latency_us", "network_efficiency")};
 }
 
 /// The generic device has every key, and all others lie over it.
@@ -59,8 +60,8 @@ Device device_of(const Registry& registry, const std::string& name, const Value&
   if (!is_generic) {
     const Value base =
         base_named(registry.devices, {look_up(file, "base"), "base"}, "generic").file;
-    std::vector<std::string> keys = split(
-        "memest_device base capacity is_accelerator pool_slack hooks names lacks");
+    std::vector<std::string> keys =
+        split("memest_device base capacity is_accelerator pool_slack hooks names lacks");
     for (const auto& [key, value] : base.map()) add_once(keys, key);
     data = merged(base, with_known_keys(file, keys, "a device"));
   }

@@ -143,7 +143,8 @@ void add_runtime(Registry& registry, const std::string& name, const std::string&
     // What was measured of the base, or can be tuned in it, says little about a vendor's framework.
     if (!origin.empty())
       file = merged(
-          file, Value::Map{{"unmeasured", Value()}, {"tuning", Value()},
+          file, Value::Map{{"unmeasured", Value()},
+                           {"tuning", Value()},
                            {"validation",
                             fmt::format("not stated; the rules are those of {}", base.text())}});
     // Its conditions are not checked, so only the built-in runtimes have it.
