@@ -1,170 +1,17 @@
-// The engine for Python, and the only user of pybind11. It passes plain data and bytes; MemEst's
-// keywords, shapes and units are in the package.
-
-#include <pybind11/pybind11.h>
-#include <pybind11/stl.h>
+// The engine for Python. It passes plain data and bytes; MemEst's keywords, shapes and units are in
+// the package.
 
 #include <sstream>
 
 #include "evaluator/log.hpp"
-#include "readers/document/document.hpp"
+#include "pricing/original_names.hpp"
+#include "python/callbacks.hpp"
 #include "report/files.hpp"
 #include "report/plans.hpp"
 #include "report/plot/plot.hpp"
 
-namespace py = pybind11;
-
 namespace memest {
 namespace {
-
-py::object to_python(const Value& value) {
-  switch (value.kind()) {
-    case Value::Kind::null: return py::none();
-    case Value::Kind::boolean: return py::bool_(value.number() != 0);
-    case Value::Kind::number: {
-      const double number = value.number();
-      if (number != std::floor(number) || std::abs(number) > kLargestSize)
-        return py::float_(number);
-      return py::int_(static_cast<Count>(number));
-    }
-    case Value::Kind::text: return py::bytes(value.text()).attr("decode")("utf-8", "replace");
-    case Value::Kind::list: {
-      py::list items;
-      for (const Value& item : value.list()) items.append(to_python(item));
-      return items;
-    }
-    case Value::Kind::map: break;
-  }
-  py::dict entries;
-  for (const auto& [key, item] : value.map()) entries[to_python(key)] = to_python(item);
-  return entries;
-}
-
-std::string text_of(py::handle object) {
-  return py::str(object).attr("encode")("utf-8", "surrogateescape").cast<std::string>();
-}
-
-/// Within the limits of a file, which also ends a structure that holds itself.
-Value from_python(py::handle object, std::size_t depth, std::size_t& nodes) {
-  if (depth > kDeepestNesting) refuse("a value is nested past the limit of {}", kDeepestNesting);
-  if (++nodes > kMostNodes) refuse("a value has more than the limit of {} parts", kMostNodes);
-  if (object.is_none()) return {};
-  if (py::isinstance<py::bool_>(object)) return object.cast<bool>();
-  if (py::isinstance<py::str>(object)) return text_of(object);
-  if (py::hasattr(object, "__fspath__"))
-    return py::module_::import("os").attr("fsencode")(object).cast<std::string>();
-  if (py::hasattr(object, "tolist")) return from_python(object.attr("tolist")(), depth + 1, nodes);
-  if (py::hasattr(object, "__float__")) return object.attr("__float__")().cast<double>();
-  if (py::hasattr(object, "keys")) {
-    Value::Map entries;
-    for (const py::handle key : object.attr("keys")())
-      entries.emplace_back(text_of(key), from_python(object[key], depth + 1, nodes));
-    return entries;
-  }
-  if (!py::isinstance<py::iterable>(object) || py::isinstance<py::bytes>(object)) {
-    refuse("a config cannot hold {}; give numbers, text, lists and dicts",
-           in_quotes(text_of(py::repr(object))));
-  }
-  Value::List items;
-  for (const py::handle item : object) items.push_back(from_python(item, depth + 1, nodes));
-  return items;
-}
-
-Value from_python(py::handle object) {
-  std::size_t nodes = 0;
-  return from_python(object, 0, nodes);
-}
-
-/// The fields or the context of one callback. Python may keep it, so it expires.
-class View {
- public:
-  View(Fields* fields, Context* context) : fields_(fields), context_(context) {}
-
-  py::object get(const std::string& name) const {
-    check_alive();
-    return to_python(context_ != nullptr ? context_->get(name) : fields_->get(name));
-  }
-  void set(const std::string& name, const py::object& value) {
-    const Value plain = from_python(value);
-    check_alive();
-    if (fields_ == nullptr) refuse("a formula may not set {}; use set_ccfg", in_quotes(name));
-    fields_->set(name, plain);
-  }
-  std::optional<int> layer_type() const {
-    check_alive();
-    const std::optional<LayerType> type =
-        context_ != nullptr ? context_->layer_type() : std::nullopt;
-    return type ? std::optional(static_cast<int>(*type)) : std::nullopt;
-  }
-  void expire() { *this = {nullptr, nullptr}; }
-
- private:
-  void check_alive() const {
-    if (fields_ == nullptr && context_ == nullptr)
-      refuse("ccfg and ctx hold only during their call; copy the values that you need later");
-  }
-
-  Fields* fields_;
-  Context* context_;
-};
-
-/// Copies of a callback share this, so that only its last owner needs the interpreter's lock.
-using Function = std::shared_ptr<py::object>;
-Function shared(const py::handle& function) {
-  return std::make_shared<py::object>(py::reinterpret_borrow<py::object>(function));
-}
-
-/// An evaluator that its own callbacks cannot change under the engine's feet.
-class PythonEvaluator {
- public:
-  PythonEvaluator(EvaluatorOptions options, const Value& configs)
-      : evaluator_(std::move(options), configs) {}
-
-  Evaluator& idle() {
-    if (callbacks_running_ > 0)
-      refuse("a formula or a set_ccfg function may not call the evaluator; read ccfg and ctx");
-    return evaluator_;
-  }
-
-  SlotFormula formula(const py::handle& source) {
-    if (py::isinstance<py::str>(source)) return text_of(source);
-    if (py::isinstance<py::float_>(source)) return source.cast<double>();
-    return [this, function = shared(source)](Context& context) {
-      const py::gil_scoped_acquire lock;
-      return call(*function, {nullptr, &context}).cast<std::optional<double>>();
-    };
-  }
-
-  Keywords keywords(const py::dict& given) {
-    Keywords formulas;
-    for (const auto& [name, source] : given) formulas.emplace_back(text_of(name), formula(source));
-    return formulas;
-  }
-
-  void set_ccfg(const py::object& edit) {
-    idle().set_ccfg([this, function = shared(edit)](Fields& fields) {
-      const py::gil_scoped_acquire lock;
-      call(*function, {&fields, nullptr});
-    });
-  }
-
- private:
-  py::object call(const py::object& function, View view) {
-    const py::object argument = py::cast(view);
-    const struct Running {
-      int& count;
-      View& view;
-      ~Running() {
-        --count;
-        view.expire();
-      }
-    } running{++callbacks_running_, argument.cast<View&>()};
-    return function(argument);
-  }
-
-  Evaluator evaluator_;
-  int callbacks_running_ = 0;
-};
 
 std::unique_ptr<PythonEvaluator> open_evaluator(const py::object& configs, const py::dict& given) {
   using Texts = std::vector<std::string>;
@@ -267,7 +114,9 @@ void bind_results(Binder& binder) {
       .def("static_mem_layer", by_layer(&Evaluator::static_mem_layer))
       .def("dynamic_mem_layer", by_layer(&Evaluator::dynamic_mem_layer))
       .def("layer_memory",
-           [](Self& self) { return to_python(self.idle().estimate_layer_memory()); })
+           [](Self& self, int format, const std::string& device) {
+             return to_python(self.idle().estimate_layer_memory(format, device));
+           })
       .def("micro_factors", [](Self& self) { return self.idle().all_stage_micro_factors(); })
       .def("num_layers", [](Self& self) { return self.idle().get_num_layers(); })
       .def("model_name", [](Self& self) { return to_python(self.idle().get_model_name()); })
@@ -318,6 +167,53 @@ void bind_changes(Binder& binder) {
            });
 }
 
+py::dict module_variables(PythonEvaluator& self, const std::string& name) {
+  const Engine& engine = session_of(self.idle()).engine();
+  for (const Module& module : engine.earlier_modules()) {
+    if (module.model().spec().module_name == name)
+      return variables_to_python(variables_of(module.job()));
+  }
+  return variables_to_python(variables_of(engine.job()));
+}
+
+void set_partition(PythonEvaluator& self, const std::vector<std::vector<std::vector<int>>>& given) {
+  Partition stages;
+  for (const auto& chunks : given) {
+    stages.emplace_back();
+    for (const std::vector<int>& types : chunks) {
+      std::vector<LayerType>& chunk = stages.back().emplace_back();
+      for (const int type : types) chunk.push_back(static_cast<LayerType>(type));
+    }
+  }
+  self.idle().set_partition(std::move(stages));
+}
+
+/// What MemEst's `ctx`, its own variables, its evaluator file and its partitions need.
+void bind_context(Binder& binder) {
+  using Self = PythonEvaluator;
+  binder.def("variables", module_variables)
+      .def("set_partition", set_partition)
+      .def("bound_function", &Self::bound_function)
+      .def("value_of",
+           [](Self& self, const std::string& slot, int type) {
+             Module& decoder = *session_of(self.idle()).engine().runs(0, 0).front().module;
+             const SlotValue value =
+                 decoder.pricer().value_of(slot_named(slot), static_cast<LayerType>(type));
+             return value.each + value.all_in_flight;
+           })
+      .def("check_names", [](Self& self) { session_of(self.idle()).model(); })
+      .def("set_micro_factor",
+           [](Self& self, const std::string& schedule, const py::object& source) {
+             self.idle().set_pp_micro_factor_eval_fun(schedule, self.formula(source));
+           })
+      .def("overwrite",
+           [](Self& self, const std::string& name, const py::object& source) {
+             self.idle().overwrite_eval_function(name, self.formula(source));
+           })
+      .def("import_eval_yaml",
+           [](Self& self, const std::string& path) { self.idle().import_eval_yaml(path); });
+}
+
 void bind_errors(py::module_& module) {
   const auto& base = py::register_local_exception<Error>(module, "Error");
   py::register_local_exception<PluginError>(module, "PluginError", base);
@@ -355,6 +251,7 @@ void bind_helpers(py::module_& module) {
     const Value ops = check_value(Field::recompute_ops, Value::List{name});
     return display_value(Field::recompute_ops, ops.number()).list().front().text();
   });
+  module.def("check_formula_name", [](const std::string& name) { original_named(name); });
   module.def("read_text",
              [](const std::string& path) { return to_python(read_source(path).text); });
   module.def("forgotten_unit_warning", forgotten_unit_warning);
@@ -376,10 +273,15 @@ PYBIND11_MODULE(engine, module) {
   py::class_<View>(module, "View")
       .def("get", &View::get)
       .def("set", &View::set)
+      .def("variables", &View::variables)
+      .def("set_variable", &View::set_variable)
+      .def("customize_layers", &View::customize_layers)
+      .def("value_of", &View::value_of)
       .def("layer_type", &View::layer_type);
   memest::bind_progress(module);
   memest::Binder binder(module, "Evaluator");
   binder.def(py::init(&memest::open_evaluator));
   memest::bind_results(binder);
   memest::bind_changes(binder);
+  memest::bind_context(binder);
 }

@@ -1,6 +1,7 @@
 #include "estimate/engine.hpp"
 
 #include "estimate/graph_pool.hpp"
+#include "job/closed_form.hpp"
 #include "job/quantities.hpp"
 
 namespace memest {

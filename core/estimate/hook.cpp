@@ -64,6 +64,14 @@ void JobEditor::set_field(Field field, const Value& value, bool as_default) {
   }
 }
 
+void JobEditor::set_variable(const std::string& name, std::any value) {
+  // Copies of the job share the old ones.
+  auto variables = std::make_shared<std::map<std::string, std::any>>();
+  if (job_.variables) *variables = *job_.variables;
+  variables->insert_or_assign(name, std::move(value));
+  job_.variables = std::move(variables);
+}
+
 void JobEditor::assign_kind(Count layer, std::size_t kind) {
   const Count layers = job_.layers() + job_.mtp_layers();
   if (layer < 0 || layer >= layers) refuse("there is no layer {} among {}", layer, layers);

@@ -13,11 +13,26 @@ namespace memest {
 
 using ChangedFields = std::bitset<kFieldCount>;
 
+class JobEditor;
+using Customizer = std::function<void(JobEditor&)>;
+/// Runs of layers in model order: how many, and what edits their fields, if anything does.
+using LayerEdits = std::vector<std::pair<Count, Customizer>>;
+
+/// The cells, in model order, that hold the embedding and the output.
+struct EndCells {
+  static constexpr std::size_t kNowhere = std::numeric_limits<std::size_t>::max();
+
+  std::size_t embedding = kNowhere;
+  std::size_t output = kNowhere;
+};
+
 /// What resolving a job under one strategy leaves beside the job.
 struct Resolution {
   std::vector<ChangedFields> changes;  ///< By each hook.
   const char* refusal = nullptr;       ///< A hook's word that the framework would not run it.
   Record* record = nullptr;
+  LayerEdits layer_edits;
+  std::optional<EndCells> ends;  ///< Where a hand-made partition has them.
 };
 
 /// A customizer's access to the job under one strategy.
@@ -47,6 +62,9 @@ class JobEditor {
   }
   /// `kind` is an index into the extensions' kinds.
   void assign_kind(Count layer, std::size_t kind);
+  void set_variable(const std::string& name, std::any value);
+  void edit_layers(LayerEdits edits) { resolution_.layer_edits = std::move(edits); }
+  void place_ends(EndCells ends) { resolution_.ends = ends; }
 
  private:
   void set_field(Field field, const Value& value, bool as_default);
@@ -58,7 +76,8 @@ class JobEditor {
   ChangedFields& changed_;
 };
 
-using Customizer = std::function<void(JobEditor&)>;
+/// Gives `job` the jobs of the layers that `resolution` has edits for.
+Check apply_layer_edits(Job& job, const Resolution& resolution, const Extensions& extensions);
 
 /// A value as a plugin's field holds it. Throws the cause.
 Value checked_for(const Extensions::OwnField& field, const Value& value);
@@ -73,6 +92,8 @@ struct Hook {
   bool lists_model = false;  ///< It names this model, and so vouches for its structure.
   std::vector<Customizer> customizers;
   std::vector<Binding> bindings;
+  /// What stands in for each of MemEst's formulas.
+  std::vector<std::pair<const OriginalName*, Binding>> overwrites;
 
   /// It came with memest, and the model's name or type brought it.
   bool is_bundled() const { return precedence == 0 && !path.empty(); }

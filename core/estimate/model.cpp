@@ -177,8 +177,11 @@ Check Model::check_complete(const Job& job, const Pattern& pattern) const {
 }
 
 Check Model::check_names(const Job& job, const Pattern& pattern) const {
-  if (!job.knows_schedule()) {
-    const std::string& name = job.text(Field::schedule);
+  const std::string& name = job.text(Field::schedule);
+  // A formula for its micro-batches makes a new name a schedule. A module takes the job's.
+  const auto defines_it = [&](const Binding& binding) { return binding.scope.schedule == name; };
+  if (!job.knows_schedule() && spec_.module_name.empty() &&
+      std::ranges::none_of(bindings_[Slot::micro_factor], defines_it)) {
     return Problem{Field::schedule, "unknown schedule",
                    fmt::format("schedule cannot be {}{}", in_quotes(name),
                                suggestion_and_list(name, job.registry().schedules.names()))};
@@ -226,6 +229,8 @@ Check Model::customize(Job& job, Resolution& resolution) const {
   Check problem = derive(job);
   resolution.changes.assign(hooks_.size(), {});
   resolution.refusal = nullptr;
+  resolution.layer_edits.clear();
+  resolution.ends.reset();
   bool customized = false;
   std::exception_ptr rejection;
   for (std::size_t index = 0; index < hooks_.size(); ++index) {
@@ -251,6 +256,8 @@ Check Model::customize(Job& job, Resolution& resolution) const {
 Check Model::resolve(Job& job, Resolution& resolution, Pattern& pattern, bool traces) const {
   Check problem = customize(job, resolution);
   assign_measured_kinds(job);
+  if (!problem && !resolution.layer_edits.empty())
+    problem = apply_layer_edits(job, resolution, extensions_);
   if (Check unknown = pattern.lay_out(job)) return problem ? problem : unknown;
   if (!problem || job.census().is_null()) check_known(job, pattern);
   if (Check lacking = check_complete(job, pattern)) return lacking;

@@ -76,8 +76,8 @@ Check Module::resolve(const Job& stated) {
   if (Check problem = model_.resolve(job_, resolution_, pattern_, tracer_ != nullptr))
     return problem;
   if (Check problem = place_layers(job_, cells_)) return problem;
-  first_cell_ = 0;
-  last_cell_ = cells_.size() - 1;
+  first_cell_ = resolution_.ends ? resolution_.ends->embedding : 0;
+  last_cell_ = resolution_.ends ? resolution_.ends->output : cells_.size() - 1;
   return {};
 }
 
@@ -184,7 +184,7 @@ BlockKey Module::layer_key(const Cell& cell, int offset, int layer) const {
   if (job_.is_set(Field::trained_layers) && layer >= job_.layers() - job_.trained_layers())
     key.trained = &trained_kinds_.at(key.kind);
   key.is_unread = !is_decoder() && layer >= job_.layers() - job_.unread_layers();
-  Bits ops = job_.recompute_ops();
+  Bits ops = key.kind->job->recompute_ops();
   if (offset < cell.full) {
     key.recompute = Recompute::full;
     if (!key.mtp) key.rebuilt_before = static_cast<std::uint16_t>(offset % job_.recompute_group());
@@ -197,7 +197,7 @@ BlockKey Module::layer_key(const Cell& cell, int offset, int layer) const {
     const bool is_grouped = range.mode == Recompute::full && !key.mtp;
     key.rebuilt_before =
         is_grouped ? std::min(offset, layer - range.first) % job_.recompute_group() : 0;
-    ops = range.ops.value_or(job_.recompute_ops());
+    ops = range.ops.value_or(key.kind->job->recompute_ops());
   }
   if (key.recompute == Recompute::selective) key.ops = ops;
   return key;
@@ -272,7 +272,8 @@ void Module::add_runs(std::size_t cell_index, Position position, bool& holds_emb
 const PricedBlock& Module::price_as(const PlacedRun& run, Recompute mode) {
   BlockKey key = run.block->key;
   if (key.role != Role::layer) return pricer().price(key, run.position);
-  if (key.recompute != mode) key.ops = mode == Recompute::selective ? job_.recompute_ops() : 0;
+  if (key.recompute != mode)
+    key.ops = mode == Recompute::selective ? key.kind->job->recompute_ops() : 0;
   key.recompute = mode;
   key.rebuilt_before = 0;
   return pricer().price(key, run.position);

@@ -84,7 +84,7 @@ void note_label(const Module& module, Notes& notes) {
 /// A formula for attention is bound to the built-in part's slots, which a plugin's part lacks.
 void note_unreached_attention(const Module& module, Notes& notes) {
   for (const Binding& binding : module.model().bindings()[Slot::attn_score]) {
-    if (binding.is_builtin || binding.scope.names_layers()) continue;
+    if (binding.is_builtin || binding.forwards() || binding.scope.names_layers()) continue;
     for (const LayerKind* kind : module.pattern().kinds()) {
       for (const DescribedPart& described : kind->parts) {
         if (described.part->slots != Part::Slots::part ||

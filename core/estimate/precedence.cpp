@@ -1,6 +1,7 @@
 #include "estimate/precedence.hpp"
 
 #include "pricing/census.hpp"
+#include "pricing/original_names.hpp"
 #include "runtimes/runtime.hpp"
 
 namespace memest {
@@ -37,17 +38,21 @@ class Binder {
       : spec_(spec), hooks_(hooks), extensions_(extensions) {}
 
   Bindings bind() && {
+    gather_overwrites();
     bind_runtime();
     const auto is_plugin = [](const Hook& hook) { return !hook.path.empty(); };
     bind_hooks([&](const Hook& hook, const Binding& one) {
       return is_plugin(hook) && !is_lifted(hook, one);
     });
     bind_hooks(is_lifted);
+    bind_overwrites();
+    // An evaluator file states defaults, which a hook replaces.
+    bind_formulas(level::unset, level::hook_default);
     bind_hooks(
         [&](const Hook& hook, const Binding&) { return !is_plugin(hook) && !hook.beats_input; });
     bind_census();
-    bind_formulas(false);
-    bind_formulas(true);
+    bind_formulas(level::hook_default + 1, level::first_option - 1);
+    bind_formulas(level::first_option, std::numeric_limits<Level>::max());
     bind_hooks([](const Hook& hook, const Binding&) { return hook.beats_input; });
     return std::move(bindings_);
   }
@@ -60,6 +65,35 @@ class Binder {
     } catch (const InputError& error) {
       refuse("{}: {}", place.empty() ? text.place() : place, error.what());
     }
+  }
+
+  void gather_overwrites() {
+    for (const Hook& hook : hooks_) {
+      for (const auto& [original, stand_in] : hook.overwrites) {
+        overwrites_[original] = &stand_in;
+        if (stand_in.original == original) overwrites_.erase(original);
+      }
+    }
+  }
+
+  /// Binds each stand-in where MemEst binds the formula that it replaces.
+  void bind_overwrites() {
+    for (const auto& [original, stand_in] : overwrites_) {
+      for (const std::string& target : split(original->targets))
+        bindings_.add(standing_in(*stand_in, parse_target(target, extensions_)));
+    }
+  }
+
+  static Binding standing_in(Binding stand_in, const Binding& replaced) {
+    stand_in.slot = replaced.slot;
+    stand_in.scope = replaced.scope;
+    stand_in.target = replaced.target;
+    return stand_in;
+  }
+
+  void add_or_stand_in(const Binding& binding) {
+    const auto found = overwrites_.find(binding.original);
+    bindings_.add(found == overwrites_.end() ? binding : standing_in(*found->second, binding));
   }
 
   void bind_runtime() {
@@ -83,7 +117,7 @@ class Binder {
   void bind_hooks(Chosen chosen) {
     for (const Hook& hook : hooks_) {
       for (const Binding& binding : hook.bindings) {
-        if (chosen(hook, binding)) bindings_.add(binding);
+        if (chosen(hook, binding)) add_or_stand_in(binding);
       }
     }
   }
@@ -96,7 +130,7 @@ class Binder {
                      .formula = std::move(formula),
                      .target = info(slot).name,
                      .text = "census",
-                     .origin = "census"});
+                     .origin = std::string(kCensusOrigin)});
     };
     for (const Slot slot :
          {Slot::embedding_activations, Slot::layer_activations, Slot::output_activations})
@@ -104,18 +138,19 @@ class Binder {
     add(Slot::layer_params, census_parameters);
   }
 
-  void bind_formulas(bool from_options) {
+  void bind_formulas(Level lowest, Level highest) {
     for (const Setting& formula : spec_.formulas) {
-      if ((formula.level >= level::first_option) != from_options) continue;
+      if (formula.level < lowest || formula.level > highest) continue;
       Binding binding = parsed(formula.name, formula.value, formula.place);
       binding.origin = formula.place;
-      bindings_.add(std::move(binding));
+      add_or_stand_in(binding);
     }
   }
 
   const Spec& spec_;
   const std::vector<Hook>& hooks_;
   const Extensions& extensions_;
+  std::map<const OriginalName*, const Binding*> overwrites_;
   Bindings bindings_;
 };
 

@@ -17,6 +17,31 @@ void Fields::set_default(std::string_view name, const Value& value) {
   editor_.set(variable_named(name, extensions_), value, true);
 }
 
+const UserVariables& variables_of(const Job& job) {
+  static const UserVariables none;
+  return job.variables ? *job.variables : none;
+}
+
+const UserVariables& Fields::variables() const { return variables_of(editor_.job()); }
+
+void Fields::set_variable(const std::string& name, std::any value) {
+  editor_.set_variable(name, std::move(value));
+}
+
+void Fields::customize_layers(std::vector<std::pair<int, std::function<void(Fields&)>>> runs) {
+  LayerEdits edits;
+  for (auto& [count, edit] : runs) {
+    if (count < 0) refuse("a run cannot have {} layers", count);
+    Customizer& customizer = edits.emplace_back(count, nullptr).second;
+    if (!edit) continue;
+    customizer = [&extensions = extensions_, function = std::move(edit)](JobEditor& editor) {
+      Fields fields(editor, extensions);
+      function(fields);
+    };
+  }
+  editor_.edit_layers(std::move(edits));
+}
+
 Value Context::get(std::string_view name) const {
   const int id = variable_named(name, call_.extensions());
   Value value = variable_value(call_, id);
@@ -27,6 +52,12 @@ Value Context::get(std::string_view name) const {
 }
 
 std::optional<LayerType> Context::layer_type() const { return layer_type_of(call_.key()); }
+
+const UserVariables& Context::variables() const { return variables_of(call_.job()); }
+
+SlotValue Context::value_of(std::string_view slot, LayerType type) {
+  return call_.value_of(slot_named(slot), type);
+}
 
 void Context::emit(std::string_view name, TermClass term_class, double size) {
   call_.emit_foreign(name, kPublicClasses.at(index_of(term_class)), size);

@@ -16,6 +16,19 @@ void refuse_inside_hook(const Session& session, const char* method) {
   if (session.recording) refuse("a hook may not call {}; call it on the evaluator itself", method);
 }
 
+/// The customizer of `set_passes`. It has a type so that `import_eval_yaml` can find it.
+struct Passes {
+  std::optional<bool> vpp_less_mem;
+  std::optional<bool> swap_os;
+  std::optional<double> dropless_tok_factor;
+
+  void operator()(Fields& fields) const {
+    if (vpp_less_mem) fields.set("vpp_less_mem", *vpp_less_mem);
+    if (swap_os) fields.set("offload_optimizer", *swap_os);
+    if (dropless_tok_factor) fields.set("dropless_tok_factor", *dropless_tok_factor);
+  }
+};
+
 /// Changes the inputs, and runs the loaded hooks again on the result.
 void change_and_rerun_hook(Evaluator& evaluator, const char* method,
                            const std::function<void(Session::Inputs&)>& edit, bool must_evaluate) {
@@ -103,6 +116,20 @@ std::vector<StageInsight> Evaluator::estimate_peak_insight() {
 
 Value Evaluator::estimate_layer_memory() { return describe_layers(session_->engine()); }
 
+Value Evaluator::estimate_layer_memory(int ppb_format, const std::string& device) {
+  if (ppb_format != 1 && ppb_format != 2) refuse("ppb_format is 1 or 2, not {}", ppb_format);
+  if (device.empty()) return describe_layers(session_->engine(), ppb_format);
+  const Session::Inputs before = session_->inputs();
+  Value description;
+  session_->change(
+      [&](Session::Inputs& inputs) {
+        inputs.add_strategy({{"device", device}});
+      },
+      [&] { description = describe_layers(session_->engine(), ppb_format); });
+  session_->change([&](Session::Inputs& inputs) { inputs = before; }, [] {});
+  return description;
+}
+
 std::vector<std::vector<int>> Evaluator::all_stage_micro_factors() {
   std::vector<std::vector<int>> counts;
   for (const StageCost& stage : session_->engine().stages())
@@ -150,10 +177,7 @@ Value Evaluator::get_strategy() {
 }
 
 void Evaluator::set_strategy(const Value::Map& fields) {
-  const auto edit = [&](Session::Inputs& inputs) {
-    inputs.spec.begin_options();
-    for (const auto& [name, value] : fields) inputs.spec.set(name, value, "set_strategy");
-  };
+  const auto edit = [&](Session::Inputs& inputs) { inputs.add_strategy(fields); };
   change_and_rerun_hook(*this, "set_strategy", edit, true);
 }
 
@@ -164,6 +188,11 @@ void Evaluator::set_ccfg(std::function<void(Fields&)> edit) {
       },
       [&] {
         // Only the edit's own faults count: a later one may yet complete the job.
+        if (session_->recording && !session_->recording->empty()) {
+          // A module's job follows from the language model's.
+          Engine(session_->model()).resolve(session_->model().stated());
+          return;
+        }
         Job job = session_->model().stated();
         Resolution resolution;
         session_->model().customize(job, resolution);
@@ -172,11 +201,16 @@ void Evaluator::set_ccfg(std::function<void(Fields&)> edit) {
 
 void Evaluator::set_passes(std::optional<bool> vpp_less_mem, std::optional<bool> swap_os,
                            std::optional<double> dropless_tok_factor) {
-  set_ccfg([=](Fields& fields) {
-    if (vpp_less_mem) fields.set("vpp_less_mem", *vpp_less_mem);
-    if (swap_os) fields.set("offload_optimizer", *swap_os);
-    if (dropless_tok_factor) fields.set("dropless_tok_factor", *dropless_tok_factor);
-  });
+  set_ccfg(Passes{vpp_less_mem, swap_os, dropless_tok_factor});
+}
+
+void Evaluator::set_partition(Partition stages) {
+  refuse_inside_hook(*session_, "set_partition");
+  const bool must_evaluate = !stages.empty();
+  session_->change([&](Session::Inputs& inputs) { inputs.partition = std::move(stages); },
+                   [&] {
+                     if (must_evaluate) session_->engine();
+                   });
 }
 
 void Evaluator::update_config(std::vector<std::string> files) {
@@ -217,6 +251,27 @@ void Evaluator::bind(const std::string& slot, SlotFormula formula) {
     inputs.spec.add_formula(slot, *text, "bind");
   };
   session_->change(edit, [&] { session_->model(); });
+}
+
+void Evaluator::overwrite_eval_function(const std::string& name, SlotFormula formula) {
+  if (const double* constant = std::get_if<double>(&formula)) formula = to_text(*constant);
+  session_->change(
+      [&](Session::Inputs& inputs) {
+        edited_hook(*session_, inputs).overwrites.emplace_back(name, std::move(formula));
+      },
+      [&] { session_->model(); });
+}
+
+void Evaluator::import_eval_yaml(const std::string& path) {
+  const auto edit = [&](Session::Inputs& inputs) {
+    inputs.evaluator_file = path;
+    inputs.edits.formulas.clear();
+    std::erase_if(inputs.edits.customizers, [](const std::function<void(Fields&)>& each) {
+      return each.target<Passes>() != nullptr;
+    });
+    inputs.restate();
+  };
+  change_and_rerun_hook(*this, "import_eval_yaml", edit, false);
 }
 
 void Evaluator::load_hook(const std::string& plugin_id) {

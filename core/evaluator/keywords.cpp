@@ -113,7 +113,8 @@ void Evaluator::set_norm_eval_fun(const Keywords& formulas) {
 }
 
 void Evaluator::set_pp_micro_factor_eval_fun(const std::string& schedule, SlotFormula formula) {
-  bind(schedule.empty() ? "schedule.micro_factor" : "schedule.micro_factor@" + schedule,
+  bind(schedule.empty() ? info(Slot::micro_factor).name
+                        : micro_factor_target(schedule, session_->inputs().spec.registry()),
        std::move(formula));
 }
 

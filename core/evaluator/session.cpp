@@ -1,9 +1,12 @@
 #include "evaluator/session.hpp"
 
+#include "estimate/partition.hpp"
 #include "estimate/summary.hpp"
 #include "evaluator/builtins.hpp"
 #include "evaluator/log.hpp"
+#include "pricing/original_names.hpp"
 #include "readers/data/data_files.hpp"
+#include "readers/evaluator_file.hpp"
 #include "readers/formats.hpp"
 #include "readers/rules/rules.hpp"
 
@@ -13,6 +16,18 @@ namespace {
 /// A hook loaded through the API outranks every plugin.
 constexpr int kLoadedHookPrecedence = std::numeric_limits<int>::max();
 
+Binding compile(const std::string& id, const std::string& slot, const SlotFormula& formula,
+                const Extensions& extensions) {
+  const auto* callback = std::get_if<Callback>(&formula);
+  Binding binding = callback != nullptr ? parse_target(slot, extensions)
+                                        : parse_binding(slot, std::get<std::string>(formula),
+                                                        extensions, all_builtins());
+  binding.origin = "hook " + id;
+  binding.plugin_id = id;
+  if (callback != nullptr) binding.formula = CallbackFormula{*callback};
+  return binding;
+}
+
 Hook compile(const ApiHook& source, const Extensions& extensions) {
   Hook hook{.id = source.id, .precedence = kLoadedHookPrecedence};
   for (const auto& edit : source.customizers) {
@@ -21,27 +36,53 @@ Hook compile(const ApiHook& source, const Extensions& extensions) {
       edit(fields);
     });
   }
-  for (const auto& [slot, formula] : source.formulas) {
-    const auto* callback = std::get_if<Callback>(&formula);
-    Binding binding = callback != nullptr ? parse_target(slot, extensions)
-                                          : parse_binding(slot, std::get<std::string>(formula),
-                                                          extensions, all_builtins());
-    binding.origin = "hook " + source.id;
-    binding.plugin_id = source.id;
-    if (callback != nullptr) {
-      binding.formula = [function = *callback](Call& call) {
-        Context context(call);
-        const std::optional<double> result = function(context);
-        if (result && *result != 0) call.result(*result);
-        return result ? Outcome::done : Outcome::pass;
-      };
-    }
-    hook.bindings.push_back(std::move(binding));
+  for (const auto& [slot, formula] : source.formulas)
+    hook.bindings.push_back(compile(source.id, slot, formula, extensions));
+  for (const auto& [name, formula] : source.overwrites) {
+    const OriginalName& original = original_named(name);
+    hook.overwrites.emplace_back(
+        &original, compile(source.id, info(original.slot()).name, formula, extensions));
   }
   return hook;
 }
 
+/// Adds the hook that places `module` as the partition says. A projector follows its encoder.
+void add_partition(const Session::Inputs& inputs, const Spec& module, std::vector<Hook>& hooks) {
+  if (inputs.partition.empty() || module.job().role() == ModuleRole::projector) return;
+  std::vector<std::string> names;
+  for (const Spec& each : inputs.spec.modules) {
+    if (each.job().role() != ModuleRole::projector) names.push_back(each.module_name);
+  }
+  const auto index = std::ranges::find(names, module.module_name) - names.begin();
+  hooks.push_back(partition_hook(inputs.partition, index, names.size() + 1));
+}
+
 }  // namespace
+
+Outcome CallbackFormula::operator()(Call& call) const {
+  Context context(call);
+  const std::optional<double> result = function(context);
+  if (result && *result != 0) call.result(*result);
+  return result ? Outcome::done : Outcome::pass;
+}
+
+void Session::Inputs::restate() {
+  spec = *from_files;
+  if (!evaluator_file.empty()) {
+    read_evaluator_file(parse_document(read_source(evaluator_file), spec.notes.warnings),
+                        evaluator_file, spec);
+  }
+  spec.begin_options();
+  for (const auto& [name, value] : options.set) spec.set(name, value, "--set " + printable(name));
+  for (const auto& [slot, text] : options.formulas) spec.add_formula(slot, text, "--formula");
+  for (const Value::Map& fields : std::exchange(strategies, {})) add_strategy(fields);
+}
+
+void Session::Inputs::add_strategy(const Value::Map& fields) {
+  spec.begin_options();
+  for (const auto& [name, value] : fields) spec.set(name, value, "set_strategy");
+  strategies.push_back(fields);
+}
 
 Session::Session(EvaluatorOptions options, Value document, Edits edits)
     : plugins_(builtin_registry(), options.hooks_dirs),
@@ -50,9 +91,34 @@ Session::Session(EvaluatorOptions options, Value document, Edits edits)
               .document = std::move(document),
               .spec = Spec(plugins_.registry())} {
   read(inputs_);
-  if (inputs_.options.trace.empty()) return;
-  tracer_ = {slot_named(inputs_.options.trace),
-             [this](const std::string& text) { write_log(text, false); }};
+  start_tracer();
+}
+
+const Tracer* Session::start_tracer() {
+  const std::string& asked = inputs_.options.trace;
+  const std::string& name = asked.empty() ? inputs_.spec.traced : asked;
+  tracer_.reset();
+  if (name.empty()) return nullptr;
+  const std::string label = find_original_name(name) != nullptr ? name + ": " : "";
+  tracer_ = {traced_slot(name),
+             [this, label](const std::string& text) { write_log(label + text, false); }};
+  return &*tracer_;
+}
+
+/// Where no formula counts the micro-batches, there is no call to trace but the schedule's.
+void Session::trace_schedule(const Engine& engine) const {
+  const auto applies = [&](const Binding& binding) {
+    return binding.scope.covers({}, nullptr, engine.job());
+  };
+  if (!tracer_ || tracer_->slot != Slot::micro_factor ||
+      std::ranges::any_of(model_->bindings()[Slot::micro_factor], applies))
+    return;
+  for (const Cell& cell : engine.cells()) {
+    tracer_->write(
+        fmt::format("schedule.micro_factor in stage {}, chunk {}, by the schedule {}: {}",
+                    cell.stage, cell.chunk, engine.job().text(Field::schedule),
+                    engine.stages()[cell.stage].schedule->chunk_in_flight[cell.chunk]));
+  }
 }
 
 std::unique_ptr<Session> Session::with_edits(Edits edits, Value::Map set) const {
@@ -60,7 +126,9 @@ std::unique_ptr<Session> Session::with_edits(Edits edits, Value::Map set) const 
   options.set = std::move(set);
   options.log_level = 0;
   options.trace.clear();
-  return std::make_unique<Session>(std::move(options), inputs_.document, std::move(edits));
+  auto other = std::make_unique<Session>(std::move(options), inputs_.document, std::move(edits));
+  other->inputs_.spec.traced.clear();
+  return other;
 }
 
 void Session::read(Inputs& inputs) const {
@@ -76,11 +144,11 @@ void Session::read(Inputs& inputs) const {
         fmt::format("the words after -- ({}): no input here takes any; use --set FIELD=VALUE",
                     printable(join(options.script_arguments, " "))));
   }
-  spec.begin_options();
-  for (const auto& [name, value] : options.set) spec.set(name, value, "--set " + printable(name));
-  for (const auto& [slot, text] : options.formulas) spec.add_formula(slot, text, "--formula");
-  inputs.spec = std::move(spec);
+  inputs.from_files = std::make_shared<const Spec>(std::move(spec));
   inputs.edits = {"api"};
+  inputs.strategies.clear();
+  inputs.partition.clear();
+  inputs.restate();
 }
 
 void Session::forget_results() {
@@ -142,8 +210,10 @@ Model Session::model_of(const Spec& spec, const Device& device, std::vector<Hook
       loaded != inputs_.loaded_hooks.end())
     hooks.push_back(compile(loaded->second.calls, extensions));
   const ApiHook& edits = inputs_.edits;
-  if (spec.module_name.empty() && (!edits.customizers.empty() || !edits.formulas.empty()))
+  if (spec.module_name.empty() &&
+      (!edits.customizers.empty() || !edits.formulas.empty() || !edits.overwrites.empty()))
     hooks.emplace_back(compile(edits, extensions)).beats_input = true;
+  add_partition(inputs_, spec, hooks);
   return {spec, device, std::move(hooks), std::move(extensions), std::move(modules)};
 }
 
@@ -171,10 +241,9 @@ const Model& Session::model() {
 Engine& Session::engine() {
   if (engine_) return *engine_;
   auto engine = std::make_unique<Engine>(model());
-  if (const Check problem =
-          engine->evaluate(model_->stated(), true, tracer_ ? &*tracer_ : nullptr)) {
+  if (const Check problem = engine->evaluate(model_->stated(), true, start_tracer()))
     model_->raise(*problem);
-  }
+  trace_schedule(*engine);
   engine_ = std::move(engine);
   return *engine_;
 }

@@ -11,6 +11,14 @@ struct ApiHook {
   std::string id;
   std::vector<std::function<void(Fields&)>> customizers;
   std::vector<std::pair<std::string, SlotFormula>> formulas;
+  Keywords overwrites;  ///< By the name of MemEst's formula.
+};
+
+/// A callback as the engine binds it.
+struct CallbackFormula {
+  Callback function;
+
+  Outcome operator()(Call& call) const;
 };
 
 /// A hook that is a function, and the calls that it last made.
@@ -30,6 +38,14 @@ class Session {
     ApiHook edits{"api"};
     std::string loaded_plugin;
     std::map<std::string, LoadedHook> loaded_hooks;  ///< By module; "" is the language model.
+    std::shared_ptr<const Spec> from_files;          ///< `spec` before the evaluator file.
+    std::string evaluator_file;
+    std::vector<Value::Map> strategies;  ///< What each `set_strategy` set.
+    Partition partition;
+
+    /// Makes `spec` from the files, the evaluator file, the options and the strategies.
+    void restate();
+    void add_strategy(const Value::Map& fields);
   };
 
   Session(EvaluatorOptions options, Value document, Edits edits = {});
@@ -59,6 +75,8 @@ class Session {
  private:
   void forget_results();
   void write_log(const std::string& text, bool is_warning) const;
+  const Tracer* start_tracer();
+  void trace_schedule(const Engine& engine) const;
   Wanted wanted(const Device& device) const;
   std::vector<Hook> plugin_hooks(const Spec& spec, const Wanted& wanted);
   Model model_of(const Spec& spec, const Device& device, std::vector<Hook> hooks,
@@ -79,7 +97,10 @@ Session& session_of(Evaluator& evaluator);
 /// Throws unless the job has this stage.
 const StageEstimate& stage_of(const Estimate& estimate, int stage);
 
-/// The layers of a job as HyperParallel's balancer reads them.
-Value describe_layers(Engine& engine);
+/// What a user's code has kept on a job.
+const UserVariables& variables_of(const Job& job);
+
+/// The layers of a job as HyperParallel's balancer reads them, in its format 1 or 2.
+Value describe_layers(Engine& engine, int format = 1);
 
 }  // namespace memest

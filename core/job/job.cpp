@@ -74,7 +74,8 @@ bool Job::equals_but_for(Field field, const Job& other) const {
   return same_bits(0, index_of(field)) && same_bits(index_of(field) + 1, kFieldCount) &&
          levels_ == other.levels_ && trees_ == other.trees_ &&
          input_needs_gradient == other.input_needs_gradient &&
-         plugin_fields == other.plugin_fields && assigned_kinds == other.assigned_kinds;
+         plugin_fields == other.plugin_fields && assigned_kinds == other.assigned_kinds &&
+         variables == other.variables && layer_jobs == other.layer_jobs;
 }
 
 Value Job::value(Field field) const {

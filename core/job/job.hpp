@@ -1,7 +1,9 @@
 #pragma once
 
+#include <any>
 #include <array>
 #include <bitset>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -123,6 +125,10 @@ class Job {
   std::vector<std::uint8_t> measured_kinds;
   /// Stated placements that a later change of the pipeline or the model made void.
   std::bitset<kTreeFieldCount> voided;
+  /// What a user's code keeps on the job for its own formulas. Null where there is nothing.
+  std::shared_ptr<const std::map<std::string, std::any>> variables;
+  /// Per layer, the job that a user's code made for it, or null. Null where no layer has one.
+  std::shared_ptr<const std::vector<std::shared_ptr<const Job>>> layer_jobs;
 
  private:
   void store_name(Field field, std::string name, Level level);

@@ -127,6 +127,8 @@ class Spec {
   std::string misread;
   /// The last framework's file that stated the model's sizes.
   std::string model_source;
+  /// The formula that an evaluator file asks to trace.
+  std::string traced;
   /// Whether any input took the words after `--`.
   bool took_arguments = false;
   /// Plugins whose changes a saved job already holds.

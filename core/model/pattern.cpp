@@ -48,8 +48,11 @@ Pattern::Pattern(const Extensions& extensions)
       mtp_(builtin_part(extensions, "mtp")) {}
 
 Pattern::Variant Pattern::variant_of(int layer) const {
-  const Job& job = *job_;
-  Variant variant{.is_moe = job.is_moe_layer(layer), .windowed = job.is_windowed_layer(layer)};
+  const Job* edited = job_->layer_jobs ? (*job_->layer_jobs)[layer].get() : nullptr;
+  const Job& job = edited != nullptr ? *edited : *job_;
+  Variant variant{.is_moe = job.is_moe_layer(layer),
+                  .windowed = job.is_windowed_layer(layer),
+                  .edited = edited};
   if (layer < std::ssize(job.assigned_kinds) && job.assigned_kinds[layer] != 0) {
     variant.assigned = &extensions_.kinds[job.assigned_kinds[layer] - 1];
     variant.name = variant.assigned->name;
@@ -88,6 +91,11 @@ bool Pattern::keeps_basis(const Job& job) {
 }
 
 Check Pattern::lay_out(const Job& job) {
+  if (job.layer_jobs) {
+    job_ = &job;
+    basis_.reset();
+    return lay_out_anew();
+  }
   if (keeps_basis(job)) {
     for (std::size_t index = 0; index < used_.size(); ++index) {
       if (Check problem = set_own_sizes(stored_[index])) return problem;
@@ -116,7 +124,7 @@ Check Pattern::lay_out_anew() {
   const auto layers = static_cast<int>(std::max<Count>(job.layers(), 1) + job.mtp_layers());
   const bool differs_anywhere = !job.assigned_kinds.empty() || job.is_set(Field::layer_pattern) ||
                                 job.is_set(Field::layer_kinds) || job.is_set(Field::moe_layers) ||
-                                job.is_set(Field::sliding_layers);
+                                job.is_set(Field::sliding_layers) || job.layer_jobs;
   for (int layer = 0, end = 0; layer < layers; layer = end) {
     end = layer < job.dense_layers() ? std::min(layers, static_cast<int>(job.dense_layers()))
                                      : layers;
@@ -198,8 +206,10 @@ bool Pattern::takes_property(std::string_view part, std::string_view name) const
 
 Check Pattern::set_own_sizes(Stored& kind) const {
   const Value& definition = kind.definition;
-  if (definition.map().size() == (definition["parts"].is_null() ? 0 : 1)) return {};
-  kind.own_job = *job_;
+  const Job* edited = kind.variant.edited;
+  if (edited == nullptr && definition.map().size() == (definition["parts"].is_null() ? 0 : 1))
+    return {};
+  kind.own_job = edited != nullptr ? *edited : *job_;
   kind.job = &*kind.own_job;
   for (const auto& [name, value] : definition.map()) {
     bool is_known = name == "parts";

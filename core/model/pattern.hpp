@@ -41,6 +41,7 @@ class Pattern {
     const Extensions::OwnKind* assigned = nullptr;
     bool is_moe = false;
     bool windowed = false;
+    const Job* edited = nullptr;  ///< The job that a user's code made for these layers.
 
     bool operator==(const Variant&) const = default;
   };

@@ -1,5 +1,6 @@
 #include "pricing/bindings.hpp"
 
+#include "pricing/original_names.hpp"
 #include "pricing/variables.hpp"
 #include "support/expression.hpp"
 #include "support/text.hpp"
@@ -7,16 +8,21 @@
 namespace memest {
 namespace {
 
+/// Before a schedule's name in a scope, it says that the name is no slip.
+constexpr std::string_view kNewSchedule = "new:";
+
 void narrow(Binding& binding, const std::string& word, const Extensions& extensions) {
   Scope& scope = binding.scope;
   const std::string_view slot = info(binding.slot).name;
   if (binding.slot == Slot::micro_factor) {
     const Shelf<Schedule>& schedules = extensions.registry->schedules;
-    const auto* schedule = schedules.entry(word);
-    if (schedule == nullptr)
+    const bool may_be_new = word.starts_with(kNewSchedule) && word != kNewSchedule;
+    const std::string name = word.substr(may_be_new ? kNewSchedule.size() : 0);
+    const auto* schedule = schedules.entry(name);
+    if (schedule == nullptr && !may_be_new)
       refuse("unknown schedule {}{}", in_quotes(word),
              suggestion_and_list(word, schedules.names()));
-    scope.schedule = schedule->name;
+    scope.schedule = schedule != nullptr ? schedule->name : name;
     return;
   }
   for (const char* prefix : {"embedding.", "output.", "pipeline.", "rank."}) {
@@ -47,6 +53,7 @@ Formula from_expression(std::string_view text, const Extensions& extensions,
       std::vector<std::string> known = variable_names(extensions);
       if (name == trim(text)) {
         for (const Builtin& builtin : builtins) known.emplace_back(builtin.name);
+        for (const OriginalName& original : all_original_names()) known.emplace_back(original.name);
       }
       const std::string near = suggestion(name, known);
       refuse("{} is no field or built-in formula{}", in_quotes(name),
@@ -101,6 +108,11 @@ Binding parse_target(std::string_view target, const Extensions& extensions) {
   return binding;
 }
 
+std::string micro_factor_target(std::string_view schedule, const Registry& registry) {
+  return fmt::format("{}@{}{}", info(Slot::micro_factor).name,
+                     registry.schedules.entry(schedule) == nullptr ? kNewSchedule : "", schedule);
+}
+
 Binding parse_binding(std::string_view target, std::string_view text, const Extensions& extensions,
                       std::span<const Builtin> builtins) {
   Binding binding = parse_target(target, extensions);
@@ -108,7 +120,10 @@ Binding parse_binding(std::string_view target, std::string_view text, const Exte
   const auto builtin = std::ranges::find(builtins, binding.text, &Builtin::name);
   try {
     if (builtin == builtins.end()) {
-      binding.formula = from_expression(binding.text, extensions, builtins);
+      binding.original = find_original_name(binding.text);
+      binding.formula = binding.original != nullptr
+                            ? formula_of(*binding.original, binding.slot, extensions)
+                            : from_expression(binding.text, extensions, builtins);
       return binding;
     }
     if (!builtin->natural.suits(info(binding.slot).natural)) {

@@ -38,6 +38,10 @@ struct Scope {
   bool overlaps(const Scope& other) const;
 };
 
+constexpr std::string_view kCensusOrigin = "census";
+
+struct OriginalName;
+
 struct Binding {
   Slot slot;
   Scope scope;
@@ -48,11 +52,20 @@ struct Binding {
   std::string plugin_id;    ///< Empty unless a hook bound it.
   std::string plugin_path;  ///< Empty unless a binary plugin did.
   bool is_builtin = false;
+  const OriginalName* original = nullptr;  ///< Where the text is one of MemEst's names.
+
+  /// Whether the slot has it before a user binds anything.
+  bool is_own() const { return is_builtin || !plugin_path.empty() || origin == kCensusOrigin; }
+  /// Whether it only runs such a formula.
+  bool forwards() const { return original != nullptr && slot != Slot::micro_factor; }
 };
 
 /// Reads `slot[@scope]...`. A scope is a recompute mode, dense, moe, a kind of layer, a part or
 /// a schedule. Throws the cause.
 Binding parse_target(std::string_view target, const Extensions& extensions);
+
+/// The target that binds the micro-batches of one schedule, which may be a new one.
+std::string micro_factor_target(std::string_view schedule, const Registry& registry);
 
 /// Binds to a number, a built-in's name or an expression. Throws the cause.
 Binding parse_binding(std::string_view target, std::string_view text, const Extensions& extensions,

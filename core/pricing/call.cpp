@@ -166,6 +166,23 @@ double Call::measure(Slot slot, std::size_t below, double scale) {
   return total;
 }
 
+SlotValue Call::total_since(const Mark& start, Slot slot) const {
+  const Meaning natural = info(slot).natural;
+  SlotValue value;
+  const auto count = [&](const Term& term) {
+    if (!is_in_total(term, natural) || (term.dropped && !frame_.dropped)) return;
+    const bool is_for_all = natural.is(Life::saved) && term.life == Life::during_passes;
+    (is_for_all ? value.all_in_flight : value.each) += term.size;
+  };
+  for (const Term& term : std::span(block_.terms).subspan(start.terms)) count(term);
+  for (const auto& [due, term] : std::span(postponed_).subspan(start.postponed)) count(term);
+  for (const Parameter& parameter : std::span(block_.parameters).subspan(start.parameters))
+    value.each += natural.counts_parameters() ? parameter.count : 0;
+  for (const Work& done : std::span(block_.work).subspan(start.work))
+    value.each += natural.unit == Meaning::Unit::count ? done.size : 0;
+  return value;
+}
+
 void Call::roll_back(const Mark& start) {
   block_.terms.resize(start.terms);
   block_.parameters.resize(start.parameters);
@@ -173,7 +190,7 @@ void Call::roll_back(const Mark& start) {
   postponed_.resize(std::min(start.postponed, postponed_.size()));
 }
 
-bool Call::run(Slot slot, std::size_t below) {
+bool Call::run(Slot slot, std::size_t below, bool only_own) {
   const std::vector<Binding>& candidates = (*environment_.bindings)[slot];
   if (below == 0) return false;
   if (frame_.depth >= kDeepestCall) fail("formulas call each other without end");
@@ -186,7 +203,8 @@ bool Call::run(Slot slot, std::size_t below) {
   Outcome outcome = Outcome::pass;
   while (outcome == Outcome::pass && below > 0) {
     const Binding& binding = candidates[--below];
-    if (!binding.scope.covers(key(), caller.part, job_)) continue;
+    if (!binding.scope.covers(key(), caller.part, job_) || (only_own && !binding.is_own()))
+      continue;
     frame_ = {.binding = &binding,
               .part = caller.part,
               .scale = caller.scale,
@@ -207,7 +225,7 @@ bool Call::run(Slot slot, std::size_t below) {
 
 Outcome Call::run_recorded(const Binding& binding, const Mark& start) {
   const Tracer* tracer = environment_.tracer;
-  const bool traces = tracer != nullptr && tracer->slot == binding.slot;
+  const bool traces = tracer != nullptr && tracer->slot == binding.slot && !binding.forwards();
   std::string reads;
   const struct Outer {
     Record& current;

@@ -169,6 +169,10 @@ class Call : public FieldReader {
     const auto body = [&] { include(slot); };
     with(frame_.part, &part, body);
   }
+  /// The same with the formulas that the slot has before a user binds any.
+  void include_own(Slot slot) { run(slot, (*environment_.bindings)[slot].size(), true); }
+  /// What the slot gives for this block, or for one of another type. It emits nothing.
+  SlotValue value_of(Slot slot, LayerType type);
   double call_slot(Slot slot, double scale);
   double call_overridden(double scale);
 
@@ -233,7 +237,8 @@ class Call : public FieldReader {
   Meaning meaning_of_foreign(std::string_view name, std::optional<Meaning> stated);
   void note_loose_tensor();
   void postpone(std::size_t first, std::size_t index);
-  bool run(Slot slot, std::size_t below);
+  bool run(Slot slot, std::size_t below, bool only_own = false);
+  SlotValue total_since(const Mark& start, Slot slot) const;
   Outcome run_recorded(const Binding& binding, const Mark& start);
   double measure(Slot slot, std::size_t below, double scale);
   Mark mark() const {

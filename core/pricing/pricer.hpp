@@ -45,6 +45,11 @@ class Pricer {
   void release_unshared();
   /// What a formula bound to schedule.micro_factor gives, if one answers.
   std::optional<int> micro_factor(const Position& position);
+  /// What a slot gives for the first block of a type, with one micro-batch in flight.
+  SlotValue value_of(Slot slot, LayerType type) const {
+    Block outside{.key = {.role = Role::inputs}, .position = {0, 0, 0, 1}};
+    return Call(environment_, outside).value_of(slot, type);
+  }
 
  private:
   void keep_what_holds(const Job& job, bool may_carry_over);

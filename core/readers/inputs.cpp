@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "readers/builtin.hpp"
+#include "readers/evaluator_file.hpp"
 #include "readers/family.hpp"
 #include "readers/given.hpp"
 #include "readers/hugging_face/hub.hpp"
@@ -83,6 +84,7 @@ Given open_document(const Value& document, const std::string& name, const ReadOp
     refuse("{}: {}; a config is a mapping of `key: value` lines, with a space after each colon",
            name, document.is_null() ? "the file is empty" : "the file holds no keys");
   }
+  if (is_evaluator_file(document)) return {name, document};
   // A job file says what it is, and so needs no data file to be parsed.
   if (options.format.empty() && !look_up(document, kJobFormat).is_null()) return {name, document};
   const Format& format = choose_format(document, name, options, spec.registry().formats);
@@ -207,9 +209,14 @@ std::vector<Given> open_all(const Value::List& inputs, const ReadOptions& option
 
 void read_all(std::vector<Given> inputs, const ReadOptions& options, Spec& spec) {
   order_around_recipe(inputs);
+  // An evaluator file comes last, so that it reaches every module.
+  std::ranges::stable_partition(
+      inputs, [](const Given& given) { return !is_evaluator_file(given.document); });
   const auto recipe = find_recipe(inputs);
   for (const Given& given : inputs) {
-    if (is_recipe(given) && (!is_overlay(given) || &given == &*recipe)) {
+    if (is_evaluator_file(given.document)) {
+      read_evaluator_file(given.document, given.name, spec);
+    } else if (is_recipe(given) && (!is_overlay(given) || &given == &*recipe)) {
       read_recipe(given, inputs, options, spec);
     } else {
       read_given(given, options, spec);

@@ -212,24 +212,4 @@ double bubble_share(const Job& job) {
   return job.schedule().bubble * (1 - filled + filled / job.number(Field::vpp));
 }
 
-int closed_form_in_flight(const Job& job, int stage, int chunk) {
-  const auto full = static_cast<int>(std::min(job.pp(), job.micro_batches()));
-  const bool is_last = chunk == job.vpp() - 1;
-  int last = full - stage + static_cast<int>(seq_chunks(job)) - 1;
-  if (job.schedule().order == Order::gpipe) return static_cast<int>(job.pp());
-  if (job.is_v_shaped()) return std::max(1, is_last ? stage : 2 * full - 1 - stage);
-  if (job.vpp() == 1 || job.vpp_less_mem()) return std::max(1, is_last ? last : full);
-  int extra = full - stage - 1;
-  if (last > full) {
-    --last;
-    ++extra;
-  } else if (last < full) {
-    last += std::min(1, extra);
-    extra = std::max(0, extra - 1);
-  }
-  if (stage == 0 && !job.schedule().splits_sequence) --extra;
-  if (is_last) return std::max(1, last);
-  return std::max(1, chunk == 0 ? full + extra : full);
-}
-
 }  // namespace memest

@@ -40,7 +40,4 @@ Outline outline_of(const ScheduleShape& shape, int stage, Count window = kWholeS
 /// 1F1B, and less where chunks are smaller or the weights' gradients fill the gaps.
 double bubble_share(const Job& job);
 
-/// The count for one chunk by MemEst's closed forms.
-int closed_form_in_flight(const Job& job, int stage, int chunk);
-
 }  // namespace memest

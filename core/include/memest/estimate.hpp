@@ -25,6 +25,15 @@ enum class LayerType : std::uint8_t {
   output
 };
 
+/// The blocks of a pipeline, as [stage][chunk] lists.
+using Partition = std::vector<std::vector<std::vector<LayerType>>>;
+
+/// The number that a slot gives. For activations it has two parts.
+struct SlotValue {
+  double each = 0;           ///< Activations: of one micro-batch.
+  double all_in_flight = 0;  ///< Those from a formula that read `micro_factor`.
+};
+
 /// One layer, embedding or output layer on a stage.
 struct LayerEstimate {
   LayerType type = LayerType::no_recompute;

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <any>
 #include <functional>
 #include <iosfwd>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -21,6 +23,9 @@ class JobEditor;
 class Session;
 struct Extensions;
 
+/// What a customizer keeps on the job for its own formulas, by name.
+using UserVariables = std::map<std::string, std::any>;
+
 /// The job's fields, as a customizer sees them. Names may be aliases. Valid during the call.
 class Fields {
  public:
@@ -33,6 +38,12 @@ class Fields {
   void set(std::string_view name, const Value& value);
   /// The same, but only for a field that the input leaves out.
   void set_default(std::string_view name, const Value& value);
+
+  const UserVariables& variables() const;
+  void set_variable(const std::string& name, std::any value);
+  /// Gives the layers, in runs of a count each, a function that edits their fields alone. Each runs
+  /// after all customizers, on a copy of the job. An empty function leaves its layers as they are.
+  void customize_layers(std::vector<std::pair<int, std::function<void(Fields&)>>> runs);
 
  private:
   JobEditor& editor_;
@@ -65,6 +76,10 @@ class Context {
   double operator[](std::string_view name) const { return get(name).number(); }
   /// Nothing for a slot that belongs to no layer.
   std::optional<LayerType> layer_type() const;
+  const UserVariables& variables() const;
+  /// What a slot gives for this block, if it is of this type, or else for one that is. It emits
+  /// nothing. A formula's own slot gives what the formula replaced.
+  SlotValue value_of(std::string_view slot, LayerType type);
 
   void emit(std::string_view name, TermClass term_class, double size);
   void end_operation();
@@ -94,8 +109,8 @@ struct EvaluatorOptions {
   std::vector<std::string> hooks_dirs;
   std::vector<std::string> hooks;  ///< Ids of plugins to apply whatever the model's name.
   bool no_hooks = false;           ///< Applies no plugin by name.
-  std::string trace;               ///< A slot whose every call is written to standard error.
-  int log_level = 1;               ///< To standard error: 0 nothing, 1 warnings, 2 progress.
+  std::string trace;  ///< A slot or a formula of MemEst's. Its calls are written to standard error.
+  int log_level = 1;  ///< To standard error: 0 nothing, 1 warnings, 2 progress.
   /// Takes those lines and the trace in place of standard error.
   std::function<void(const std::string& text, bool is_warning)> log;
 };
@@ -140,6 +155,8 @@ class Evaluator {
   std::vector<StageInsight> estimate_peak_insight();
   /// The input of HyperParallel's pipeline balancer, whose sizes are whole MiB.
   Value estimate_layer_memory();
+  /// The same in the balancer's format 1 or 2, with the times on `device` if one is named.
+  Value estimate_layer_memory(int ppb_format, const std::string& device = "");
   /// Micro-batches in flight, as [stage][chunk].
   std::vector<std::vector<int>> all_stage_micro_factors();
 
@@ -158,6 +175,9 @@ class Evaluator {
   void set_ccfg(std::function<void(Fields&)> edit);
   void set_passes(std::optional<bool> vpp_less_mem, std::optional<bool> swap_os = {},
                   std::optional<double> dropless_tok_factor = {});
+  /// Places these blocks and no others, whatever the job says of placement and recompute. An empty
+  /// partition leaves that to the job again.
+  void set_partition(Partition stages);
   /// Each replaces the input, and drops the changes made since construction. A loaded hook stays.
   void update_config(std::vector<std::string> files);
   void set_config(const Value& document);
@@ -173,8 +193,13 @@ class Evaluator {
   void set_ffn_eval_fun(const Keywords& formulas);
   void set_expert_param_eval_fun(const Keywords& formulas);
   void set_norm_eval_fun(const Keywords& formulas);
-  /// An empty name stands for every schedule.
+  /// An empty name stands for every schedule. A new one becomes a schedule that runs as 1F1B does.
   void set_pp_micro_factor_eval_fun(const std::string& schedule, SlotFormula formula);
+  /// `formula` stands in for the one that MemEst calls `name`, wherever that is bound.
+  void overwrite_eval_function(const std::string& name, SlotFormula formula);
+  /// Reads an evaluator file, in place of the one before and of the formulas and passes that were
+  /// set since. It stays when the config is replaced. An empty path leaves memest's own formulas.
+  void import_eval_yaml(const std::string& path);
   /// Applies a plugin as --hook does, in place of the hook that was loaded before.
   void load_hook(const std::string& plugin_id);
   /// The same for a hook in C++: `run` calls the setters above, again after each change of

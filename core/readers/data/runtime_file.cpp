@@ -1,3 +1,4 @@
+#include "pricing/original_names.hpp"
 #include "readers/data/data_files.hpp"
 #include "readers/data/keys.hpp"
 #include "runtimes/runtime.hpp"
@@ -83,6 +84,17 @@ Value checked_paste(const Value& keys) {
   return keys;
 }
 
+/// Here one of MemEst's names means the base's formula, which this file's would otherwise hide.
+Value with_base_formulas(const Value& own, const Value& base) {
+  Value::Map slots = own["slots"].map();
+  for (auto& [target, formula] : slots) {
+    const OriginalName* original = find_original_name(formula.text());
+    if (original == nullptr || original->slot() == Slot::micro_factor) continue;
+    formula = base["slots"][info(original->slot_in(target.substr(0, target.find('@')))).name];
+  }
+  return slots == own["slots"].map() ? own : merged(own, Value::Map{{"slots", slots}});
+}
+
 RuntimeData runtime_data(const std::string& name, const Value& file) {
   const auto entry = [&](const char* key) { return Entry{file[key], key}; };
   RuntimeData data{
@@ -138,7 +150,7 @@ void add_runtime(Registry& registry, const std::string& name, const std::string&
     if (!origin.empty() && !own["unmeasured"].is_null())
       refuse("{}: only a built-in runtime has unmeasured; use validation",
              own["unmeasured"].place());
-    file = merged(file, own);
+    file = merged(file, with_base_formulas(own, file));
     const Entry rules{file["rules"], "rules"};
     const auto made = std::ranges::find(runtime_classes(), rules.text(), &RuntimeClass::name);
     if (made == runtime_classes().end())
