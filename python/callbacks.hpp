@@ -1,6 +1,7 @@
 #pragma once
 
 #include "evaluator/session.hpp"
+#include "pricing/original_names.hpp"
 #include "python/values.hpp"
 
 // Python's functions as the engine's callbacks, and what they see of the engine.
@@ -112,17 +113,25 @@ class PythonEvaluator {
 
   void set_ccfg(const py::object& edit) { idle().set_ccfg(customizer(edit)); }
 
-  /// The strongest formula of a slot in all blocks of a type, if that is Python's; else None.
-  py::object bound_function(const std::string& slot, int type) {
-    const std::vector<Binding>& all = session_of(idle()).model().bindings()[slot_named(slot)];
+  /// The strongest formula of a slot in all blocks of a type: Python's function, or text that
+  /// binds it again, or None.
+  py::object bound_formula(const std::string& name, int type) {
+    const Slot slot = slot_named(name);
+    const std::vector<Binding>& all = session_of(idle()).model().bindings()[slot];
     const Recompute mode = recompute_of(static_cast<LayerType>(type));
     const auto strongest = std::find_if(all.rbegin(), all.rend(), [&](const Binding& binding) {
       const Scope& scope = binding.scope;
       return scope.recompute.value_or(mode) == mode && !scope.moe && !scope.names_layers() &&
              binding.origin != kCensusOrigin;
     });
-    const auto* callback =
-        strongest == all.rend() ? nullptr : strongest->formula.target<CallbackFormula>();
+    if (strongest == all.rend() || strongest->is_own()) {
+      for (const OriginalName& original : all_original_names()) {
+        if (original.slot() == slot) return to_python(original.name);
+      }
+    }
+    if (strongest == all.rend()) return to_python("0");
+    if (!strongest->text.empty()) return to_python(strongest->text);
+    const auto* callback = strongest->formula.target<CallbackFormula>();
     const auto* own = callback == nullptr ? nullptr : callback->function.target<PythonFormula>();
     if (own == nullptr) return py::none();
     return *own->function;

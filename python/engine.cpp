@@ -4,7 +4,6 @@
 #include <sstream>
 
 #include "evaluator/log.hpp"
-#include "pricing/original_names.hpp"
 #include "python/callbacks.hpp"
 #include "report/files.hpp"
 #include "report/plans.hpp"
@@ -193,7 +192,7 @@ void bind_context(Binder& binder) {
   using Self = PythonEvaluator;
   binder.def("variables", module_variables)
       .def("set_partition", set_partition)
-      .def("bound_function", &Self::bound_function)
+      .def("bound_formula", &Self::bound_formula)
       .def("value_of",
            [](Self& self, const std::string& slot, int type) {
              Module& decoder = *session_of(self.idle()).engine().runs(0, 0).front().module;

@@ -39,3 +39,11 @@ def plain_config(config: object) -> Any:
 def plain_configs(configs: Configs) -> list[object]:
     listed = configs if isinstance(configs, list | tuple) else [configs]
     return [plain_config(one) for one in listed]
+
+
+def format_of(framework: str, configs: list[object]) -> str:
+    """The format that MemEst calls `framework`. Any other name is one of memest's formats."""
+    name = framework.lower()
+    if name == "hyperparallel" and any(str(one).endswith(".toml") for one in configs):
+        return "torchtitan"
+    return {"hyper_v2": "hyperparallel", "mindspeed": "mindspeed-mm"}.get(name, name)

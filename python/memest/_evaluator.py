@@ -1,47 +1,53 @@
 """MemEst's evaluator, on memest's engine."""
 
+import os
 import weakref
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, overload
 
 from memest import _arguments as check
-from memest._config import Configs, FilePath, plain_configs
+from memest._config import Configs, FilePath, format_of, plain_configs
+from memest._context import Ctx
 from memest._download import with_downloads
 from memest._estimate import Estimate
 from memest._formulas import Formula, Function, keywords_to_engine, node_keywords, to_engine
-from memest._hooks import MemEvalHook, registered_hook
-from memest._logger import logger, write_engine_line
+from memest._hooks import MemEvalHook, Runner, given_hook, registered_hook
+from memest._layer_type import (
+    LayerType,
+    Partition,
+    checked_partition,
+    is_body,
+    is_partition,
+    layer_type_of,
+    partition_of,
+    stage_line,
+)
+from memest._loaded import LoadedJob, prefix_of
+from memest._logger import logger, warning_once, write_engine_line
 from memest._native import engine
-from memest._shapes import NodeLog, insight, node_log, one_or_distinct, to_mib
+from memest._shapes import NodeLog, insight, node_log, one_or_distinct, to_mib, whole_mib
 from memest._strategy import fields_of, strategy_of
-from memest._views import Ccfg, LayerType, layer_type_number
+from memest._views import Ccfg
 
-#: A hook's class or instance, or a binary plugin's id.
+#: A hook's class, its instance or its name, or a binary plugin's id.
 Hook: TypeAlias = type[MemEvalHook] | MemEvalHook | str
+
+
+#: MemEst's names for Huawei's machines, and their accelerators.
+_DEVICE_TYPES = {"A2": "Ascend-910B", "A3": "Ascend-910C"}
 
 
 def _stage_number(stage_id: object) -> int:
     return check.whole_number("stage_id", stage_id)
 
 
-def _prefix(module: str) -> str:
-    return f"{module}." if module else ""
-
-
-class _EvaluatorFields:
-    """The evaluator's own `ccfg`. Each assignment is a `set_ccfg`."""
-
-    def __init__(self, native: engine.Evaluator, module: str) -> None:
-        self._native = native
-        self._module = module
-
-    def get(self, name: str, /) -> Any:
-        return self._native.get(_prefix(self._module) + name)
-
-    def set(self, name: str, value: object, /) -> None:
-        self._native.set_ccfg(lambda view: view.set(name, value))
+def _chosen_stage(spec_stage_id: object) -> int | None:
+    if spec_stage_id is None or spec_stage_id == -1:
+        return None
+    return check.whole_number("spec_stage_id", spec_stage_id)
 
 
 class EvaluatorV2:
@@ -52,11 +58,13 @@ class EvaluatorV2:
 
     def __init__(
         self,
-        config: Configs,
+        config: Configs | Ccfg,
         log_level: int = 1,
         hook_cls: Hook | None = None,
         trace_fun: str | Function | None = None,
         *,
+        eval_yml: FilePath | None = None,
+        framework: str | None = None,
         hooks_dirs: FilePath | Iterable[FilePath] = (),
         hooks: str | Iterable[str] = (),
         no_hooks: bool = False,
@@ -68,8 +76,9 @@ class EvaluatorV2:
     ) -> None:
         """Without `hook_cls`, applies the hook that is registered for the model's name.
 
-        `log_level` is 0 for silence, 1 for warnings and 2 for progress. `trace_fun` is a slot's
-        name or one of your formulas. The keyword-only arguments are the program's options, and
+        `log_level` is 0 for silence, 1 for warnings and 2 for progress. `trace_fun` names a slot or
+        a formula of MemEst's, or is one of your functions. `eval_yml` is an evaluator file, and
+        `framework` MemEst's name for the format. The other keywords are the program's options, and
         `fields` its `--set`. `download` fetches the config.json of a hub id that memest lacks.
         """
         if trace_fun and not (isinstance(trace_fun, str) or callable(trace_fun)):
@@ -95,13 +104,25 @@ class EvaluatorV2:
             "log_level": log_level,
             "log": write_engine_line,
         }
+        if framework and format:
+            raise engine.InputError("framework and format both name the format; keep one")
+        self._framework = os.fsdecode(check.text("framework", framework or ""))
+        self.eval_yml = eval_yml
         self._may_download = check.flag("download", download)
         self._traced = trace_fun
         self._hook = hook_cls
         self._hooked_module: str | None = None  # while its hook runs
-        self._reported: set[str] = set()
-        self._native = self._read(config)
-        self._load_hooks()
+        self._warn = warning_once(self._is_logging)
+        try:
+            self._load(config)
+            if fields:
+                self._native.check_names()
+        except engine.InputError as error:
+            unknown = [name for name in fields if f"--set {name}: unknown field" in str(error)]
+            if not unknown:
+                raise
+            cause = str(error).partition(": ")[2]
+            raise check.ArgumentError(f"unexpected keyword {unknown[0]!r}: {cause}") from None
 
     # Results.
 
@@ -111,17 +132,40 @@ class EvaluatorV2:
         with self._progress():
             return Estimate(native.document(False, None), native.table(False, None), native.svg())
 
+    @overload
     def estimate_peak(
-        self, verbose: bool = False, spec_stage_id: int | None = -1, plot: bool | FilePath = False
-    ) -> int:
+        self,
+        stages: Partition | None = None,
+        verbose: bool = False,
+        spec_stage_id: int | None = -1,
+        plot: bool | FilePath = False,
+    ) -> int: ...
+
+    @overload
+    def estimate_peak(
+        self, verbose: bool, /, spec_stage_id: int | None = -1, plot: bool | FilePath = False
+    ) -> int: ...
+
+    def estimate_peak(self, *args: Any, **keywords: Any) -> int:
         """The highest stage's live tensors.
 
-        `verbose` prints the table with every layer, and `spec_stage_id` with one stage's. `plot` is
-        the path of an SVG to write; True stands for `memest.svg`.
+        `stages` is a partition to price in place of the job's, and may be left out before the
+        other arguments. `verbose` prints the table with every layer, and `spec_stage_id` with one
+        stage's. `plot` is the path of an SVG to write; True stands for `memest.svg`.
         """
-        stage = None if spec_stage_id == -1 else spec_stage_id
-        if stage is not None:
-            stage = check.whole_number("spec_stage_id", stage)
+        if args and is_partition(args[0]) and "stages" not in keywords:
+            stages, args = args[0], args[1:]
+        else:
+            stages = keywords.pop("stages", None)
+        with self._partition(stages):
+            return self._estimate_peak(*args, **keywords)
+
+    def _estimate_peak(
+        self, verbose: bool = False, spec_stage_id: int | None = -1, plot: bool | FilePath = False
+    ) -> int:
+        if verbose and not isinstance(verbose, str) and isinstance(verbose, Iterable):
+            check.refuse("verbose", "True or False", verbose)
+        stage = _chosen_stage(spec_stage_id)
         path = check.path("plot", "memest.svg" if plot is True else plot) if plot else None
         if path:
             engine.check_plot_path(path)
@@ -133,9 +177,7 @@ class EvaluatorV2:
         if path:
             engine.write_whole(path, svg)
         for note in result["unmodelled"]:
-            if self._is_logging and note not in self._reported:
-                self._reported.add(note)
-                write_engine_line(f"left out: {note}", is_warning=True)
+            self._warn(f"left out: {note}")
         return to_mib(result["peak_bytes"])
 
     def mem_fit(self, mem: float, tolerance: float = 0, margin: float = 0) -> bool:
@@ -166,28 +208,65 @@ class EvaluatorV2:
     def static_mem_layer(self, node: LayerType | str, stage_id: int) -> int | list[int]:
         """One layer of the stage, were it of this type; a list where the layers differ."""
         stage = _stage_number(stage_id)
-        return one_or_distinct(self._native.static_mem_layer(layer_type_number(node), stage))
+        return one_or_distinct(self._native.static_mem_layer(layer_type_of(node).value, stage))
 
     def dynamic_mem_layer(self, node: LayerType | str, stage_id: int) -> int | list[int]:
         """The same for what it keeps for all micro-batches in flight, with its buffers."""
         stage = _stage_number(stage_id)
-        return one_or_distinct(self._native.dynamic_mem_layer(layer_type_number(node), stage))
+        return one_or_distinct(self._native.dynamic_mem_layer(layer_type_of(node).value, stage))
 
-    def estimate_peak_insight(self) -> list[dict[str, Any]]:
-        """Each stage's peak by category."""
-        result = self._native.document(True, None)
+    def estimate_peak_insight(self, stages: Partition | None = None) -> list[dict[str, Any]]:
+        """Each stage's peak by category, for the job's partition or for this one."""
+        with self._partition(stages):
+            result = self._native.document(True, None)
         return [insight(stage, result["job"]) for stage in result["stages"]]
 
-    def estimate_layer_memory(self) -> dict[str, Any]:
-        """The input of HyperParallel's pipeline balancer."""
-        return self._native.layer_memory()
+    def estimate_layer_memory(
+        self, stages: Partition | int | None = None, ppb_format: Any = 1, device_type: object = None
+    ) -> dict[str, Any]:
+        """The input of HyperParallel's pipeline balancer, in its format 1 or 2.
+
+        Its times are those on `device_type`, if one is named. `stages` may be left out before the
+        other arguments.
+        """
+        if isinstance(stages, int):
+            if ppb_format != 1:
+                device_type = ppb_format
+            stages, ppb_format = None, stages
+        describe = partial(self._native.layer_memory, check.whole_number("ppb_format", ppb_format))
+        with self._partition(stages):
+            description = describe(b"")
+            if device_type is None:
+                return description
+            name = str(getattr(device_type, "name", device_type))
+            try:
+                return describe(check.text("device_type", _DEVICE_TYPES.get(name.upper(), name)))
+            except engine.InputError as error:
+                cause = str(error).removeprefix("set_strategy: ")
+                self._warn(f"device_type is left out, and the times are the job's own: {cause}")
+                return description
+
+    @staticmethod
+    def mb(x: Any) -> Any:
+        """Bytes as whole MiB: of a number, of a tuple's sum, or of each value of a dict."""
+        return whole_mib(x)
+
+    @staticmethod
+    def is_regular_layer(lay: LayerType | str) -> bool:
+        """False for the embedding and the output."""
+        return is_body(layer_type_of(lay))
 
     # The job.
 
     @property
     def ccfg(self) -> Ccfg:
         """The resolved fields; in a module's hook, that module's."""
-        return Ccfg(_EvaluatorFields(self._native, self._hooked_module or ""))
+        return Ccfg(self._module(self._hooked_module or ""))
+
+    @property
+    def ctx(self) -> Ctx:
+        """The passes, and the formulas: `node_eval` by LayerType, `attn_num_p` and its like."""
+        return Ctx(self._module(self._hooked_module or ""))
 
     def get_model_name(self) -> str:
         return self._native.model_name()
@@ -226,14 +305,17 @@ class EvaluatorV2:
         """
         module = "" if model_name is None else self._module_named(model_name)
         given = {"dp": dp, "tp": tp, "m": m, **keywords}
-        fields = fields_of(given, lambda: self._strategy(module), self._getter(module))
-        self._native.set_strategy({_prefix(module) + name: value for name, value in fields.items()})
+        fields = fields_of(given, lambda: self._strategy(module), self._module(module).get)
+        prefix = prefix_of(module)
+        self._native.set_strategy({prefix + name: value for name, value in fields.items()})
 
-    def set_ccfg(self, fun: Callable[[Ccfg], object]) -> None:
+    def set_ccfg(self, fun: Callable[[Ccfg], object] | None) -> None:
         """`fun` may set any field but the strategy's. It runs on a fresh copy for each strategy."""
+        if fun is None:
+            return
         if not callable(fun):
             check.refuse("set_ccfg", "a function of ccfg", fun)
-        self._native.set_ccfg(lambda view: fun(Ccfg(view)))
+        self._job.edit(fun)
 
     def set_passes(
         self,
@@ -249,21 +331,21 @@ class EvaluatorV2:
             else check.real_number("dropless_tok_factor", dropless_tok_factor),
         )
 
-    def update_config(self, config: Configs) -> None:
+    def update_config(self, config: Configs | Ccfg) -> None:
         """Replaces the input, and drops the changes made since construction. A given hook stays."""
         if self._hooked_module is not None:
             raise engine.InputError(
                 "a hook may not replace the config; do that on the evaluator itself"
             )
-        before, self._native = self._native, self._read(config)
+        before = self._job
         try:
-            self._load_hooks()
+            self._load(config)
         except BaseException:
-            self._native = before
+            self._job = before
             raise
 
-    def set_config(self, config: Configs) -> None:
-        """The same as `update_config`."""
+    def set_config(self, config: Configs | Ccfg) -> None:
+        """The same as `update_config`. Both also take another evaluator's `ccfg`."""
         self.update_config(config)
 
     def reset_config(self) -> None:
@@ -293,7 +375,7 @@ class EvaluatorV2:
         if isinstance(lay_type, int):
             zero = (lay_type, *zero)
             lay_type = None
-        number = None if lay_type is None else layer_type_number(lay_type)
+        number = None if lay_type is None else layer_type_of(lay_type).value
         self._native.set_body(keywords_to_engine(node_keywords(zero, node), self._traced), number)
 
     def set_attn_eval_fun(
@@ -323,13 +405,26 @@ class EvaluatorV2:
         self._native.set_norm(keywords_to_engine(keywords, self._traced))
 
     def set_pp_micro_factor_eval_fun(self, sched_name: str | None, fun: Formula) -> None:
-        """Binds the micro-batches that a chunk holds, under one schedule or, for None, all."""
-        self.bind("schedule.micro_factor" + (f"@{sched_name}" if sched_name else ""), fun)
+        """Binds the micro-batches that a chunk holds, under one schedule or, for None, all.
+
+        A name that memest lacks becomes a schedule, which runs as 1F1B does.
+        """
+        if fun is not None:
+            name = check.text("sched_name", sched_name or "", "a schedule's name")
+            self._native.set_micro_factor(name, to_engine("fun", fun, self._traced))
+
+    def import_eval_yaml(self) -> None:
+        """Reads `eval_yml` again, in place of the formulas and passes that were set since."""
+        self._native.import_eval_yaml(check.path("eval_yml", self.eval_yml or ""))
 
     def load_hook_cls(self, hook_cls: Hook) -> None:
         """Applies this hook whatever the model's name, in place of the one before."""
-        self._load_hook(hook_cls, "")
+        self._load_given_hook(hook_cls)
         self._hook = hook_cls
+
+    def fetch_hook_if_unimodal(self) -> None:
+        """Applies the given hook again, or else the one that is now registered for the model."""
+        self._load_hooks()
 
     # The parts of `memest show`.
 
@@ -342,8 +437,24 @@ class EvaluatorV2:
     def print_node_eval(self) -> None:
         print(self._native.formulas_text(), end="")
 
-    def print_stages(self) -> None:
-        print(self._native.stages_text(), end="")
+    def print_stages(
+        self, stages: Partition | int | None = None, spec_stage_id: int | None = -1
+    ) -> None:
+        """Prints a partition, or one stage of it. Without any argument, it prints the job's table."""
+        if isinstance(stages, int):
+            stages, spec_stage_id = None, stages
+        chosen = _chosen_stage(spec_stage_id)
+        partition = checked_partition(stages)
+        if not partition and chosen is None:
+            print(self._native.stages_text(), end="")
+            return
+        partition = partition or partition_of(self._native.document(True, None))
+        if chosen is not None and not 0 <= chosen < len(partition):
+            raise engine.InputError(
+                f"there is no stage {chosen}; the partition has stages 0 to {len(partition) - 1}"
+            )
+        for stage in range(len(partition)) if chosen is None else [chosen]:
+            logger.output(stage_line(stage, partition[stage]))
 
     def all_stage_micro_factors(self) -> list[list[int]]:
         """Prints and returns the micro-batches in flight, as [stage][chunk]."""
@@ -355,19 +466,59 @@ class EvaluatorV2:
     def _progress(self) -> closing[engine.ProgressLine]:
         return closing(engine.ProgressLine(self._is_logging))
 
+    @property
+    def _native(self) -> engine.Evaluator:
+        return self._job.native
+
+    def _module(self, module: str) -> LoadedJob:
+        return replace(self._job, module=module)
+
+    @contextmanager
+    def _partition(self, stages: Partition | None) -> Iterator[None]:
+        partition = checked_partition(stages)
+        if partition:
+            self._native.set_partition(
+                [[[node.value for node in chunk] for chunk in stage] for stage in partition]
+            )
+        try:
+            yield
+        finally:
+            if partition:
+                self._native.set_partition([])
+
+    def _load(self, config: Configs | Ccfg) -> None:
+        other = None
+        if isinstance(config, Ccfg):
+            other = config._source
+            if not isinstance(other, LoadedJob):
+                raise engine.InputError("this ccfg holds only during its call; give an evaluator's")
+            native = other.read_by(self._options)
+        else:
+            native = self._read(config)
+        self._job = LoadedJob(native, self._options, self._traced, self._warn)
+        # A plugin may know a field that the engine would otherwise refuse.
+        is_plugin = isinstance(self._hook, str) and given_hook(self._hook, ()) is None
+        if is_plugin:
+            self._load_given_hook(self._hook)
+        if self.eval_yml:
+            self.import_eval_yaml()
+        self._load_hooks()
+        if isinstance(other, LoadedJob):
+            self._job.take_variables(other)
+
     def _read(self, config: Configs) -> engine.Evaluator:
-        read = partial(engine.Evaluator, plain_configs(config), self._options)
+        configs, options = plain_configs(config), self._options
+        if self._framework:
+            options = {**options, "format": os.fsencode(format_of(self._framework, configs))}
+        read = partial(engine.Evaluator, configs, options)
         return with_downloads(read) if self._may_download else read()
 
     def _stage(self, stage_id: int) -> Any:
         return self._native.document(False, _stage_number(stage_id))["stages"][stage_id]
 
-    def _getter(self, module: str) -> Callable[[str], Any]:
-        return _EvaluatorFields(self._native, module).get
-
     def _strategy(self, module: str) -> dict[str, Any]:
         stages = None if module else self._native.document(False, None)["stages"]
-        return strategy_of(self._getter(module), stages)
+        return strategy_of(self._module(module).get, stages)
 
     def _module_named(self, name: str) -> str:
         labels = {
@@ -382,33 +533,30 @@ class EvaluatorV2:
 
     def _load_hooks(self) -> None:
         for module, names in self._native.module_labels().items():
-            hook = None if module else self._hook
-            if hook is None and not self._options["no_hooks"]:
-                hook = registered_hook(names)
-            if hook is not None:
-                self._load_hook(hook, module)
+            if not module and self._hook is not None:
+                self._load_given_hook(self._hook)
+            elif not self._options["no_hooks"] and (found := registered_hook(names)):
+                self._load_runner(*found, module)
 
-    def _load_hook(self, hook: Hook, module: str) -> None:
-        if isinstance(hook, str):
+    def _load_given_hook(self, hook: object) -> None:
+        if found := given_hook(hook, self._native.module_labels()[""]):
+            self._load_runner(*found, "")
+        else:
             self._native.load_plugin(check.text("hook_cls", hook))
-            return
-        hook_class = hook if isinstance(hook, type) else type(hook)
-        if not issubclass(hook_class, MemEvalHook):
-            raise engine.InputError(
-                f"a hook is a subclass of MemEvalHook or a plugin's id, not {hook!r}"
-            )
+
+    def _load_runner(self, hook_id: str, runner: Runner, module: str) -> None:
         # The collector cannot see a cycle that runs through the engine.
         evaluator = weakref.ref(self)
 
         def run() -> None:
             if (owner := evaluator()) is not None:
-                owner._run_hook(hook, module)
+                owner._run_hook(runner, module)
 
-        self._native.load_hook(hook_class.__name__, run, module)
+        self._native.load_hook(hook_id, run, module)
 
-    def _run_hook(self, hook: type[MemEvalHook] | MemEvalHook, module: str) -> None:
+    def _run_hook(self, runner: Runner, module: str) -> None:
         self._hooked_module = module
         try:
-            hook.run_hooks(self)
+            runner(self)
         finally:
             self._hooked_module = None

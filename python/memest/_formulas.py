@@ -4,9 +4,10 @@ import numbers
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
+from memest._context import Ctx, FormulaCall, SlotFunction
 from memest._logger import logger
 from memest._native import engine
-from memest._views import Ccfg, Ctx, Source
+from memest._views import Ccfg
 
 Function: TypeAlias = Callable[[Ccfg, Ctx], float | None]
 #: A function, a constant, a built-in's name or an expression. None leaves the slot as it is.
@@ -17,29 +18,16 @@ EngineFormula: TypeAlias = Callable[[engine.View], float | None] | float | str
 _GROUPS = ("stat", "dyn", "dyn_comm")
 
 
-class _Recorder:
-    """Remembers what a traced formula read."""
-
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self.reads: dict[str, object] = {}
-
-    def get(self, name: str, /) -> Any:
-        self.reads[name] = self._source.get(name)
-        return self.reads[name]
-
-    def set(self, name: str, value: object, /) -> None:
-        self._source.set(name, value)
-
-
 def _as_callback(function: Function, is_traced: bool) -> Callable[[engine.View], float | None]:
     name = getattr(function, "__qualname__", repr(function))
 
     def callback(view: engine.View) -> float | None:
-        source = _Recorder(view) if is_traced else view
-        result = function(Ccfg(source), Ctx(source, view.layer_type()))
-        if isinstance(source, _Recorder):
-            reads = ", ".join(f"{key}={value}" for key, value in source.reads.items())
+        call = FormulaCall(view)
+        result = function(Ccfg(call), Ctx(call))
+        if call.mixes_batches:
+            result = function(Ccfg(call), Ctx(call))
+        if is_traced:
+            reads = ", ".join(f"{key}={value}" for key, value in call.reads.items())
             logger.output("%s(%s) = %s", name, reads, result)
         if result is not None and not isinstance(result, numbers.Real):
             raise TypeError(
@@ -47,12 +35,15 @@ def _as_callback(function: Function, is_traced: bool) -> Callable[[engine.View],
             )
         return None if result is None else float(result)
 
+    vars(callback)["__wrapped__"] = function
     return callback
 
 
 def to_engine(name: str, formula: Formula, traced: object) -> EngineFormula:
     if isinstance(formula, str):
         return formula
+    if isinstance(formula, SlotFunction) and formula.text is not None:
+        return formula.text
     if isinstance(formula, numbers.Real):
         return float(formula)
     if callable(formula):

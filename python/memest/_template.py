@@ -1,26 +1,31 @@
 """The hook that users copy to start their own."""
 
+from memest._context import Ctx
 from memest._evaluator import EvaluatorV2
 from memest._hooks import MemEvalHook, hook_runner
-from memest._views import Ccfg, Ctx
+from memest._views import Ccfg
 
 
 class Template(MemEvalHook):
     """A hook to copy. It binds every keyword to a formula that passes, and so changes nothing."""
 
     @staticmethod
-    def formula(ccfg: Ccfg, ctx: Ctx) -> float | None:
+    def f(ccfg: Ccfg, ctx: Ctx) -> float | None:
         return None
 
     @staticmethod
-    def customize(ccfg: Ccfg) -> None:
+    def custom_ccfg(ccfg: Ccfg) -> None:
         """Would set fields, as in `ccfg.bytes_compute = 1`."""
+
+    # Their names in release 0.1.
+    formula = f
+    customize = custom_ccfg
 
     @staticmethod
     @hook_runner("template")
     def run_hooks(e: EvaluatorV2) -> None:
-        f = Template.formula
-        e.set_ccfg(Template.customize)
+        f = Template.f
+        e.set_ccfg(Template.custom_ccfg)
         static = {"num_p": f, "stat": f, "stat_p": f, "stat_os": f, "stat_grad": f}
         buffers = {
             "dyn_comm": f,

@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 import memest
-from memest import _hooks
 
 ROOT = Path(__file__).parents[2]
 MIB = 1 << 20
@@ -43,7 +42,8 @@ def program_json(*words):
 def _apart(tmp_path, monkeypatch):
     """Each test has its own folder and its own registered hooks."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(_hooks, "_registry", dict(_hooks._registry))
+    hooks = memest.MemEvalHook
+    monkeypatch.setattr(hooks, "hook_registry", dict(hooks.hook_registry))
 
 
 @pytest.fixture
