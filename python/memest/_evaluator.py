@@ -56,6 +56,8 @@ class EvaluatorV2:
     A change that raises leaves the evaluator as it was. One thread may use it at a time.
     """
 
+    _job: LoadedJob
+
     def __init__(
         self,
         config: Configs | Ccfg,
@@ -440,7 +442,7 @@ class EvaluatorV2:
     def print_stages(
         self, stages: Partition | int | None = None, spec_stage_id: int | None = -1
     ) -> None:
-        """Prints a partition, or one stage of it. Without any argument, it prints the job's table."""
+        """Prints a partition, or one stage of it. With no argument it prints the job's table."""
         if isinstance(stages, int):
             stages, spec_stage_id = None, stages
         chosen = _chosen_stage(spec_stage_id)
