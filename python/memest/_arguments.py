@@ -75,6 +75,19 @@ def listed(given: object) -> list[object]:
     return [given]
 
 
+def fields(given: dict[str, object]) -> dict[str, object]:
+    """A class or a function is no field's value, so its keyword is a mistake."""
+    for name, value in given.items():
+        is_data = any(
+            hasattr(value, one) for one in ("__iter__", "__float__", "__fspath__", "keys")
+        )
+        if callable(value) or not (is_data or value is None):
+            raise ArgumentError(
+                f"the keyword {name!r} would set a field, which cannot hold {reprlib.repr(value)}"
+            )
+    return given
+
+
 def mapping(name: str, given: Any) -> Mapping[Any, Any]:
     if given and not hasattr(given, "items"):
         refuse(name, "a dict", given)

@@ -2,12 +2,16 @@
 
 import numbers
 from collections.abc import Callable, Mapping
+from difflib import SequenceMatcher
 from functools import partial
 from typing import Any
 
 from memest import _arguments as check
 from memest._native import engine
 from memest._views import LAYER_RUNS, OVERWRITES, Ccfg, NoSuchAttributeError, is_unknown_field
+
+#: One wrong letter in five leaves two names this alike.
+_SLIP_LIKENESS = 0.8
 
 
 def _checked_runs(given: Any) -> list[tuple[int, Callable[[Ccfg], object] | None]]:
@@ -48,7 +52,7 @@ class CallFields:
     def __init__(self, view: engine.View, is_of_run: bool = False) -> None:
         self._view = view
         self._is_of_run = is_of_run
-        #: For each new variable whose name is near a field's, the engine's word on it.
+        #: A warning for each new variable whose name is nearly a field's.
         self.slips: list[str] = []
 
     def get(self, name: str, /) -> Any:
@@ -77,8 +81,12 @@ class CallFields:
         except engine.InputError as error:
             if not is_unknown_field(error):
                 return True
-            if "did you mean" in str(error):
-                self.slips.append(str(error))
+            near = str(error).partition("did you mean '")[2].partition("'")[0]
+            if SequenceMatcher(None, name.lower(), near.lower()).ratio() >= _SLIP_LIKENESS:
+                self.slips.append(
+                    f"ccfg.{name} is no field, so it is kept as a variable of your own; "
+                    f"did you mean '{near}'?"
+                )
             return False
         return True
 

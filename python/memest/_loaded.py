@@ -70,7 +70,7 @@ class LoadedJob:
         for name, formula in overwrites.items():
             self.native.overwrite(name, to_engine(name, formula, self.traced))
         for slip in sorted(slips):
-            self.warn(f"ccfg keeps as a variable of your own the {slip}")
+            self.warn(slip)
 
     def value_of(self, slot: str, node: LayerType, /) -> float:
         return self.native.value_of(slot, node.value)

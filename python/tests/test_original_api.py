@@ -306,9 +306,9 @@ def test_the_constructors_keywords():
     assert EvaluatorV2("titan.toml", framework="hyperparallel", devices=1).ccfg.h == 4096
     with pytest.raises(InputError, match="cannot be 'caffe'"):
         EvaluatorV2(config, framework="caffe")
-    for kind in (TypeError, InputError):
-        with pytest.raises(kind, match="unexpected keyword 'hook_class'"):
-            EvaluatorV2(TOY, hook_class=Template)
+    for kind, value in ((TypeError, Template), (TypeError, 1), (InputError, "x")):
+        with pytest.raises(kind, match="keyword 'hook_class'"):
+            EvaluatorV2(TOY, hook_class=value)
 
 
 def test_the_small_helpers(toy):
