@@ -96,7 +96,7 @@ class EvaluatorFile {
     for (const auto& [key, value] : mapping.map()) {
       if (contains(keys, fold_key(key))) {
         known.emplace_back(fold_key(key), value);
-      } else if (!is_unset(value)) {
+      } else if (!is_unset(value) && value != Value(Value::List{})) {
         spec_.notes.warnings.push_back(fmt::format("{}: the unknown key {} binds nothing{}",
                                                    place(value), in_quotes(key),
                                                    suggestion_and_list(fold_key(key), keys)));
@@ -126,7 +126,7 @@ class EvaluatorFile {
     }
     const std::string prefix = path.empty() ? "" : path + ".";
     const std::vector<std::string> keys = tree.keys_under(prefix);
-    if (value.kind() == Value::Kind::number && value.number() == 0) {
+    if (to_number(value) == 0) {
       for (const std::string& key : keys) read_slots(tree, prefix + key, value);
       return;
     }
@@ -167,7 +167,7 @@ class EvaluatorFile {
   /// The schedule of a job that states none, or the formula of the schedules that are not listed.
   void read_default_schedule(const Value& value) {
     if (is_unset(value)) return;
-    if (!value.is_text() || find_original_name(value.text()) != nullptr)
+    if (to_number(value) || find_original_name(value.text()) != nullptr)
       return bind(info(Slot::micro_factor).name, value);
     spec_.set_format_default(Field::schedule, value, place(value));
   }
