@@ -63,7 +63,7 @@ Model::Model(Spec spec, Device device, std::vector<Hook> hooks, Extensions exten
       hooks_, {}, [](const Hook& hook) { return std::pair(hook.beats_input, hook.precedence); });
   apply_plugin_settings();
   apply_defaults();
-  bindings_ = bind_slots(spec_, hooks_, extensions_);
+  bindings_ = std::make_shared<const Bindings>(bind_slots(spec_, hooks_, extensions_));
 }
 
 Model Model::without(Field field, std::optional<std::size_t> module) const {
@@ -181,7 +181,7 @@ Check Model::check_names(const Job& job, const Pattern& pattern) const {
   // A formula for its micro-batches makes a new name a schedule. A module takes the job's.
   const auto defines_it = [&](const Binding& binding) { return binding.scope.schedule == name; };
   if (!job.knows_schedule() && spec_.module_name.empty() &&
-      std::ranges::none_of(bindings_[Slot::micro_factor], defines_it)) {
+      std::ranges::none_of(bindings()[Slot::micro_factor], defines_it)) {
     return Problem{Field::schedule, "unknown schedule",
                    fmt::format("schedule cannot be {}{}", in_quotes(name),
                                suggestion_and_list(name, job.registry().schedules.names()))};
