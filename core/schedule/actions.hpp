@@ -42,7 +42,4 @@ double bubble_share(const Job& job);
 /// The same for several micro-batches. It is no more for a single one.
 double bubble_share(const Schedule& schedule, Count micro_batches, Count stages, Count chunks);
 
-/// The count for one chunk by MemEst's closed forms.
-int closed_form_in_flight(const Job& job, int stage, int chunk);
-
 }  // namespace memest

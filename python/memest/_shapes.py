@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
+from memest import _arguments as check
+
 MIB = 1 << 20
 
 #: (stage, chunk, layer, initial) to that layer's figures.
@@ -23,6 +25,13 @@ _CATEGORIES = (
 
 def to_mib(size: float) -> int:
     return int(size // MIB)
+
+
+def whole_mib(size: Any) -> Any:
+    """Of a number, of a tuple's sum, or of each value of a dict."""
+    if isinstance(size, Mapping):
+        return {key: whole_mib(value) for key, value in size.items()}
+    return to_mib(check.real_number("mb", sum(size) if isinstance(size, tuple | list) else size))
 
 
 def one_or_distinct(sizes: list[int]) -> int | list[int]:
