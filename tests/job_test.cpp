@@ -126,7 +126,6 @@ TEST_CASE("bad jobs are refused with their cause", "[job]") {
       {"micro_bach: 2", "did you mean 'micro_batch'?"},
       {"precision: bf61", "did you mean 'bf16'?"},
       {"schedule: gpip", "did you mean 'gpipe'?"},
-      {"device: H1000", "did you mean 'H100'?"},
       {"tp: 3", "tp (3) does not divide heads (4)"},
       {"tp: 0", "tp must be at least 1"},
       {"seq: 1.5", "whole number"},

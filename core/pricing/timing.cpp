@@ -88,6 +88,7 @@ class BlockTimer {
     double ring = 0;  ///< It runs beside attention.
     double cp = 0;
     double ep = 0;
+    double sorting = 0;  ///< Of the rows around the experts' exchange.
   };
   /// A pass's work, in forward passes.
   struct Scale {
@@ -109,8 +110,9 @@ class BlockTimer {
     const bool is_narrow = block_.key.role == Role::layer && job_.fp8() != Fp8::none;
     double speedup = job_.fp8() == Fp8::nvfp4 ? speeds_.fp4_speedup : speeds_.fp8_speedup;
     if (!is_narrow) speedup = 1;
+    const double moves = is_narrow ? 2 : 1;  // Quantising passes over the operands again.
     return matmuls.flops / (speeds_.flops * speeds_.matmul_efficiency * speedup) +
-           matmuls.bytes / speeds_.memory_bandwidth;
+           moves * matmuls.bytes / speeds_.memory_bandwidth;
   }
 
   double attention_seconds(double flops) const {
@@ -125,7 +127,7 @@ class BlockTimer {
     const double attention = scale.attention * attention_seconds(load.kernel_flops);
     clock.add(Cause::matmuls, dense + scale.matmuls * seconds_of(load.experts));
     clock.add(Cause::attention, attention);
-    clock.add(Cause::kernels, scale.kernels * touch(load.saved_bytes));
+    clock.add(Cause::kernels, scale.kernels * touch(load.saved_bytes) + exchanges.sorting);
     clock.add_behind(job_.overlap_tp(), dense, Cause::tp, exchanges.tp);
     clock.add_behind(true, attention, Cause::cp, exchanges.ring);
     clock.add(Cause::cp, exchanges.cp);
@@ -137,7 +139,13 @@ class BlockTimer {
   Exchanges exchanges_of(const Load& load) const {
     Exchanges seconds{.tp = load.gathers * network_.gather(tokens_ * token_bytes_, tp_)};
     if (block_.key.role != Role::layer) return seconds;
-    if (block_.key.has_experts()) seconds.ep = expert_exchange();
+    if (block_.key.has_experts()) {
+      seconds.ep = expert_exchange();
+      // Permuting and its reverse. A plain all-to-all also sorts what arrives by expert, and back.
+      const double sorts = job_.moe_dispatcher() == Dispatcher::all_to_all && job_.ep() > 1 ? 4 : 2;
+      seconds.sorting =
+          sorts * touch(expert_rows(job_) * block_.key.kind->routed_width * job_.compute_bytes());
+    }
     if (cp_.count == 1) return seconds;
     const double column = tokens_ / tp_.count * job_.compute_bytes();
     block_.key.kind->for_each(Operation::Type::attention, [&](const Operation& core) {
@@ -145,6 +153,8 @@ class BlockTimer {
       const double keys_and_values = head * core.heads.key_value_count;
       if (job_.cp_algorithm() == CpAlgorithm::ring) {
         seconds.ring += (cp_.count - 1) * network_.send(keys_and_values, cp_);
+        // Each step reads the queries again, and merges its output with the earlier ones.
+        seconds.cp += (cp_.count - 1) * touch(head * core.heads.count);
       } else if (job_.cp_algorithm() == CpAlgorithm::all_gather) {
         seconds.cp += network_.gather(cp_.count * keys_and_values, cp_);
       } else {
