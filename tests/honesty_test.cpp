@@ -210,13 +210,20 @@ TEST_CASE("what is left out bounds the answer, and the first line says so", "[ho
              Catch::StartsWith("Cannot run: the table of learned positions"));
 }
 
-TEST_CASE("the accuracy line claims no figure for what was not measured", "[honesty]") {
-  CHECK_THAT(estimate_toy().validation, Contains("0.01%"));
-  CHECK_THAT(estimate_toy("offload_optimizer: true").validation,
-             !Contains("%") && Contains("offload"));
+TEST_CASE("the accuracy line claims no comparison for what was not measured", "[honesty]") {
+  const auto claims = Contains("compared with");
+  CHECK_THAT(estimate_toy().validation, claims);
+  CHECK_THAT(estimate_toy("offload_optimizer: true").validation, !claims && Contains("offload"));
   CHECK_THAT(estimate_toy("device: mi300x, cp: 2").validation,
-             !Contains("%") && Contains("device, kind of context parallelism"));
-  CHECK_THAT(estimate_toy("formulas: {norm.params: 1}").validation, !Contains("%"));
+             !claims && Contains("device, kind of context parallelism"));
+  CHECK_THAT(estimate_toy("formulas: {norm.params: 1}").validation, !claims);
+}
+
+TEST_CASE("the accuracy line leaves the figures to the manual", "[honesty]") {
+  for (const std::string runtime : {"megatron", "transformers", "torchtitan", "mindspore"}) {
+    CHECK_THAT(estimate_toy("runtime: " + runtime).validation,
+               Contains("used in development") && Contains("docs/accuracy.md") && !Contains("%"));
+  }
 }
 
 TEST_CASE("a label does not change a known model", "[honesty]") {

@@ -1,6 +1,6 @@
 # Megatron-LM with Transformer Engine.
 rules: megatron
-validation: peaks within a median of 0.01% on large measured runs; 0.4% on Megatron-LM's test runs, and 1% on those with FP8, Muon or activation offload
+validation: compared with measured runs of Megatron-LM on GPUs, which were used in development; see docs/accuracy.md
 # Features that no measured run had. A condition is an expression, or fields with their words.
 unmeasured:
   device: {device: Ascend-910B MI300X}

@@ -1,6 +1,6 @@
 # MindFormers and HyperParallel.
 rules: mindspore
-validation: indicative only. On one DeepSeek-V3 job, 1% low on inner stages and up to 14% on the ends
+validation: indicative only; compared with one DeepSeek-V3 job's published figures, which were used in development; see docs/accuracy.md
 gradient_preallocation: when_accumulating
 even_rounds: false
 recompute_counts: any

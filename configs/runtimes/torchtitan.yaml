@@ -7,7 +7,7 @@ sharding_groups: [[zero1, zero2, zero3]]
 unmeasured: null
 remedies: null
 lighter_training: null
-validation: indicative only; the pool is fitted to nine published runs
+validation: indicative only; the pool is fitted to published runs, which were used in development; see docs/accuracy.md
 
 # DTensor's collectives are asynchronous, and gradients are reduced in fp32.
 pool_slack: {largest_tensor: [0.3, 0.6, 1.3], state_buffers: [0, 1.5, 2], tp: [0, 0.06, 0.1], small_blocks: 0}

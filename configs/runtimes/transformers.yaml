@@ -1,6 +1,6 @@
 # Hugging Face transformers in eager PyTorch, with DDP, FSDP or DeepSpeed.
 rules: torch
-validation: live tensors match PyTorch, FSDP and DeepSpeed on a CPU; the GPU's pool is not measured
+validation: tensors were compared with steps on a CPU, and the pool is fitted to published GPU runs; all were used in development; see docs/accuracy.md
 unmeasured:
   optimizer: {optimizer: sgd sgd_no_momentum amsgrad muon adamw_8bit adafactor}
   offload: offload_optimizer + offload_params + offload_activations

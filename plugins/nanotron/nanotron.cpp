@@ -108,8 +108,8 @@ constexpr const char* kRuntime = R"(
 base: megatron
 hooks: [nanotron]
 validation: >-
-  resident bytes within a median of 0.2% on the Ultra-Scale Playbook's runs, which are of Llama under
-  1F1B with sequence parallelism and no recompute; all else is priced from the source
+  compared with the Ultra-Scale Playbook's runs of Llama under 1F1B, with sequence parallelism and no
+  recompute, which were used in development; see docs/accuracy.md
 most_chunks: 1
 # DDP's 25 MiB of bf16, reduced in fp32. ZeRO all-reduces too, and its measured runs are no faster.
 all_reduce_bucket: 50MiB
