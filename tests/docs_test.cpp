@@ -1,6 +1,6 @@
 // The output that the manual shows is what memest prints. In a ```console block, each line
-// `$ memest ...` is run in the checkout's root, and a line `...` stands for any lines of its output.
-// With MEMEST_REFRESH_DOCS=1, the test writes today's output into the pages instead.
+// `$ memest ...` is run in the checkout's root, and a line `...` stands for any lines of its
+// output. With MEMEST_REFRESH_DOCS=1, the test writes today's output into the pages instead.
 
 #include <algorithm>
 #include <cstdlib>
@@ -29,13 +29,13 @@ std::string page_text(const PageLines& lines) {
   return text;
 }
 
-std::string letters_of(std::string line) {
+std::string without_figures(std::string line) {
   std::erase_if(line, [](char letter) { return letter < 'a' || letter > 'z'; });
   return line;
 }
 
-/// The first place, from `first` on, where the output is most like the excerpt. A line whose figures
-/// have changed counts for half.
+/// The first place, from `first` on, where the output is most like the excerpt. A line whose
+/// figures have changed counts for half.
 std::size_t place_of_excerpt(const PageLines& excerpt, const PageLines& output, std::size_t first) {
   std::size_t place = first;
   int best = 0;
@@ -44,7 +44,7 @@ std::size_t place_of_excerpt(const PageLines& excerpt, const PageLines& output, 
     for (std::size_t index = 0; index < excerpt.size(); ++index) {
       const std::string& line = output[start + index];
       likeness += line == excerpt[index] ? 1 : 0;
-      likeness += letters_of(line) == letters_of(excerpt[index]) ? 1 : 0;
+      likeness += without_figures(line) == without_figures(excerpt[index]) ? 1 : 0;
     }
     if (likeness <= best) continue;
     best = likeness;
@@ -96,7 +96,7 @@ std::vector<ShownCommand> commands_shown_in(const PageLines& block) {
 
 /// Standard output, or the error where the page shows one. Standard error is otherwise left out,
 /// since it holds progress on a slow machine.
-PageLines printed_by(const ShownCommand& command) {
+PageLines output_of_shown(const ShownCommand& command) {
   const std::string typed = page_text(command.typed).substr(kShellPrompt.size());
   REQUIRE_THAT(typed, Catch::StartsWith("memest "));
   // A hub id must come from the catalogue, whatever this machine has downloaded.
@@ -116,7 +116,7 @@ std::string current_block(const PageLines& block, bool is_checked) {
   std::string text;
   for (const ShownCommand& command : commands_shown_in(block)) {
     INFO(page_text(command.typed));
-    const std::string current = page_text(abridged_like(command.output, printed_by(command)));
+    const std::string current = page_text(abridged_like(command.output, output_of_shown(command)));
     if (is_checked) CHECK(page_text(command.output) == current);
     text += page_text(command.typed) + current;
   }

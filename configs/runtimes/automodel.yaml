@@ -3,6 +3,7 @@ base: transformers
 rules: automodel
 degrees: [tp, pp, cp, ep]
 recompute_modes: [none, selective, full]
+unmeasured: null
 validation: indicative only; priced as transformers' models, and no run of Automodel is measured; see docs/accuracy.md
 
 defaults:
