@@ -38,11 +38,11 @@ generic:
   # The rest is fitted to 494 measured steps on H100 and Blackwell, which docs/accuracy.md lists, and is
   # carried over to the other devices unchecked. First, the part of each rate that is reached. A
   # matmul also pays for moving its operands, so a small one reaches less than this.
-  matmul_efficiency: 0.72
-  attention_efficiency: 0.42
-  memory_efficiency: 0.6
+  matmul_efficiency: 0.68
+  attention_efficiency: 0.41
+  memory_efficiency: 0.65
   link_efficiency: 0.5
-  network_efficiency: 0.7
+  network_efficiency: 0.8
   overlap_efficiency: 0.85
   # For one hop of a collective.
   node_latency_us: 5
@@ -106,21 +106,21 @@ B200:
   fp4_speedup: 4
   memory_gb_per_s: 8000
   node_gb_per_s: 900
-  matmul_efficiency: 0.54
+  matmul_efficiency: 0.52
   attention_efficiency: 0.39
 B300:
   {base: B200, names: b300 288gb sxm6 ac, capacity: 267.69GiB, blas_workspace: 32MiB, fp4_speedup: 6,
-   network_gb_per_s: 100, matmul_efficiency: 0.62, attention_efficiency: 0.46}
+   network_gb_per_s: 100, matmul_efficiency: 0.67, attention_efficiency: 0.6}
 # Two devices share a Grace processor's link of 450 GB/s.
 GB200:
   {base: B200, names: gb200 nvl72, capacity: 184.31GiB, blas_workspace: 32MiB, tflops: 2500, host_gb_per_s: 225,
-   node_devices: 4, rack_devices: 72, rack_gb_per_s: 900, matmul_efficiency: 0.62}
+   node_devices: 4, rack_devices: 72, rack_gb_per_s: 900, matmul_efficiency: 0.67}
 GB300:
   {base: GB200, names: gb300 nvl72 288gb, capacity: 276.5GiB, fp4_speedup: 6, network_gb_per_s: 100,
-   matmul_efficiency: 0.88, attention_efficiency: 0.46}
+   matmul_efficiency: 0.88, attention_efficiency: 0.6}
 RTX-PRO-6000:
   {base: B300, names: pro+6000 rtx blackwell server workstation edition 96gb, capacity: 94.97GiB, tflops: 468,
-   fp4_speedup: 4, memory_gb_per_s: 1792, node_gb_per_s: 64, network_gb_per_s: 25}
+   fp4_speedup: 4, attention_efficiency: 0.39, memory_gb_per_s: 1792, node_gb_per_s: 64, network_gb_per_s: 25}
 RTX5090: {base: RTX-PRO-6000, names: 5090 rtx 32gb, capacity: 31.37GiB, tflops: 209.5}  # FP8 and link unconfirmed
 
 # No measurement covers the rest, which take the generic overheads. An MI250X and an Ascend 910C each

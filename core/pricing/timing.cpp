@@ -110,7 +110,8 @@ class BlockTimer {
     const bool is_narrow = block_.key.role == Role::layer && job_.fp8() != Fp8::none;
     double speedup = job_.fp8() == Fp8::nvfp4 ? speeds_.fp4_speedup : speeds_.fp8_speedup;
     if (!is_narrow) speedup = 1;
-    const double moves = is_narrow ? 2 : 1;  // Quantising passes over the operands again.
+    // Quantising passes over the inputs again, and they are half of the operands.
+    const double moves = is_narrow ? 1.5 : 1;
     return matmuls.flops / (speeds_.flops * speeds_.matmul_efficiency * speedup) +
            moves * matmuls.bytes / speeds_.memory_bandwidth;
   }
