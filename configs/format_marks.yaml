@@ -3,6 +3,7 @@ megatron: []
 memest: memest
 megatron-model-args: MODEL_ARGS
 megatron-args: []
+megatron-log: megatron_log
 megatron-bridge:
   any: [_target_ model.num_layers train.micro_batch_size, model._target_ train.micro_batch_size ddp]
   commands: [run_recipe.py, setup_experiment.py]

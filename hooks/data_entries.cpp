@@ -5,6 +5,7 @@
 #include "memest/plugin.h"
 #include "model/parts/parts.hpp"
 #include "readers/family.hpp"
+#include "readers/logs.hpp"
 #include "readers/section.hpp"
 
 namespace memest {
@@ -67,6 +68,11 @@ std::span<const DataKind> data_kinds() {
                [](Registry& registry, const DataEntry& entry) {
                  add_device(registry, entry.name, entry.origin, entry.data);
                  registry.devices.last().plugin_path = entry.plugin_path;
+               }},
+      DataKind{MEMEST_LOG, "log",
+               [](Registry& registry, const DataEntry& entry) {
+                 add_log_format(registry, entry.name, entry.origin, entry.data);
+                 registry.logs.last().plugin_path = entry.plugin_path;
                }},
       DataKind{MEMEST_OPTIMIZER, "optimizer", [](Registry& registry, const DataEntry& entry) {
                  add_optimizer(registry, fold_key(entry.name), entry.origin, entry.data());

@@ -39,6 +39,8 @@ constexpr std::array kOptions = {
     Option{"margin", "SIZE", "run explain max search balance", "Memory to leave free, such as 2GB"},
     Option{"strict", nullptr, "run explain max search balance",
            "Counts a tight job as not fitting"},
+    Option{"calibrate", "LOG", "run explain max search balance",
+           "Takes capacity, overhead and slack from the log of a run of this job"},
     Option{"tolerance", "SIZE", "run", "With --fit, accepts a job that is over by this much"},
     Option{"plot", "FILE.svg", "run", "Draws the stages, the layers and the step"},
     Option{"html", "FILE", "run", "Writes the result and its plots as one page"},

@@ -145,6 +145,8 @@ constexpr std::array kCommands = {
     Command{"search", "FILE...", search_command, "Which strategies fit, fastest first?"},
     Command{"balance", "FILE...", balance_command,
             "How should layers and recompute be spread over the stages?"},
+    Command{"diagnose", "LOG [FILE...]", diagnose_command,
+            "Why did this run fail, and what would fix it?"},
     Command{"show", "FILE...", show,
             "What was read: each field with its origin, the formulas, the stages"},
     Command{"layers", "FILE...", layers,

@@ -2,6 +2,7 @@
 
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
+#include "diagnosis/diagnosis.hpp"
 #include "evaluator/log.hpp"
 #include "readers/document/document.hpp"
 #include "readers/document/json.hpp"
@@ -23,7 +24,11 @@ struct Request : Arguments {
     return {std::string(trim(text.substr(0, equals))), text.substr(equals + 1)};
   }
 
-  Evaluator evaluator() const { return Evaluator(evaluator_options()); }
+  Evaluator evaluator() const {
+    Evaluator loaded(evaluator_options());
+    if (const std::optional<std::string> trial = last("calibrate")) calibrate(loaded, *trial);
+    return loaded;
+  }
 
   EvaluatorOptions evaluator_options() const {
     EvaluatorOptions setup{.files = words,
@@ -77,6 +82,7 @@ struct Request : Arguments {
   }
 };
 
+Response diagnose_command(const Request& request);
 Response explain_command(const Request& request);
 Response max_command(const Request& request);
 Response search_command(const Request& request);

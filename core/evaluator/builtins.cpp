@@ -6,6 +6,7 @@
 #include "readers/catalog.hpp"
 #include "readers/data/data_files.hpp"
 #include "readers/formats.hpp"
+#include "readers/logs.hpp"
 #include "schedule/actions.hpp"
 
 namespace memest {
@@ -19,6 +20,7 @@ std::shared_ptr<Registry> builtin_registry() {
     const auto parse = [path = file.path] { return load_config(path); };
     const auto name = [&] { return std::filesystem::path(file.path).stem().string(); };
     if (file.path.starts_with("parts/")) add_part_file(*registry, name(), "", parse);
+    if (file.path.starts_with("logs/")) add_log_format(*registry, name(), "", parse);
     if (file.path.starts_with("runtimes/") && file.path != "runtimes/common.yaml")
       add_runtime(*registry, name(), "", parse);
   }

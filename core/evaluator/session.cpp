@@ -41,14 +41,36 @@ Hook compile(const ApiHook& source, const Extensions& extensions) {
   return hook;
 }
 
+/// The limits have the options' level, so that only an option for the same field beats them.
+void begin_options_after(const Observed& observed, Spec& spec) {
+  const auto state = [&](const Value::Map& fields) {
+    for (const auto& [name, value] : fields)
+      spec.set(find_field(name).value_or(Field::name), value, observed.source);
+  };
+  if (!observed.implied.empty()) spec.begin_file();
+  state(observed.implied);
+  spec.begin_options();
+  state(observed.limits);
+  std::ranges::copy(observed.notes.assumptions, std::back_inserter(spec.notes.assumptions));
+  std::ranges::copy(observed.notes.warnings, std::back_inserter(spec.notes.warnings));
+}
+
+Device as_observed(Device device, const Observed& observed) {
+  device.context = observed.context.value_or(device.context);
+  device.communicator = observed.communicator.value_or(device.communicator);
+  if (observed.pool_slack) device.pool_slack = observed.pool_slack;
+  return device;
+}
+
 }  // namespace
 
-Session::Session(EvaluatorOptions options, Value document, Edits edits)
+Session::Session(EvaluatorOptions options, Value document, Edits edits, Observed observed)
     : plugins_(builtin_registry(), options.hooks_dirs),
       file_edits_(std::move(edits)),
       inputs_{.options = std::move(options),
               .document = std::move(document),
-              .spec = Spec(plugins_.registry())} {
+              .spec = Spec(plugins_.registry()),
+              .observed = std::move(observed)} {
   read(inputs_);
   if (inputs_.options.trace.empty()) return;
   tracer_ = {slot_named(inputs_.options.trace),
@@ -60,7 +82,8 @@ std::unique_ptr<Session> Session::with_edits(Edits edits, Value::Map set) const 
   options.set = std::move(set);
   options.log_level = 0;
   options.trace.clear();
-  return std::make_unique<Session>(std::move(options), inputs_.document, std::move(edits));
+  return std::make_unique<Session>(std::move(options), inputs_.document, std::move(edits),
+                                   inputs_.observed);
 }
 
 void Session::read(Inputs& inputs) const {
@@ -76,11 +99,23 @@ void Session::read(Inputs& inputs) const {
         fmt::format("the words after -- ({}): no input here takes any; use --set FIELD=VALUE",
                     printable(join(options.script_arguments, " "))));
   }
-  spec.begin_options();
+  begin_options_after(inputs.observed, spec);
   for (const auto& [name, value] : options.set) spec.set(name, value, "--set " + printable(name));
   for (const auto& [slot, text] : options.formulas) spec.add_formula(slot, text, "--formula");
   inputs.spec = std::move(spec);
   inputs.edits = {"api"};
+}
+
+void Session::observe(Observed observed, const Value& document) {
+  change(
+      [&](Inputs& inputs) {
+        const ApiHook edits = inputs.edits;
+        inputs.observed = std::move(observed);
+        if (!document.is_null()) inputs.document = document;
+        read(inputs);
+        inputs.edits = edits;
+      },
+      [&] { engine(); });
 }
 
 void Session::forget_results() {
@@ -151,7 +186,7 @@ const Model& Session::model() {
   if (model_) return *model_;
   const Spec& spec = inputs_.spec;
   plugins_.set_documents(spec.documents);
-  const Device device = load_device(spec);
+  const Device device = as_observed(load_device(spec), inputs_.observed);
   const Wanted choice = wanted(device);
   // All plugins are created first, so that each model knows all their fields.
   std::vector<Hook> hooks = plugin_hooks(spec, choice);

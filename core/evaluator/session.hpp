@@ -19,6 +19,17 @@ struct LoadedHook {
   ApiHook calls;
 };
 
+/// What the log of a run puts in place of defaults and presets.
+struct Observed {
+  std::string source;
+  Value::Map implied;  ///< Fields that lie over the files' defaults.
+  Value::Map limits;   ///< Fields that lie over the files and the device's preset.
+  std::optional<Spread> context;
+  std::optional<Spread> communicator;
+  std::optional<Spread> pool_slack;
+  Notes notes;
+};
+
 /// The state behind an Evaluator: its inputs, and the model and estimate that follow from them.
 class Session {
  public:
@@ -30,9 +41,10 @@ class Session {
     ApiHook edits{"api"};
     std::string loaded_plugin;
     std::map<std::string, LoadedHook> loaded_hooks;  ///< By module; "" is the language model.
+    Observed observed;
   };
 
-  Session(EvaluatorOptions options, Value document, Edits edits = {});
+  Session(EvaluatorOptions options, Value document, Edits edits = {}, Observed observed = {});
 
   /// A silent session over the same files, as if edited, and with `set` as its options.
   std::unique_ptr<Session> with_edits(Edits edits, Value::Map set) const;
@@ -42,6 +54,9 @@ class Session {
   void change(const std::function<void(Inputs&)>& edit, const std::function<void()>& check);
   /// Reads the files and options into `inputs.spec`, and drops the API's edits.
   void read(Inputs& inputs) const;
+  /// Reads the job again with what a log showed, and with `document` as its config unless that is
+  /// null. If the job cannot then be priced, it throws and changes nothing.
+  void observe(Observed observed, const Value& document = {});
 
   PluginSet& plugins() { return plugins_; }
   std::vector<Match> matches() const;

@@ -8,6 +8,7 @@ namespace memest {
 struct Device;
 struct Family;
 struct Format;
+struct LogFormat;
 struct Optimizer;
 struct Part;
 class Runtime;
@@ -23,6 +24,7 @@ struct Registry {
   Shelf<Device> devices;
   Shelf<Optimizer> optimizers;
   Shelf<Schedule> schedules;
+  Shelf<LogFormat> logs;
 
   /// The values that a field may take, where those are names; else nothing.
   std::vector<std::string> choices(Field field) const {

@@ -16,6 +16,7 @@ void read_as_megatron(const Value& table, const Input& input, Spec& spec);
 void read_accelerate(const Value& table, const Input& input, Spec& spec);
 void read_deepspeed(const Value& table, const Input& input, Spec& spec);
 void read_hyperparallel(const Value& table, const Input& input, Spec& spec);
+void read_megatron_log(const Value& table, const Input& input, Spec& spec);
 void read_mindformers(const Value& table, const Input& input, Spec& spec);
 void read_mindspeed_mm(const Value& table, const Input& input, Spec& spec);
 void read_torchtitan(const Value& table, const Input& input, Spec& spec);

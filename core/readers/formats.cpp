@@ -24,11 +24,12 @@ void without_table(const Value& /*table*/, const Input& input, Spec& spec) {
 }
 
 /// The built-in formats that need more than their tables.
-constexpr std::array<std::pair<std::string_view, void (*)(const Value&, const Input&, Spec&)>, 11>
+constexpr std::array<std::pair<std::string_view, void (*)(const Value&, const Input&, Spec&)>, 12>
     kBuiltinReaders = {{
         {kJobFormat, without_table<read_job_file>},
         {kScriptFormat, without_table<refuse_script_as_document>},
         {"megatron-model-args", without_table<read_model_args>},
+        {"megatron-log", read_megatron_log},
         {kModelFormat, without_table<read_hugging_face>},
         {"torchtitan", read_torchtitan},
         {"torchtitan-command", read_torchtitan_command},

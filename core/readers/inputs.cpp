@@ -8,6 +8,7 @@
 #include "readers/given.hpp"
 #include "readers/hugging_face/hub.hpp"
 #include "readers/hugging_face/hub_cache.hpp"
+#include "readers/logs.hpp"
 #include "readers/megatron/megatron.hpp"
 #include "readers/overrides.hpp"
 #include "support/value.hpp"
@@ -107,6 +108,9 @@ Given open_script(const Source& source, const ReadOptions& options, Spec& spec) 
 }
 
 Given open_text(const Source& source, const ReadOptions& options, Spec& spec) {
+  if (const Value logged = config_in_text(source.name, source.text, spec.registry());
+      logged.is_map())
+    return open_document(logged, source.name, {}, spec);
   if (options.format.empty() && is_python(source)) {
     refuse("{}: this is Python, which memest never runs. {}", source.name,
            instead_of_python(source.text));
@@ -129,9 +133,15 @@ Given open_file(const std::string& path, const ReadOptions& options, Spec& spec)
     }
     if (!is_folder && is_meant_as_hub_id(path)) refuse("{}", how_to_get_model(path));
   }
-  return open_text(
-      read_source(is_folder ? (std::filesystem::path(path) / "config.json").string() : path),
-      options, spec);
+  Source source;
+  try {
+    source = read_source(is_folder ? (std::filesystem::path(path) / "config.json").string() : path);
+  } catch (const InputError&) {
+    const Value logged = config_in_file(path, spec.registry());
+    if (logged.is_null()) throw;
+    return open_document(logged, path, {}, spec);
+  }
+  return open_text(source, options, spec);
 }
 
 bool is_recipe(const Given& given) { return given.format != nullptr && given.format->is_recipe(); }

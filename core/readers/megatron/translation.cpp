@@ -90,6 +90,11 @@ class Translator {
     for (const auto& [name, rule] : table_["flags"].map()) {
       if (!rule.is_null()) add(name, rule);
     }
+    if (!unknown_switches_.empty()) {
+      keys_.spec().notes.assumptions.push_back(
+          "no memory for these arguments, which are on and which memest does not know: " +
+          join(unknown_switches_));
+    }
     return std::move(flags_);
   }
 
@@ -104,8 +109,9 @@ class Translator {
   void pass_on(const std::string& key) {
     if (!table_["flags"][key].is_null() || is_harmless(key)) return;
     const bool is_plain = is_key_name(key) && key.find('.') == std::string::npos;
+    const bool lists_defaults = to_flag(table_["arguments"]["lists_defaults"]).value_or(false);
     if (!is_plain) {
-      flags_.push_back({.name = key, .key = keys_.peek(key)});
+      if (!lists_defaults) flags_.push_back({.name = key, .key = keys_.peek(key)});
       return;
     }
     if (!rules_.value_of(key)) return;
@@ -113,8 +119,10 @@ class Translator {
     const bool inverts = to_flag(table_["arguments"]["inverts"]).value_or(false);
     if (!is_known && inverts && is_known_flag("no_" + key)) {
       add("no_" + key, Value::Map{{"if", key}, {"then", false}, {"else", true}});
-    } else if (is_known || !own_.contains(key)) {
+    } else if (is_known || (!own_.contains(key) && !lists_defaults)) {
       add(key, key);
+    } else if (!own_.contains(key) && keys_.value()[key] == Value(true)) {
+      unknown_switches_.push_back(key);
     }
   }
 
@@ -159,6 +167,7 @@ class Translator {
   std::string harmless_ = harmless_names(table_);
   std::set<std::string> own_;  ///< The keys that the table reads.
   std::vector<Flag> flags_;
+  std::vector<std::string> unknown_switches_;
 };
 
 }  // namespace

@@ -327,8 +327,8 @@ void check_format_file(const Value& data, const std::string& name) {
   check_file(data, name, "memest_format",
              "marks runtime readable overrides unset harmless sections model files paste "
              "arguments flags environment variables joins subcommands");
-  check_keys(data["arguments"], "arguments", "at leaves inverts");
-  check_flags(data["arguments"], {"leaves", "inverts"});
+  check_keys(data["arguments"], "arguments", "at leaves inverts lists_defaults");
+  check_flags(data["arguments"], {"leaves", "inverts", "lists_defaults"});
   for (const Value& paths : {data["arguments"]["at"], data["environment"]}) {
     for (const Value& path : one_or_many(paths)) check_text(path, "a path");
   }

@@ -1,0 +1,238 @@
+// A diagnosis in words. No sentence claims more than the log and the job show.
+
+#include "diagnosis/request.hpp"
+#include "plan/paste.hpp"
+#include "report/diagnosis.hpp"
+
+namespace memest {
+namespace {
+
+std::string failure_place(const Failure& failure, bool has_stages) {
+  const Figures& figures = failure.figures;
+  std::string place;
+  if (figures.rank()) {
+    place = fmt::format(" on rank {}", *figures.rank());
+  } else if (figures[Figure::device]) {
+    place = fmt::format(" on device {}", *figures[Figure::device]);
+  }
+  if (figures[Figure::stage] && has_stages)
+    place += fmt::format(" (stage {})", *figures[Figure::stage]);
+  const std::string& phase = failure.phase;
+  if (phase.empty()) return place;
+  if (matches_any(kOutsideStep, phase)) return place + ", during " + phase;
+  if (matches_any("forward backward", phase))
+    return fmt::format("{}, in the {} pass", place, phase);
+  return fmt::format("{}, in the {}{}", place, phase, phase == "optimizer" ? " step" : "");
+}
+
+std::string tensors_text(const std::vector<std::string>& names) {
+  constexpr std::size_t kMostNames = 3;
+  std::vector<std::string> quoted;
+  for (const std::string& name : std::span(names).first(std::min(names.size(), kMostNames)))
+    quoted.push_back("\"" + name + "\"");
+  if (names.size() > kMostNames)
+    quoted.push_back(fmt::format("{} more", names.size() - kMostNames));
+  return join(quoted, " or of ");
+}
+
+class Findings {
+ public:
+  Findings(Evaluator& evaluator, const Diagnosis& diagnosis)
+      : diagnosis_(diagnosis),
+        log_(diagnosis.log),
+        estimate_(diagnosis.has_job ? &evaluator.estimate() : nullptr),
+        engine_(diagnosis.has_job ? &session_of(evaluator).engine() : nullptr) {}
+
+  std::vector<std::string> write() {
+    if (const Failure* failure = diagnosis_.failure()) {
+      say_failure(*failure);
+      say_cause(*failure);
+    } else if (diagnosis_.cause == Cause::host_memory) {
+      say_host();
+    } else {
+      say_run();
+    }
+    say_suspects();
+    if (!diagnosis_.differences.empty())
+      say("The log states other settings: {}.", differences_text(diagnosis_.differences));
+    for (const std::string& note : log_.notes) say("The log also shows that {}.", note);
+    if (!diagnosis_.why_no_job.empty()) {
+      say("The log states a job that memest cannot price: {}", diagnosis_.why_no_job);
+    } else if (estimate_ == nullptr && !(log_.failures.empty() && log_.readings.empty())) {
+      say("Pass the job's config after the log, to {}.",
+          log_.failures.empty() ? "compare the readings with its estimate"
+                                : "name the tensor and the changes that would fit");
+    }
+    return std::move(sentences_);
+  }
+
+ private:
+  template <class... Args>
+  void say(fmt::format_string<Args...> format, Args&&... args) {
+    sentences_.push_back(fmt::format(format, std::forward<Args>(args)...));
+  }
+
+  void say_failure(const Failure& failure) {
+    const Figures& figures = failure.figures;
+    const bool has_stages = log_.settings["pp"].number() > 1 || figures[Figure::stage] > 0 ||
+                            (estimate_ != nullptr && estimate_->stages.size() > 1);
+    std::string request;
+    if (const std::optional<double> bytes = figures[Figure::requested]) {
+      request = ": it asked for " + format_size(*bytes);
+      if (figures[Figure::free])
+        request += " with " + format_size(*figures[Figure::free]) + " free";
+    }
+    say("Out of memory{}{}.", failure_place(failure, has_stages), request);
+    if (log_.failures.size() > 1)
+      say("The log has {} failures; this is about the one at line {}.", log_.failures.size(),
+          failure.line);
+    if (const auto& tensors = diagnosis_.tensors[diagnosis_.chief]; !tensors.empty())
+      say("That is the size of {}.", tensors_text(tensors));
+    if (matches_any(kOutsideStep, failure.phase))
+      say("That lies outside a training step, which is all that memest prices.");
+    if (const std::optional<Occupancy>& held = diagnosis_.occupancy) say_occupancy(failure, *held);
+  }
+
+  void say_occupancy(const Failure& failure, const Occupancy& held) {
+    constexpr double kWorthNaming = 256 * kMiB;
+    if (!held.least_peak()) {
+      return say(
+          "The allocator counts {} on a device of {}, so that figure is no measure of the job.",
+          format_size(held.allocated), format_size(held.capacity));
+    }
+    std::vector<std::string> parts = {
+        "tensors held " + format_size(held.allocated),
+        "the allocator's unused blocks " + format_size(held.unallocated)};
+    if (held.outside > 0) parts.push_back("the context and libraries " + format_size(held.outside));
+    if (held.others > kWorthNaming) {
+      parts.push_back((held.lists_processes ? "other processes " : "something else ") +
+                      format_size(held.others));
+    }
+    say("Of the device's {}, {}.", format_size(held.capacity), join(parts));
+    if (failure.figures[Figure::allowed] && held.room < failure.figures[Figure::free])
+      say("The process had limited its pool to {}.",
+          format_size(*failure.figures[Figure::allowed]));
+  }
+
+  std::string needs_text() const {
+    std::string text = "about " + format_size(static_cast<double>(estimate_->required_bytes));
+    if (estimate_->capacity)
+      text += " of " + format_size(static_cast<double>(*estimate_->capacity));
+    return estimate_->stages.size() > 1
+               ? fmt::format("{} on stage {}", text, estimate_->required_stage)
+               : text;
+  }
+
+  void say_cause(const Failure& failure) {
+    const Cause cause = diagnosis_.cause;
+    const Occupancy held = diagnosis_.occupancy.value_or(Occupancy{});
+    if (cause == Cause::too_large) return say_too_large(held);
+    if (cause == Cause::fragmentation) {
+      say("The pool is fragmented: its unused blocks and the free memory together would have held "
+          "the request. {}",
+          log_.settings["allocator"] == Value("expandable") || failure.backend == "mindspore"
+              ? "Leave the allocator more room."
+              : fmt::format("Try PYTORCH_{}_ALLOC_CONF=expandable_segments:True.",
+                            failure.backend == "npu" ? "NPU" : "CUDA"));
+    } else if (cause == Cause::other_process && held.lists_processes) {
+      say("Other processes hold {} of the device. Stop them or use another device; if they are "
+          "this "
+          "job's own ranks, give each its own.",
+          format_size(held.others));
+    } else if (cause == Cause::other_process) {
+      say("{} is neither free nor in this process's pool, which is more than libraries usually "
+          "take. "
+          "Look for another process on the device.",
+          format_size(held.others));
+    } else if (cause == Cause::outside_allocator && failure.is_outside_pool) {
+      say("The request was {}'s own, outside the allocator, which does not give its cache back for "
+          "it. The device was full, and the message does not show with what.",
+          failure.backend);
+    } else if (cause == Cause::outside_allocator) {
+      say("The process holds {} outside the allocator's pool, which is more than a context and "
+          "communicators usually take. Look for a library with buffers of its own.",
+          format_size(held.outside));
+    } else {
+      say("The job as stated does not explain this.");
+    }
+    if (estimate_ != nullptr) say("The job needs {}.", needs_text());
+  }
+
+  void say_too_large(const Occupancy& held) {
+    if (estimate_ == nullptr) {
+      if (!held.least_peak() || held.capacity == 0)
+        return say("The job is too large for the device.");
+      return say("The job is too large for the device: its peak is at least {}.",
+                 format_size(*held.least_peak()));
+    }
+    if (estimate_->required_bytes > estimate_->capacity.value_or(0)) {
+      say("The job is too large: it needs {}.", needs_text());
+    } else {
+      say("The job is too tight: memest expects it to need {}, and the run needed more.",
+          needs_text());
+    }
+    if (held.capacity > 0 && held.is_crowded())
+      say("It would not fit without the other processes either.");
+  }
+
+  void say_host() {
+    say("Out of host memory, it seems: {}.", log_.host_kill);
+    say("No device reported a failure. Ask for more of the host's memory, or use fewer data "
+        "workers "
+        "or less offload.");
+    if (estimate_ != nullptr && estimate_->host_bytes > 0) {
+      say("The job offloads {} for each device.",
+          format_size(static_cast<double>(estimate_->host_bytes)));
+    }
+  }
+
+  void say_run() {
+    if (log_.readings.empty())
+      return say("The log shows no failure for want of memory, and no reading that memest knows.");
+    say("The log shows no failure for want of memory.");
+    if (estimate_ == nullptr) return;
+    const std::vector<Comparison>& stages = diagnosis_.comparisons;
+    if (stages.empty()) return say("Its readings name no rank, so they belong to no known stage.");
+    const auto other = std::ranges::find(stages, false, &Comparison::agrees);
+    if (other == stages.end()) return say("Its readings agree with the estimate.");
+    const bool is_higher =
+        other->measured_peak.value_or(other->measured_pool.value_or(0)) > other->peak;
+    say("On stage {} the run used {}", other->stage,
+        is_higher
+            ? "more than the job as stated would."
+            : "less than the job as stated would; its batches may have been shorter than seq.");
+  }
+
+  void say_suspects() {
+    if (!diagnosis_.excess_peak) return;
+    const Failure* failure = diagnosis_.failure();
+    if (failure != nullptr) {
+      say("Its tensors would peak at {}, but the run's came to at least {}.",
+          format_size(peak_of(*engine_, failed_stage(*failure, *engine_))),
+          format_size(*diagnosis_.excess_peak));
+      if (matches_any(kOutsideStep, failure->phase)) return;
+    }
+    if (diagnosis_.suspects.empty())
+      return say("No single setting that memest tried would use that.");
+    for (const Suspect& suspect : diagnosis_.suspects) {
+      say("With {} it would peak at {}{}.", set_options(suspect.set), format_size(suspect.peak),
+          suspect.tensors.empty()
+              ? ""
+              : ", and the request be the size of " + tensors_text(suspect.tensors));
+    }
+  }
+
+  const Diagnosis& diagnosis_;
+  const Log& log_;
+  const Estimate* estimate_;
+  const Engine* engine_;
+  std::vector<std::string> sentences_;
+};
+
+}  // namespace
+
+std::vector<std::string> findings_of(Evaluator& evaluator, const Diagnosis& diagnosis) {
+  return Findings(evaluator, diagnosis).write();
+}
+
+}  // namespace memest
