@@ -35,6 +35,7 @@ failures:
   - {match: CUBLAS_STATUS_ALLOC_FAILED, backend: cublas, outside_pool: true}
   - {match: ["CUDA error: out of memory", "CUDA driver error: out of memory", "Triton Error [CUDA]: out of memory"], backend: cuda, outside_pool: true}
   - {match: "HIP error: out of memory", backend: hip, outside_pool: true}
+  - {match: "reason=[driver error:out of memory]", backend: npu, outside_pool: true}
 # NCCL's lines start with host:pid:thread [device].
 prefixes: [":{#}:{#} [{device}] "]
 host_kills:

@@ -36,12 +36,12 @@ void load_job(Session& session, Diagnosis& diagnosis) {
   diagnosis.has_job = true;
 }
 
-Cause cause_in_log(const Failure& failure, const std::optional<Occupancy>& held) {
-  if (failure.is_outside_pool) return Cause::outside_allocator;
-  if (!held) return Cause::too_large;
-  if (held->is_crowded()) return Cause::other_process;
-  if (held->is_full_outside()) return Cause::outside_allocator;
-  return held->is_fragmented() ? Cause::fragmentation : Cause::too_large;
+FailureCause cause_in_log(const Failure& failure, const std::optional<Occupancy>& held) {
+  if (failure.is_outside_pool) return FailureCause::outside_allocator;
+  if (!held) return FailureCause::too_large;
+  if (held->is_crowded()) return FailureCause::other_process;
+  if (held->is_full_outside()) return FailureCause::outside_allocator;
+  return held->is_fragmented() ? FailureCause::fragmentation : FailureCause::too_large;
 }
 
 /// The run needed all that it held and the request. Where the estimate is lower, a change must make
@@ -65,7 +65,7 @@ void weigh_failure(const Engine& engine, Diagnosis& diagnosis) {
     // Something failed, so only a job that is not even tight will do.
     diagnosis.budget = {plain.bytes, true};
     if (!failure.is_outside_pool && engine.neediest().required.high <= plain.bytes)
-      diagnosis.cause = Cause::unexplained;
+      diagnosis.cause = FailureCause::unexplained;
     return;
   }
   const std::optional<int> stage = failed_stage(failure, engine);
@@ -77,12 +77,12 @@ void weigh_failure(const Engine& engine, Diagnosis& diagnosis) {
     diagnosis.suspects = find_suspects(
         engine, {.stage = stage, .least = shown / (1 + kPeakError), .failure = &failure},
         diagnosis.differences);
-    if (diagnosis.cause != Cause::other_process || held->others < shown - peak)
-      diagnosis.cause = Cause::unexplained;
+    if (diagnosis.cause != FailureCause::other_process || held->others < shown - peak)
+      diagnosis.cause = FailureCause::unexplained;
     diagnosis.budget = plain;
     return;
   }
-  if (is_too_large) diagnosis.cause = Cause::too_large;
+  if (is_too_large) diagnosis.cause = FailureCause::too_large;
   // The remedy for a crowded device is to free it.
   const bool is_crowded = held->is_crowded();
   diagnosis.budget =
@@ -114,7 +114,7 @@ Diagnosis diagnose(Evaluator& evaluator, const std::string& log_path) {
     diagnosis.chief = with_state - log.failures.begin();
     diagnosis.occupancy = occupancy_of(*with_state);
   }
-  if (!log.host_kill.empty()) diagnosis.cause = Cause::host_memory;
+  if (!log.host_kill.empty()) diagnosis.cause = FailureCause::host_memory;
   // Once a rank has failed, launchers kill the others, so a device's failure comes first.
   if (!log.failures.empty())
     diagnosis.cause = cause_in_log(*diagnosis.failure(), diagnosis.occupancy);

@@ -6,7 +6,7 @@
 
 namespace memest {
 
-enum class Cause : std::uint8_t {
+enum class FailureCause : std::uint8_t {
   none,
   too_large,
   fragmentation,
@@ -18,7 +18,7 @@ enum class Cause : std::uint8_t {
 
 struct Diagnosis {
   Log log;
-  Cause cause = Cause::none;
+  FailureCause cause = FailureCause::none;
   /// The failure that the cause is of: the first that shows the allocator's state, else the first.
   std::size_t chief = 0;
   std::optional<Occupancy> occupancy;

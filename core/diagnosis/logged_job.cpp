@@ -45,12 +45,11 @@ void raise_to(std::optional<double>& most, std::optional<double> figure) {
 }
 
 void add_reading(const Figures& figures, Comparison& comparison) {
-  raise_to(comparison.measured_peak, figures[Figure::max_allocated]);
-  raise_to(comparison.measured_pool, figures[Figure::max_reserved]);
-  raise_to(comparison.measured_pool, figures[Figure::reserved]);
-  if (figures[Figure::reserved] && figures[Figure::device_used] > figures[Figure::reserved]) {
-    raise_to(comparison.measured_outside,
-             *figures[Figure::device_used] - *figures[Figure::reserved]);
+  raise_to(comparison.measured_peak, figures[Fact::max_allocated]);
+  raise_to(comparison.measured_pool, figures[Fact::max_reserved]);
+  raise_to(comparison.measured_pool, figures[Fact::reserved]);
+  if (figures[Fact::reserved] && figures[Fact::device_used] > figures[Fact::reserved]) {
+    raise_to(comparison.measured_outside, *figures[Fact::device_used] - *figures[Fact::reserved]);
   }
 }
 
@@ -70,14 +69,14 @@ std::optional<Comparison> compare_stage(const Log& log, const Engine& engine, in
   const StageCost& cost = engine.stages()[stage];
   Comparison steady{.stage = stage, .peak = cost.peak()};
   Comparison early{.stage = stage, .lacks_moments = true, .peak = bare.in_passes};
-  for (const Reading& reading : log.readings) {
+  for (const LogReading& reading : log.readings) {
     const Figures& figures = reading.figures;
-    if (figures[Figure::stage] != stage) continue;
+    if (figures[Fact::stage] != stage) continue;
     // In fp16 the first updates are skipped, until the loss scale has fallen far enough.
     const bool has_skipped =
         engine.job().precision() == Precision::mixed_fp16 &&
-        figures[Figure::allocated].value_or(kLargestSize) < (cost.resident + bare.resident) / 2;
-    const bool is_first = figures[Figure::iteration] == 1;
+        figures[Fact::allocated].value_or(kLargestSize) < (cost.resident + bare.resident) / 2;
+    const bool is_first = figures[Fact::iteration] == 1;
     if (is_first && !has_skipped) early.peak = std::max(bare.peak(), cost.in_update);
     add_reading(figures,
                 (is_first || has_skipped) && bare.resident < cost.resident ? early : steady);
@@ -145,13 +144,13 @@ void assign_stages(Log& log, const Job* job) {
                             ? std::max(1.0, count(Field::tp)) * std::max(1.0, count(Field::cp))
                             : std::floor(devices / std::max(1.0, stages));
   const auto assign = [&](Figures& figures) {
-    const std::optional<double> rank = figures[Figure::rank];
-    if (figures[Figure::stage] || stages < 1) return;
-    if (stages == 1) figures.set(Figure::stage, 0);
+    const std::optional<double> rank = figures[Fact::rank];
+    if (figures[Fact::stage] || stages < 1) return;
+    if (stages == 1) figures.set(Fact::stage, 0);
     if (rank && *rank < devices && stride >= 1)
-      figures.set(Figure::stage, std::fmod(std::floor(*rank / stride), stages));
+      figures.set(Fact::stage, std::fmod(std::floor(*rank / stride), stages));
   };
-  for (Reading& reading : log.readings) assign(reading.figures);
+  for (LogReading& reading : log.readings) assign(reading.figures);
   for (Failure& failure : log.failures) assign(failure.figures);
 }
 

@@ -38,16 +38,15 @@ bool Occupancy::is_full_outside() const {
 
 std::optional<Occupancy> occupancy_of(const Failure& failure) {
   const Figures& figures = failure.figures;
-  if (!figures[Figure::capacity] || !figures[Figure::allocated] || !figures[Figure::requested])
-    return {};
-  Occupancy held{.capacity = *figures[Figure::capacity],
-                 .requested = *figures[Figure::requested],
-                 .allocated = *figures[Figure::allocated],
-                 .lists_processes = figures[Figure::own_process] || !failure.processes.empty()};
-  const double reserved = figures[Figure::reserved].value_or(held.allocated);
-  const double free = figures[Figure::free].value_or(std::max(0.0, held.capacity - reserved));
+  if (!figures[Fact::capacity] || !figures[Fact::allocated] || !figures[Fact::requested]) return {};
+  Occupancy held{.capacity = *figures[Fact::capacity],
+                 .requested = *figures[Fact::requested],
+                 .allocated = *figures[Fact::allocated],
+                 .lists_processes = figures[Fact::own_process] || !failure.processes.empty()};
+  const double reserved = figures[Fact::reserved].value_or(held.allocated);
+  const double free = figures[Fact::free].value_or(std::max(0.0, held.capacity - reserved));
   held.unallocated = std::max(0.0, reserved - held.allocated);
-  held.room = std::clamp(figures[Figure::allowed].value_or(kLargestSize) - reserved, 0.0, free);
+  held.room = std::clamp(figures[Fact::allowed].value_or(kLargestSize) - reserved, 0.0, free);
   const double beside_pool = std::max(0.0, held.capacity - free - reserved);
   if (!held.lists_processes) {
     const bool is_usual = beside_pool <= usual_outside(held.capacity);
@@ -55,7 +54,7 @@ std::optional<Occupancy> occupancy_of(const Failure& failure) {
     held.others = is_usual ? 0 : beside_pool;
     return held;
   }
-  const std::optional<double> named = figures[Figure::own_process];
+  const std::optional<double> named = figures[Fact::own_process];
   const double own = named ? *named : own_among(failure.processes, reserved);
   const double listed = std::reduce(failure.processes.begin(), failure.processes.end());
   held.outside = std::max(0.0, own - reserved);

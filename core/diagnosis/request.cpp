@@ -71,13 +71,13 @@ class Matcher {
 }  // namespace
 
 std::optional<int> failed_stage(const Failure& failure, const Engine& engine) {
-  const std::optional<double> stage = failure.figures[Figure::stage];
+  const std::optional<double> stage = failure.figures[Fact::stage];
   if (!stage || *stage >= engine.job().number(Field::pp)) return {};
   return static_cast<int>(*stage);
 }
 
 std::vector<std::string> tensors_like(const Failure& failure, const Engine& engine) {
-  const double requested = failure.figures[Figure::requested].value_or(0);
+  const double requested = failure.figures[Fact::requested].value_or(0);
   const bool tells_nothing = requested <= kSegment || requested == 10 * kSegment;
   if (failure.is_outside_pool || tells_nothing) return {};
   Matcher matcher(failure, requested);

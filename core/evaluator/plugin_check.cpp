@@ -88,6 +88,7 @@ std::vector<std::string> added_by(const Plugin& plugin, const Shelf<T>& shelf) {
 std::vector<Value::Map> uses_of(const Plugin& plugin, const Registry& registry) {
   added_by(plugin, registry.families);
   added_by(plugin, registry.formats);
+  added_by(plugin, registry.logs);
   std::vector<Value::Map> uses = {{}};
   for (const std::string& part : added_by(plugin, registry.parts))
     uses.push_back({{"layer_pattern", Value::List{part, "dense"}}});

@@ -71,7 +71,7 @@ void add_rules(LogRule::Kind kind, const Value& item, std::vector<LogRule>& rule
                  .needs_steps = to_flag(item["needs_steps"]).value_or(false)};
     for (const Value& other : as_items(item["also"])) rule.also.push_back(pattern_of(other));
     for (const Value& name : as_items(item["until"]))
-      rule.until.push_back(parsed_at(name, figure_named));
+      rule.until.push_back(parsed_at(name, fact_named));
     check_rule(rule, text);
     rules.push_back(std::move(rule));
   }

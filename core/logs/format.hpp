@@ -36,7 +36,7 @@ struct LogRule {
   Kind kind;
   LinePattern match;
   std::vector<LinePattern> also = {};  ///< Each is looked for anywhere in the message.
-  std::vector<Figure> until = {};  ///< Without one of these, the message goes on in the next line.
+  std::vector<Fact> until = {};  ///< Without one of these, the message goes on in the next line.
   std::string backend = {};
   std::string phase = {};
   std::string note = {};

@@ -15,33 +15,33 @@ class Figures {
  public:
   Figures() { numbers_.fill(-1); }
 
-  std::optional<double> operator[](Figure figure) const {
-    const double number = numbers_[static_cast<std::size_t>(figure)];
+  std::optional<double> operator[](Fact fact) const {
+    const double number = numbers_[static_cast<std::size_t>(fact)];
     return number < 0 ? std::nullopt : std::optional(number);
   }
-  void set(Figure figure, double number) { numbers_[static_cast<std::size_t>(figure)] = number; }
+  void set(Fact fact, double number) { numbers_[static_cast<std::size_t>(fact)] = number; }
   /// Takes those of `other` that it lacks.
   void fill_from(const Figures& other);
   /// Whether every figure that both have is the same.
   bool agrees_with(const Figures& other) const;
   /// A launcher's own number for a process is its rank as far as the log shows.
   std::optional<double> rank() const {
-    return (*this)[Figure::rank] ? (*this)[Figure::rank] : (*this)[Figure::task];
+    return (*this)[Fact::rank] ? (*this)[Fact::rank] : (*this)[Fact::task];
   }
 
-  static constexpr bool holds(Figure figure) { return figure <= Figure::device_used; }
+  static constexpr bool holds(Fact fact) { return fact <= Fact::device_used; }
 
  private:
-  std::array<double, static_cast<std::size_t>(Figure::device_used) + 1> numbers_{};
+  std::array<double, static_cast<std::size_t>(Fact::device_used) + 1> numbers_{};
 };
 
-struct Reading {
+struct LogReading {
   std::int64_t line = 0;
   Figures figures;
 };
 
 /// A failure to get device memory.
-struct Failure : Reading {
+struct Failure : LogReading {
   std::string backend;
   std::string phase;  ///< Empty if no traceback tells.
   bool is_outside_pool = false;
@@ -52,7 +52,7 @@ struct Failure : Reading {
 struct Log {
   std::string name;
   std::vector<Failure> failures;
-  std::vector<Reading> readings;
+  std::vector<LogReading> readings;
   std::int64_t omitted = 0;  ///< Failures and readings past the limits on those lists.
   std::string host_kill;     ///< The note of the first sign that the host ran out.
   std::vector<std::string> notes;

@@ -10,7 +10,7 @@ namespace {
 using Matched = LinePattern::Result::Kind;
 
 // clang-format off
-constexpr std::array kFigureNames = {
+constexpr std::array kFactNames = {
     "rank", "task", "pid", "device", "stage", "iteration", "percent",
     "requested", "capacity", "allowed", "free", "allocated", "unallocated", "reserved", "outside",
     "own_process", "process", "max_allocated", "max_reserved", "device_used",
@@ -18,7 +18,7 @@ constexpr std::array kFigureNames = {
     "vocab", "padded_vocab", "parameters", "trainable_parameters",
     "device_name", "mesh_names", "mesh_sizes"};
 // clang-format on
-static_assert(kFigureNames.size() == static_cast<std::size_t>(Figure::mesh_sizes) + 1);
+static_assert(kFactNames.size() == static_cast<std::size_t>(Fact::mesh_sizes) + 1);
 
 /// Every framework means powers of 1024.
 constexpr std::array<std::pair<std::string_view, double>, 12> kLogUnits = {{
@@ -126,13 +126,13 @@ Matched take_text(std::string_view literal, std::string_view text, std::size_t& 
 
 }  // namespace
 
-std::string_view name_of(Figure figure) { return kFigureNames[static_cast<std::size_t>(figure)]; }
+std::string_view name_of(Fact fact) { return kFactNames[static_cast<std::size_t>(fact)]; }
 
-Figure figure_named(std::string_view name) {
-  const auto* found = std::ranges::find(kFigureNames, name);
-  if (found != kFigureNames.end()) return static_cast<Figure>(found - kFigureNames.begin());
-  refuse("unknown figure {}{}", in_quotes(name),
-         suggestion_and_list(name, {kFigureNames.begin(), kFigureNames.end()}));
+Fact fact_named(std::string_view name) {
+  const auto* found = std::ranges::find(kFactNames, name);
+  if (found != kFactNames.end()) return static_cast<Fact>(found - kFactNames.begin());
+  refuse("unknown fact {}{}", in_quotes(name),
+         suggestion_and_list(name, {kFactNames.begin(), kFactNames.end()}));
 }
 
 LinePattern::Piece LinePattern::piece_named(std::string_view name) {
@@ -140,14 +140,13 @@ LinePattern::Piece LinePattern::piece_named(std::string_view name) {
   if (name == "#") return {Piece::Kind::number};
   if (name == "=") return {Piece::Kind::assignment};
   const std::size_t colon = name.find(':');
-  const Figure figure = figure_named(name.substr(0, colon));
-  Piece piece{.kind = is_size_figure(figure) ? Piece::Kind::size : Piece::Kind::number,
-              .figure = figure};
-  if (is_text_figure(figure)) piece.kind = Piece::Kind::text;
+  const Fact fact = fact_named(name.substr(0, colon));
+  Piece piece{.kind = is_size_fact(fact) ? Piece::Kind::size : Piece::Kind::number, .fact = fact};
+  if (is_text_fact(fact)) piece.kind = Piece::Kind::text;
   if (colon == std::string_view::npos) return piece;
   const auto* unit = std::ranges::find(kLogUnits, name.substr(colon + 1),
                                        [](const auto& each) { return each.first; });
-  if (!is_size_figure(figure) || unit == kLogUnits.end())
+  if (!is_size_fact(fact) || unit == kLogUnits.end())
     refuse("{}: only a size takes a unit, which is B, KiB, MiB or GiB", in_quotes(name));
   piece.unit = unit->second;
   return piece;
@@ -178,7 +177,7 @@ LinePattern::LinePattern(std::string_view source) {
 Matched LinePattern::match_piece(std::size_t index, std::string_view text, std::size_t& at,
                                  Captures& captures) const {
   const Piece& piece = pieces_[index];
-  Capture capture{piece.figure.value_or(Figure::rank)};
+  Capture capture{piece.fact.value_or(Fact::rank)};
   Matched found = Matched::matched;
   switch (piece.kind) {
     case Piece::Kind::literal: return take_literal(piece.literal, text, at);
@@ -192,7 +191,7 @@ Matched LinePattern::match_piece(std::size_t index, std::string_view text, std::
   }
   if (found == Matched::matched && piece.kind == Piece::Kind::size)
     found = take_unit(piece.unit, text, at, capture);
-  if (found == Matched::matched && piece.figure) captures.push_back(capture);
+  if (found == Matched::matched && piece.fact) captures.push_back(capture);
   return found;
 }
 

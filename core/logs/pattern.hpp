@@ -6,13 +6,13 @@
 #include <string_view>
 #include <vector>
 
-// The patterns of a log's lines: literal text, with `{figure}` where a value stands. Blanks do not
+// The patterns of a log's lines: literal text, with `{fact}` where a value stands. Blanks do not
 // count, since a pasted message may be wrapped anywhere. Matching never goes back.
 
 namespace memest {
 
 // clang-format off
-enum class Figure : std::uint8_t {
+enum class Fact : std::uint8_t {
   // Who printed it, and when.
   rank, task, pid, device, stage, iteration, percent,
   // Sizes.
@@ -25,16 +25,16 @@ enum class Figure : std::uint8_t {
   device_name, mesh_names, mesh_sizes,
 };
 // clang-format on
-constexpr bool is_size_figure(Figure figure) {
-  return figure >= Figure::requested && figure <= Figure::device_used;
+constexpr bool is_size_fact(Fact fact) {
+  return fact >= Fact::requested && fact <= Fact::device_used;
 }
-constexpr bool is_text_figure(Figure figure) { return figure >= Figure::device_name; }
-std::string_view name_of(Figure figure);
+constexpr bool is_text_fact(Fact fact) { return fact >= Fact::device_name; }
+std::string_view name_of(Fact fact);
 /// Throws the cause.
-Figure figure_named(std::string_view name);
+Fact fact_named(std::string_view name);
 
 struct Capture {
-  Figure figure;
+  Fact fact;
   double number = 0;
   double precision = 0;  ///< What the last printed digit of a size stands for, in bytes.
   std::string_view text = {};
@@ -70,7 +70,7 @@ class LinePattern {
     enum class Kind : std::uint8_t { literal, number, size, text, assignment, blank };
     Kind kind;
     std::string literal = {};  ///< Without its blanks.
-    std::optional<Figure> figure = {};
+    std::optional<Fact> fact = {};
     double unit = 0;  ///< Of a size that is printed without one; 0 if it never is.
   };
   static Piece piece_named(std::string_view name);

@@ -69,7 +69,7 @@ struct Origin {
   std::size_t end = 0;
 
   Printer printer() const {
-    return figures.rank().value_or(figures[Figure::pid].value_or(Tracebacks::kAnyone));
+    return figures.rank().value_or(figures[Fact::pid].value_or(Tracebacks::kAnyone));
   }
 };
 
@@ -163,7 +163,7 @@ class LogReader {
         found = floats ? prefix->find(head, found.end, prefix_captures_) : LinePattern::Result{};
       }
       for (const Capture& capture : prefix_captures_) {
-        if (Figures::holds(capture.figure)) origin.figures.set(capture.figure, capture.number);
+        if (Figures::holds(capture.fact)) origin.figures.set(capture.fact, capture.number);
       }
     }
     return origin;
@@ -199,7 +199,7 @@ class LogReader {
     }
     const bool has_ended =
         rule->until.empty() || text.size() < message.text.size() ||
-        std::ranges::find_first_of(captures_, rule->until, {}, &Capture::figure) != captures_.end();
+        std::ranges::find_first_of(captures_, rule->until, {}, &Capture::fact) != captures_.end();
     if (!has_ended && !is_final) return false;
     recorder_.record({*rule, captures_, message.origin.figures, message.phase, message.line});
     return true;

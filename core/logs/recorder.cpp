@@ -15,24 +15,24 @@ constexpr std::size_t kMostRanks = 16384;
 Figures figures_of(const Message& message) {
   Figures figures;
   for (const Capture& capture : message.captures) {
-    if (Figures::holds(capture.figure) && !figures[capture.figure])
-      figures.set(capture.figure, capture.number);
+    if (Figures::holds(capture.fact) && !figures[capture.fact])
+      figures.set(capture.fact, capture.number);
   }
   figures.fill_from(message.source);
-  const auto derive = [&](Figure sum, Figure one, Figure other) {
+  const auto derive = [&](Fact sum, Fact one, Fact other) {
     if (!figures[sum] && figures[one] && figures[other])
       figures.set(sum, *figures[one] + *figures[other]);
   };
-  derive(Figure::reserved, Figure::allocated, Figure::unallocated);
-  derive(Figure::device_used, Figure::reserved, Figure::outside);
+  derive(Fact::reserved, Fact::allocated, Fact::unallocated);
+  derive(Fact::device_used, Fact::reserved, Fact::outside);
   return figures;
 }
 
 /// What readings of one rank are ordered by; 0 for a line that has no size.
 double height_of(const Figures& figures) {
-  for (const Figure figure :
-       {Figure::max_allocated, Figure::max_reserved, Figure::reserved, Figure::allocated}) {
-    if (figures[figure]) return *figures[figure];
+  for (const Fact fact :
+       {Fact::max_allocated, Fact::max_reserved, Fact::reserved, Fact::allocated}) {
+    if (figures[fact]) return *figures[fact];
   }
   return 0;
 }
@@ -87,9 +87,9 @@ void Recorder::add_failure(const Message& message) {
   if (const auto notice = notices_.extract(rule.backend))
     failure.figures.fill_from(notice.mapped());
   for (const Capture& capture : message.captures) {
-    if (capture.figure == Figure::process && capture.number >= 0)
+    if (capture.fact == Fact::process && capture.number >= 0)
       failure.processes.push_back(capture.number);
-    if (capture.figure == Figure::requested) failure.precision = capture.precision;
+    if (capture.fact == Fact::requested) failure.precision = capture.precision;
   }
   const auto same = std::ranges::find_if(log_.failures, [&](const Failure& earlier) {
     return earlier.is_outside_pool == failure.is_outside_pool &&
@@ -103,17 +103,17 @@ void Recorder::add_failure(const Message& message) {
 }
 
 void Recorder::add_reading(const Message& message) {
-  const Reading reading{message.line, figures_of(message)};
+  const LogReading reading{message.line, figures_of(message)};
   const double height = height_of(reading.figures);
   if (height == 0 || (message.rule.needs_steps && !has_steps_)) return;
   has_steps_ = true;
-  const double percent = reading.figures[Figure::percent].value_or(0);
+  const double percent = reading.figures[Fact::percent].value_or(0);
   if (percent >= 1 && !rough_capacity_) rough_capacity_ = std::round(100 * height / percent);
   if (log_.readings.size() < kMostReadings) return log_.readings.push_back(reading);
   ++log_.omitted;
   const double rank = reading.figures.rank().value_or(-1);
   if (highest_.size() >= kMostRanks && !highest_.contains(rank)) return;
-  Reading& highest = highest_[rank];
+  LogReading& highest = highest_[rank];
   if (height > height_of(highest.figures)) highest = reading;
 }
 
@@ -147,13 +147,13 @@ void Recorder::add_settings(const Message& message) {
   std::string_view mesh_names;
   for (const Capture& capture : message.captures) {
     const bool is_stated = capture.number >= 1;
-    if (capture.figure == Figure::mesh_names) mesh_names = capture.text;
-    if (capture.figure == Figure::mesh_sizes) add_mesh(mesh_names, capture.text, message.line);
-    if (capture.figure == Figure::device_name) log_.device_name = trim(capture.text);
-    if (capture.figure == Figure::capacity && is_stated) log_.capacity = capture.number;
-    if (capture.figure == Figure::allowed && is_stated) log_.allowed = capture.number;
-    if (!Figures::holds(capture.figure) && is_stated)
-      add_setting(name_of(capture.figure), capture.number, message.line);
+    if (capture.fact == Fact::mesh_names) mesh_names = capture.text;
+    if (capture.fact == Fact::mesh_sizes) add_mesh(mesh_names, capture.text, message.line);
+    if (capture.fact == Fact::device_name) log_.device_name = trim(capture.text);
+    if (capture.fact == Fact::capacity && is_stated) log_.capacity = capture.number;
+    if (capture.fact == Fact::allowed && is_stated) log_.allowed = capture.number;
+    if (!Figures::holds(capture.fact) && is_stated)
+      add_setting(name_of(capture.fact), capture.number, message.line);
   }
   for (const auto& [name, value] : message.rule.fields.map())
     add_setting(name, value, message.line);
@@ -166,18 +166,18 @@ Log Recorder::finish() {
     double peak = 0;
     for (const auto& [rule, bytes] : peak_parts_) peak += bytes;
     if (is_size(peak))
-      log_.readings.emplace_back(Reading{peak_line_}).figures.set(Figure::max_allocated, peak);
+      log_.readings.emplace_back(LogReading{peak_line_}).figures.set(Fact::max_allocated, peak);
   }
   // A wrapped message is recorded only once it has ended.
-  std::ranges::stable_sort(log_.readings, {}, &Reading::line);
+  std::ranges::stable_sort(log_.readings, {}, &LogReading::line);
   std::ranges::stable_sort(log_.failures, {}, &Failure::line);
   if (!log_.capacity && rough_capacity_ && is_size(*rough_capacity_))
     log_.capacity = rough_capacity_;
   const auto stated = std::ranges::find_if(
-      log_.failures, [](const Failure& each) { return each.figures[Figure::capacity] > 0; });
+      log_.failures, [](const Failure& each) { return each.figures[Fact::capacity] > 0; });
   if (stated != log_.failures.end()) {
-    log_.capacity = stated->figures[Figure::capacity];
-    if (stated->figures[Figure::allowed] > 0) log_.allowed = stated->figures[Figure::allowed];
+    log_.capacity = stated->figures[Fact::capacity];
+    if (stated->figures[Fact::allowed] > 0) log_.allowed = stated->figures[Fact::allowed];
   }
   log_.settings = merged(Value::Map(settings_.begin(), settings_.end()), dump_.settings());
   log_.arguments = dump_.arguments(log_.settings);

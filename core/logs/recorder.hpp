@@ -35,7 +35,7 @@ class Recorder {
   bool has_steps_ = false;
   std::map<std::string, Value, std::less<>> settings_;
   std::map<std::string, Figures> notices_;  // by backend
-  std::map<double, Reading> highest_;       // by rank, of the readings past the limit
+  std::map<double, LogReading> highest_;    // by rank, of the readings past the limit
   std::map<const LogRule*, double> peak_parts_;
   std::int64_t peak_line_ = 0;
   std::optional<double> rough_capacity_;

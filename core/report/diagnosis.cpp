@@ -20,26 +20,26 @@ Value failure_document(const Failure& failure, const std::vector<std::string>& t
   const bool is_in_step = !failure.phase.empty() && !matches_any(kOutsideStep, failure.phase);
   return Value::Map{{"backend", failure.backend},
                     {"rank", or_null(figures.rank())},
-                    {"stage", or_null(figures[Figure::stage])},
-                    {"device", or_null(figures[Figure::device])},
+                    {"stage", or_null(figures[Fact::stage])},
+                    {"device", or_null(figures[Fact::device])},
                     {"phase", is_in_step ? Value(failure.phase) : Value()},
-                    {"requested_bytes", or_null(figures[Figure::requested])},
-                    {"capacity_bytes", or_null(figures[Figure::capacity])},
-                    {"allocated_bytes", or_null(figures[Figure::allocated])},
-                    {"reserved_bytes", or_null(figures[Figure::reserved])},
-                    {"free_bytes", or_null(figures[Figure::free])},
+                    {"requested_bytes", or_null(figures[Fact::requested])},
+                    {"capacity_bytes", or_null(figures[Fact::capacity])},
+                    {"allocated_bytes", or_null(figures[Fact::allocated])},
+                    {"reserved_bytes", or_null(figures[Fact::reserved])},
+                    {"free_bytes", or_null(figures[Fact::free])},
                     {"tensors", Value::list_of(tensors)}};
 }
 
 Value reading_document(const Figures& figures) {
   return Value::Map{{"rank", or_null(figures.rank())},
-                    {"stage", or_null(figures[Figure::stage])},
-                    {"iteration", or_null(figures[Figure::iteration])},
-                    {"allocated_bytes", or_null(figures[Figure::allocated])},
-                    {"max_allocated_bytes", or_null(figures[Figure::max_allocated])},
-                    {"reserved_bytes", or_null(figures[Figure::reserved])},
-                    {"max_reserved_bytes", or_null(figures[Figure::max_reserved])},
-                    {"device_bytes", or_null(figures[Figure::device_used])}};
+                    {"stage", or_null(figures[Fact::stage])},
+                    {"iteration", or_null(figures[Fact::iteration])},
+                    {"allocated_bytes", or_null(figures[Fact::allocated])},
+                    {"max_allocated_bytes", or_null(figures[Fact::max_allocated])},
+                    {"reserved_bytes", or_null(figures[Fact::reserved])},
+                    {"max_reserved_bytes", or_null(figures[Fact::max_reserved])},
+                    {"device_bytes", or_null(figures[Fact::device_used])}};
 }
 
 Value comparison_document(const Comparison& comparison) {
@@ -77,15 +77,15 @@ std::string comparison_rows(const std::vector<Comparison>& comparisons) {
 std::string highest_line(const Log& log) {
   std::vector<std::string> parts;
   for (const auto& [figure, label] :
-       {std::pair(Figure::max_allocated, "allocated"), std::pair(Figure::max_reserved, "reserved"),
-        std::pair(Figure::device_used, "used on the device")}) {
+       {std::pair(Fact::max_allocated, "allocated"), std::pair(Fact::max_reserved, "reserved"),
+        std::pair(Fact::device_used, "used on the device")}) {
     std::optional<double> most;
-    for (const Reading& reading : log.readings) most = std::max(most, reading.figures[figure]);
+    for (const LogReading& reading : log.readings) most = std::max(most, reading.figures[figure]);
     if (most) parts.push_back(format_size(*most) + " " + label);
   }
   if (parts.empty()) return "";
   const bool is_first = std::ranges::all_of(
-      log.readings, [](const Reading& each) { return each.figures[Figure::iteration] == 1; });
+      log.readings, [](const LogReading& each) { return each.figures[Fact::iteration] == 1; });
   return "\n" + wrapped("", fmt::format("The highest readings: {}.{}", join(parts),
                                         is_first ? " They are of the first step, whose passes run "
                                                    "without the optimizer's moments."
@@ -118,13 +118,14 @@ Value diagnosis_document(Evaluator& evaluator, const Diagnosis& diagnosis) {
                                         "host_memory",
                                         "unexplained"};
   const Log& log = diagnosis.log;
-  const bool has_failed = diagnosis.cause != Cause::none;
+  const bool has_failed = diagnosis.cause != FailureCause::none;
   const char* without_failure = log.readings.empty() ? "unknown" : "ran";
   Value::List failures;
   for (std::size_t index = 0; index < log.failures.size(); ++index)
     failures.push_back(failure_document(log.failures[index], diagnosis.tensors[index]));
   Value::List readings;
-  for (const Reading& reading : log.readings) readings.push_back(reading_document(reading.figures));
+  for (const LogReading& reading : log.readings)
+    readings.push_back(reading_document(reading.figures));
   Value::List stages;
   for (const Comparison& each : diagnosis.comparisons) stages.push_back(comparison_document(each));
   const std::optional<Planned> job = job_to_change(evaluator, diagnosis);

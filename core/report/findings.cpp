@@ -12,11 +12,11 @@ std::string failure_place(const Failure& failure, bool has_stages) {
   std::string place;
   if (figures.rank()) {
     place = fmt::format(" on rank {}", *figures.rank());
-  } else if (figures[Figure::device]) {
-    place = fmt::format(" on device {}", *figures[Figure::device]);
+  } else if (figures[Fact::device]) {
+    place = fmt::format(" on device {}", *figures[Fact::device]);
   }
-  if (figures[Figure::stage] && has_stages)
-    place += fmt::format(" (stage {})", *figures[Figure::stage]);
+  if (figures[Fact::stage] && has_stages)
+    place += fmt::format(" (stage {})", *figures[Fact::stage]);
   const std::string& phase = failure.phase;
   if (phase.empty()) return place;
   if (matches_any(kOutsideStep, phase)) return place + ", during " + phase;
@@ -35,9 +35,9 @@ std::string tensors_text(const std::vector<std::string>& names) {
   return join(quoted, " or of ");
 }
 
-class Findings {
+class FindingsWriter {
  public:
-  Findings(Evaluator& evaluator, const Diagnosis& diagnosis)
+  FindingsWriter(Evaluator& evaluator, const Diagnosis& diagnosis)
       : diagnosis_(diagnosis),
         log_(diagnosis.log),
         estimate_(diagnosis.has_job ? &evaluator.estimate() : nullptr),
@@ -47,7 +47,7 @@ class Findings {
     if (const Failure* failure = diagnosis_.failure()) {
       say_failure(*failure);
       say_cause(*failure);
-    } else if (diagnosis_.cause == Cause::host_memory) {
+    } else if (diagnosis_.cause == FailureCause::host_memory) {
       say_host();
     } else {
       say_run();
@@ -74,13 +74,12 @@ class Findings {
 
   void say_failure(const Failure& failure) {
     const Figures& figures = failure.figures;
-    const bool has_stages = log_.settings["pp"].number() > 1 || figures[Figure::stage] > 0 ||
+    const bool has_stages = log_.settings["pp"].number() > 1 || figures[Fact::stage] > 0 ||
                             (estimate_ != nullptr && estimate_->stages.size() > 1);
     std::string request;
-    if (const std::optional<double> bytes = figures[Figure::requested]) {
+    if (const std::optional<double> bytes = figures[Fact::requested]) {
       request = ": it asked for " + format_size(*bytes);
-      if (figures[Figure::free])
-        request += " with " + format_size(*figures[Figure::free]) + " free";
+      if (figures[Fact::free]) request += " with " + format_size(*figures[Fact::free]) + " free";
     }
     say("Out of memory{}{}.", failure_place(failure, has_stages), request);
     if (log_.failures.size() > 1)
@@ -109,9 +108,8 @@ class Findings {
                       format_size(held.others));
     }
     say("Of the device's {}, {}.", format_size(held.capacity), join(parts));
-    if (failure.figures[Figure::allowed] && held.room < failure.figures[Figure::free])
-      say("The process had limited its pool to {}.",
-          format_size(*failure.figures[Figure::allowed]));
+    if (failure.figures[Fact::allowed] && held.room < failure.figures[Fact::free])
+      say("The process had limited its pool to {}.", format_size(*failure.figures[Fact::allowed]));
   }
 
   std::string needs_text() const {
@@ -124,31 +122,31 @@ class Findings {
   }
 
   void say_cause(const Failure& failure) {
-    const Cause cause = diagnosis_.cause;
+    const FailureCause cause = diagnosis_.cause;
     const Occupancy held = diagnosis_.occupancy.value_or(Occupancy{});
-    if (cause == Cause::too_large) return say_too_large(held);
-    if (cause == Cause::fragmentation) {
+    if (cause == FailureCause::too_large) return say_too_large(held);
+    if (cause == FailureCause::fragmentation) {
       say("The pool is fragmented: its unused blocks and the free memory together would have held "
           "the request. {}",
           log_.settings["allocator"] == Value("expandable") || failure.backend == "mindspore"
               ? "Leave the allocator more room."
               : fmt::format("Try PYTORCH_{}_ALLOC_CONF=expandable_segments:True.",
                             failure.backend == "npu" ? "NPU" : "CUDA"));
-    } else if (cause == Cause::other_process && held.lists_processes) {
+    } else if (cause == FailureCause::other_process && held.lists_processes) {
       say("Other processes hold {} of the device. Stop them or use another device; if they are "
           "this "
           "job's own ranks, give each its own.",
           format_size(held.others));
-    } else if (cause == Cause::other_process) {
+    } else if (cause == FailureCause::other_process) {
       say("{} is neither free nor in this process's pool, which is more than libraries usually "
           "take. "
           "Look for another process on the device.",
           format_size(held.others));
-    } else if (cause == Cause::outside_allocator && failure.is_outside_pool) {
+    } else if (cause == FailureCause::outside_allocator && failure.is_outside_pool) {
       say("The request was {}'s own, outside the allocator, which does not give its cache back for "
           "it. The device was full, and the message does not show with what.",
           failure.backend);
-    } else if (cause == Cause::outside_allocator) {
+    } else if (cause == FailureCause::outside_allocator) {
       say("The process holds {} outside the allocator's pool, which is more than a context and "
           "communicators usually take. Look for a library with buffers of its own.",
           format_size(held.outside));
@@ -232,7 +230,7 @@ class Findings {
 }  // namespace
 
 std::vector<std::string> findings_of(Evaluator& evaluator, const Diagnosis& diagnosis) {
-  return Findings(evaluator, diagnosis).write();
+  return FindingsWriter(evaluator, diagnosis).write();
 }
 
 }  // namespace memest
