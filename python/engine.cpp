@@ -8,6 +8,7 @@
 
 #include "evaluator/log.hpp"
 #include "readers/document/document.hpp"
+#include "report/diagnosis.hpp"
 #include "report/files.hpp"
 #include "report/plans.hpp"
 #include "report/plot/plot.hpp"
@@ -230,6 +231,13 @@ py::object balance_plans(PythonEvaluator& self, double margin, bool strict) {
       job, balance_both_ways(session_of(self.idle()).engine(), job.budget, stop_on_interrupt)));
 }
 
+py::object diagnose_log(PythonEvaluator& self, const std::string& path) {
+  Evaluator& evaluator = self.idle();
+  const Diagnosis diagnosis = diagnose(evaluator, path);
+  return to_python(
+      Value::List{diagnosis_document(evaluator, diagnosis), diagnosis_text(evaluator, diagnosis)});
+}
+
 using Binder = py::class_<PythonEvaluator>;
 
 void bind_results(Binder& binder) {
@@ -277,6 +285,7 @@ void bind_results(Binder& binder) {
       .def("ctx_text", printed(&Evaluator::print_ctx))
       .def("formulas_text", printed(&Evaluator::print_node_eval))
       .def("stages_text", printed(&Evaluator::print_stages))
+      .def("diagnose", diagnose_log)
       .def("search", search_plans)
       .def("balance", balance_plans);
 }
@@ -291,6 +300,7 @@ void bind_changes(Binder& binder) {
            [](Self& self, const py::dict& fields) {
              self.idle().set_strategy(from_python(fields).map());
            })
+      .def("calibrate", [](Self& self, const std::string& log) { calibrate(self.idle(), log); })
       .def("set_ccfg", &Self::set_ccfg)
       .def("set_passes",
            [](Self& self, std::optional<bool> less_memory, std::optional<bool> swap,

@@ -52,4 +52,4 @@ harmless: >-
   vision_backbone_type vision_pretraining_type swin_* retro_encoder_* retro_num_* retro_verify_*
   expert_interval moe_topk moe_expert_parallel_size optimizer_offload_policy
   use_contiguous_buffers_in_* use_dist_ckpt use_gloo_process_groups deprecated_* *_deprecated
-  no_bias_* mem_efficient_ln ds_pipeline_enabled
+  torch_fsdp2_reshard_after_forward no_bias_* mem_efficient_ln ds_pipeline_enabled

@@ -105,15 +105,18 @@ void calibrate(Evaluator& evaluator, const std::string& log_path) {
   });
   observe_or_fall_back(session, observed);
   observed = session.inputs().observed;
-  const Engine& engine = session.engine();
-  assign_stages(log, &engine.job());
-  take_readings(log, engine, observed);
-  take_failures(log, engine, observed);
-  if (const auto differences = differences_of(log, engine.job(), summarize(engine));
-      !differences.empty()) {
+  const Engine& own = session.engine();
+  const std::vector<Difference> differences = differences_of(log, own.job(), summarize(own));
+  if (!differences.empty()) {
     observed.notes.warnings.push_back(
         fmt::format("{}: that run had {}", log.name, differences_text(differences)));
   }
+  // The readings are set against the settings that the log states, where the job can have them.
+  Engine logged(own.model());
+  const Engine& trial = try_plan(logged, as_logged(differences)) ? logged : own;
+  assign_stages(log, &trial.job());
+  take_readings(log, trial, observed);
+  take_failures(log, trial, observed);
   if (const std::string taken = taken_text(observed); taken.empty()) {
     observed.notes.warnings.push_back(fmt::format(
         "{}: it gives no capacity, overhead or slack for this job, so the presets stand",

@@ -172,6 +172,14 @@ std::vector<Difference> differences_of(const Log& log, const Job& job, const Est
   return differences;
 }
 
+Value::Map as_logged(const std::vector<Difference>& differences) {
+  Value::Map fields;
+  for (const Difference& difference : differences) {
+    if (find_field(difference.name)) fields.emplace_back(difference.name, difference.in_log);
+  }
+  return fields;
+}
+
 std::string differences_text(const std::vector<Difference>& differences) {
   std::vector<std::string> parts;
   parts.reserve(differences.size());

@@ -24,6 +24,8 @@ struct Difference {
   Value in_job;
 };
 std::vector<Difference> differences_of(const Log& log, const Job& job, const Estimate& estimate);
+/// The fields that would make the job that of the log.
+Value::Map as_logged(const std::vector<Difference>& differences);
 /// "seq 8192 (the job has 2048), ...".
 std::string differences_text(const std::vector<Difference>& differences);
 

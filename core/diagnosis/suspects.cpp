@@ -56,10 +56,7 @@ double peak_of(const Engine& engine, std::optional<int> stage) {
 std::vector<Suspect> find_suspects(const Engine& base, const Evidence& evidence,
                                    const std::vector<Difference>& differences) {
   Engine engine(base.model());
-  Value::Map logged;
-  for (const Difference& difference : differences) {
-    if (find_field(difference.name)) logged.emplace_back(difference.name, difference.in_log);
-  }
+  const Value::Map logged = as_logged(differences);
   if (!logged.empty()) {
     if (const std::optional<Suspect> found = suspect_of(engine, logged, evidence)) return {*found};
   }
@@ -71,7 +68,13 @@ std::vector<Suspect> find_suspects(const Engine& base, const Evidence& evidence,
   for (const Field field : {Field::seq, Field::micro_batch})
     add(likeliest_multiple(engine, base.job(), field, evidence));
   const Value table = load_config("suspects.yaml");
-  for (const Value& set : table["suspects"].list()) add(suspect_of(engine, set.map(), evidence));
+  for (const Value& settings : table["suspects"].list()) {
+    Value::Map set = settings.map();
+    std::erase_if(set, [&](const auto& each) {
+      return base.job().value(find_field(each.first).value_or(Field::name)) == each.second;
+    });
+    if (!set.empty()) add(suspect_of(engine, std::move(set), evidence));
+  }
   std::ranges::stable_sort(suspects, is_likelier);
   suspects.resize(std::min(suspects.size(), kMostSuspects));
   return suspects;

@@ -1,5 +1,6 @@
 #include "report/diagnosis.hpp"
 
+#include "plan/paste.hpp"
 #include "report/plans.hpp"
 #include "report/text/layout.hpp"
 
@@ -73,6 +74,17 @@ std::string comparison_rows(const std::vector<Comparison>& comparisons) {
                           : "");
 }
 
+/// A recipe's changes are its own lines already, but those of a script are memest's options.
+std::string first_in_own_terms(const Planned& job, const Remedy& remedy) {
+  if (remedy.edit || job.model.spec().recipe) return "";
+  const Paste paste = paste_of(job.model, remedy.plan);
+  if (paste.format == "options" || !paste.assumes.empty()) return "";
+  const std::string lead = "For " + set_options(remedy.plan.set);
+  if (paste.remove.empty()) return "\n" + wrapped("", lead + ", set these keys:") + paste.text;
+  return "\n" + wrapped("", lead + ", take out of your flags any of: " + join(paste.remove, " ")) +
+         "Then add:\n" + paste.text;
+}
+
 /// Without a job: the highest figures of any rank.
 std::string highest_line(const Log& log) {
   std::vector<std::string> parts;
@@ -104,7 +116,7 @@ std::string diagnosis_text(Evaluator& evaluator, const Diagnosis& diagnosis) {
     const std::vector<Remedy> remedies = remedies_for(*job);
     text += remedies.empty()
                 ? "\nNo single change makes it fit. `memest search` tries other layouts.\n"
-                : remedies_text(*job, remedies);
+                : remedies_text(*job, remedies) + first_in_own_terms(*job, remedies.front());
   }
   return text + "\n" + job_line(evaluator.estimate()) + notes_text(evaluator.estimate());
 }

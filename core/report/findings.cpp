@@ -158,10 +158,12 @@ class FindingsWriter {
 
   void say_too_large(const Occupancy& held) {
     if (estimate_ == nullptr) {
-      if (!held.least_peak() || held.capacity == 0)
-        return say("The job is too large for the device.");
-      return say("The job is too large for the device: its peak is at least {}.",
-                 format_size(*held.least_peak()));
+      const bool shows_state = held.capacity > 0 && held.least_peak();
+      return shows_state
+                 ? say("The job is too large: its own tensors fill the device, and its peak "
+                       "may lie later still.")
+                 : say("Most likely the job is too large; the message does not show what "
+                       "held the device.");
     }
     if (estimate_->required_bytes > estimate_->capacity.value_or(0)) {
       say("The job is too large: it needs {}.", needs_text());
@@ -216,7 +218,7 @@ class FindingsWriter {
       say("With {} it would peak at {}{}.", set_options(suspect.set), format_size(suspect.peak),
           suspect.tensors.empty()
               ? ""
-              : ", and the request be the size of " + tensors_text(suspect.tensors));
+              : ", and the request is then the size of " + tensors_text(suspect.tensors));
     }
   }
 

@@ -1,10 +1,10 @@
 """How much memory each device needs to train a language model.
 
-`estimate`, `search` and `balance` return what the program prints as JSON. `EvaluatorV2` and the
-hooks are the API of HyperParallel's MemEst.
+`estimate`, `search`, `balance` and `diagnose` return what the program prints as JSON. `EvaluatorV2`
+and the hooks are the API of HyperParallel's MemEst.
 """
 
-from memest._api import balance, estimate, search
+from memest._api import balance, diagnose, estimate, search
 from memest._estimate import Estimate
 from memest._evaluator import EvaluatorV2
 from memest._hooks import MemEvalHook, hook_runner
@@ -27,6 +27,7 @@ __all__ = [
     "Template",
     "__version__",
     "balance",
+    "diagnose",
     "estimate",
     "hook_runner",
     "logger",

@@ -1,11 +1,12 @@
-"""The program's `run`, `search` and `balance`, as functions."""
+"""The program's `run`, `search`, `balance` and `diagnose`, as functions."""
 
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 from memest import _arguments as check
-from memest._config import Config, Configs
+from memest._config import Config, Configs, FilePath
+from memest._diagnosis import Diagnosis
 from memest._estimate import Estimate
 from memest._evaluator import EvaluatorV2
 from memest._logger import write_engine_line
@@ -14,12 +15,15 @@ from memest._native import engine
 
 def _evaluator(configs: tuple[Configs, ...], options: dict[str, Any]) -> EvaluatorV2:
     formulas = check.mapping("formulas", options.pop("formulas", None))
+    trial = options.pop("calibrate", None)
     flat: list[Config] = []
     for config in configs:
         flat += config if isinstance(config, list | tuple) else [config]
     evaluator = EvaluatorV2(flat, **options)
     for slot, formula in formulas.items():
         evaluator.bind(slot, formula)
+    if trial is not None:
+        evaluator._native.calibrate(check.path("calibrate", trial))
     return evaluator
 
 
@@ -38,8 +42,8 @@ def estimate(*configs: Configs, **options: Any) -> Estimate:
     """How much memory each pipeline stage needs, and whether it fits.
 
     Each config is a path, a hub id, a dict, a transformers config or a list of those; several
-    merge left to right. `options` are fields, such as `tp=4`; `formulas`, by slot; or the keywords
-    of `EvaluatorV2`.
+    merge left to right. `options` are fields, such as `tp=4`; `formulas`, by slot; `calibrate`,
+    the log of a run of this job; or the keywords of `EvaluatorV2`.
     """
     return _evaluator(configs, options).estimate()
 
@@ -75,3 +79,17 @@ def balance(
     margin_bytes = _margin_bytes(margin, evaluator)
     with evaluator._progress():
         return evaluator._native.balance(margin_bytes, bool(strict))
+
+
+def diagnose(log: FilePath, *configs: Configs, **options: Any) -> Diagnosis:
+    """Why the run that wrote the file `log` failed, and what would fix it.
+
+    The configs and options are that run's, as for `estimate`. Without them it reports what the log
+    alone shows.
+    """
+    path = check.path("log", log)
+    if options.get("calibrate") is not None:
+        raise engine.InputError("calibrate does not apply to diagnose; leave it out")
+    evaluator = _evaluator(configs, options)
+    with evaluator._progress():
+        return Diagnosis(*evaluator._native.diagnose(path))

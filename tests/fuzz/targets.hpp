@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cmath>
+#include <filesystem>
 #include <stdexcept>
 
+#include "logs/log.hpp"
 #include "readers/document/json.hpp"
 #include "readers/megatron/megatron.hpp"
 #include "support/expression.hpp"
@@ -67,6 +69,33 @@ inline void document(std::string_view bytes) {
   } catch (const InputError& error) {
     expect(false, error.what());  // Whatever was accepted can be written and read again.
   }
+}
+
+/// From the source tree, since a fuzzer is linked without the embedded configs.
+inline std::vector<LogFormat> log_formats_in_source() {
+  std::vector<LogFormat> formats;
+  Warnings ignored;
+  for (const auto& file : std::filesystem::directory_iterator(MEMEST_SOURCE "/configs/logs"))
+    formats.push_back(log_format_of(parse_yaml(read_source(file.path().string()), ignored)));
+  return formats;
+}
+
+inline void training_log(std::string_view bytes) {
+  static const std::vector<LogFormat> formats = log_formats_in_source();
+  std::vector<const LogFormat*> all;
+  all.reserve(formats.size());
+  for (const LogFormat& format : formats) all.push_back(&format);
+  const Log log = read_log_text("run.log", bytes, all);
+  const auto check = [](const LogReading& reading) {
+    for (const Fact fact : {Fact::requested, Fact::capacity, Fact::allocated, Fact::max_allocated})
+      expect(is_size(reading.figures[fact].value_or(0)), "a size is in range");
+  };
+  std::ranges::for_each(log.readings, check);
+  std::ranges::for_each(log.failures, check);
+  expect(std::ranges::is_sorted(log.failures, {}, &Failure::line), "failures are in order");
+  const std::string json = to_json(Value::List{log.settings, log.arguments, log.device_name});
+  expect(std::ranges::none_of(json, [](unsigned char c) { return c < ' ' && c != '\n'; }),
+         "what a log says stays text");
 }
 
 using Target = void (*)(std::string_view);
