@@ -1,6 +1,9 @@
 // Reading logs: the lines of each framework, and the noise around them.
 
 #include "readers/logs.hpp"
+
+#include <map>
+
 #include "support/support.hpp"
 
 namespace memest::test {

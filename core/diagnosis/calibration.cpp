@@ -67,8 +67,18 @@ void take_readings(const Log& log, const Engine& engine, Observed& observed) {
 void take_failures(const Log& log, const Engine& engine, Observed& observed) {
   for (const Failure& failure : log.failures) {
     const std::optional<Occupancy> held = occupancy_of(failure);
-    if (!observed.context && held && held->outside > 0)
+    if (!held) continue;
+    const double peak = peak_of(engine, {});
+    if (held->least_peak() > peak * (1 + engine.overhead().imbalance.high) + agreed_error(peak)) {
+      observed.notes.warnings.push_back(
+          fmt::format("{}: its live tensors came to at least {}, where this job has {}, so it may "
+                      "be the log of "
+                      "other settings",
+                      log.name, format_size(*held->least_peak()), format_size(peak)));
+    }
+    if (!observed.context && held->outside > 0)
       take_overhead(held->outside, engine, engine.neediest(), observed);
+    return;
   }
 }
 

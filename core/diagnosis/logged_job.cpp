@@ -54,9 +54,7 @@ void add_reading(const Figures& figures, Comparison& comparison) {
 }
 
 bool is_within_error(const Comparison& comparison, const Overhead& overhead) {
-  constexpr double kShare = 0.05;
-  constexpr double kWorkspaces = 64 * kMiB;
-  const double error = std::max(kShare * comparison.peak, kWorkspaces);
+  const double error = agreed_error(comparison.peak);
   const double most = comparison.measured_peak ? comparison.peak * (1 + overhead.imbalance.high)
                                                : comparison.pool.high;
   const double measured = comparison.measured_peak.value_or(comparison.measured_pool.value_or(0));
@@ -90,6 +88,12 @@ std::optional<Comparison> compare_stage(const Log& log, const Engine& engine, in
 }
 
 }  // namespace
+
+double agreed_error(double peak) {
+  constexpr double kShare = 0.05;
+  constexpr double kWorkspaces = 64 * kMiB;
+  return std::max(kShare * peak, kWorkspaces);
+}
 
 Log read_log_for(Session& session, const std::string& path) {
   if (path == "-" && contains(session.inputs().options.files, "-"))

@@ -29,6 +29,9 @@ Value::Map as_logged(const std::vector<Difference>& differences);
 /// "seq 8192 (the job has 2048), ...".
 std::string differences_text(const std::vector<Difference>& differences);
 
+/// How far a measured peak may lie from this estimate, and still be of the same job.
+double agreed_error(double peak);
+
 /// One stage's highest readings, and the estimate for the same point of the run.
 struct Comparison {
   int stage = 0;

@@ -157,7 +157,7 @@ class FindingsWriter {
   }
 
   void say_too_large(const Occupancy& held) {
-    if (estimate_ == nullptr) {
+    if (estimate_ == nullptr || !estimate_->capacity) {
       const bool shows_state = held.capacity > 0 && held.least_peak();
       return shows_state
                  ? say("The job is too large: its own tensors fill the device, and its peak "
@@ -194,13 +194,29 @@ class FindingsWriter {
     const std::vector<Comparison>& stages = diagnosis_.comparisons;
     if (stages.empty()) return say("Its readings name no rank, so they belong to no known stage.");
     const auto other = std::ranges::find(stages, false, &Comparison::agrees);
-    if (other == stages.end()) return say("Its readings agree with the estimate.");
+    if (other == stages.end()) return say_agreement();
     const bool is_higher =
         other->measured_peak.value_or(other->measured_pool.value_or(0)) > other->peak;
-    say("On stage {} the run used {}", other->stage,
-        is_higher
-            ? "more than the job as stated would."
-            : "less than the job as stated would; its batches may have been shorter than seq.");
+    say("On stage {} the run used {} than the job as stated would.", other->stage,
+        is_higher ? "more" : "less");
+    if (!is_higher && estimate_->unmodelled.empty())
+      say("Its batches may have been shorter than seq.");
+    say_left_out();
+  }
+
+  void say_agreement() {
+    const auto has_larger_pool = [](const Comparison& each) {
+      return each.measured_pool > each.pool.high;
+    };
+    if (std::ranges::none_of(diagnosis_.comparisons, has_larger_pool))
+      return say("Its readings agree with the estimate.");
+    say("Its readings are near the estimate, but the allocator's pool is above the range. To plan "
+        "with that pool, pass this log as --calibrate.");
+  }
+
+  void say_left_out() {
+    if (!estimate_->unmodelled.empty())
+      say("The estimate leaves some settings out, which may account for that.");
   }
 
   void say_suspects() {
@@ -211,6 +227,7 @@ class FindingsWriter {
           format_size(peak_of(*engine_, failed_stage(*failure, *engine_))),
           format_size(*diagnosis_.excess_peak));
       if (matches_any(kOutsideStep, failure->phase)) return;
+      say_left_out();
     }
     if (diagnosis_.suspects.empty())
       return say("No single setting that memest tried would use that.");
