@@ -1,5 +1,7 @@
 #include "readers/formats.hpp"
 
+#include <map>
+
 #include "readers/builtin.hpp"
 #include "readers/catalog.hpp"
 #include "readers/family.hpp"
@@ -7,7 +9,7 @@
 namespace memest {
 namespace {
 
-/// The marks of the built-in formats, apart from their tables so that only one table is parsed.
+/// The marks of the built-in formats, apart from their tables so that only one table is unpacked.
 constexpr std::string_view kMarksFile = "format_marks.yaml";
 
 /// Applies a format's table, with what it needs before and after.
@@ -87,12 +89,10 @@ bool has_any_group(const Value& document, const Value& groups) {
 
 /// Each format's name and marks.
 Value::Map all_marks(const Shelf<Format>& formats) {
-  const Value builtin_marks = load_config(kMarksFile);
   Value::Map marks;
   for (const Shelf<Format>::Entry* entry : formats.entries()) {
-    const Value& listed = builtin_marks[entry->name];
-    marks.emplace_back(entry->name,
-                       entry->origin.empty() && !listed.is_null() ? listed : entry->get().marks);
+    const Value early = entry->marks ? entry->marks() : Value();
+    marks.emplace_back(entry->name, early.is_null() ? entry->get().marks : early);
   }
   return marks;
 }
@@ -147,15 +147,19 @@ const Format& choose_format(const Value& document, const std::string& name,
 }
 
 Value::Map commands_of(const Shelf<Format>& formats) {
-  Value::Map commands;
-  for (const auto& [name, marks] : all_marks(formats)) {
-    for (const Value& command : one_or_many(marks["commands"]))
-      commands.emplace_back(command.text(), name);
-  }
   // Named programs come first, and then the commands that ask for more words.
-  std::ranges::stable_sort(commands, {}, [](const auto& each) {
-    return std::pair(each.first.starts_with('*'), -std::ranges::count(each.first, ' '));
-  });
+  std::multimap<std::pair<bool, std::ptrdiff_t>, std::pair<std::string, Value>> ranked;
+  for (const auto& [name, marks] : all_marks(formats)) {
+    const Value format = name;
+    for (const Value& command : one_or_many(marks["commands"])) {
+      const std::string& text = command.text();
+      ranked.emplace(std::pair(text.starts_with('*'), -std::ranges::count(text, ' ')),
+                     std::pair(text, format));
+    }
+  }
+  Value::Map commands;
+  commands.reserve(ranked.size());
+  for (auto& [rank, command] : ranked) commands.push_back(std::move(command));
   return commands;
 }
 
@@ -169,7 +173,27 @@ void add_format(Registry& registry, const std::string& name, const std::string& 
                        });
 }
 
+Value marks_of_format(const std::string& name, std::string_view yaml) {
+  // The entry ends before the next line that starts with a letter. If that line is in quotes or
+  // brackets, the text before it is not valid YAML.
+  std::size_t end = yaml.starts_with("marks:") ? 0 : yaml.find("\nmarks:");
+  if (end == std::string_view::npos) return {};
+  do {
+    end = yaml.find('\n', end + 1);
+  } while (end < yaml.size() - 1 && std::isalpha(static_cast<unsigned char>(yaml[end + 1])) == 0);
+  try {
+    Warnings ignored;
+    const std::string_view head = end < yaml.size() ? yaml.substr(0, end + 1) : yaml;
+    Value marks = parse_yaml({name, std::string(head)}, ignored)["marks"];
+    check_format_file(Value::Map{{"marks", marks}}, name);
+    return marks;
+  } catch (const InputError&) {
+    return {};  // building the format reports it, and names its plugin
+  }
+}
+
 void add_builtin_readers(Registry& registry) {
+  const Value marks = load_config(kMarksFile);
   for (const EmbeddedFile& file : embedded_files()) {
     const std::string_view path = file.path;
     const std::size_t start = path.find('/') + 1;
@@ -183,6 +207,7 @@ void add_builtin_readers(Registry& registry) {
       return make_format(registry, name, load_config(path),
                          own != kBuiltinReaders.end() ? own->second : table_then({}));
     });
+    registry.formats.last().marks = [own = marks[name]] { return own; };
   }
 }
 
