@@ -120,7 +120,8 @@ std::string lines_of_step(int step) {
       "(ms): 14210.7 | learning rate: 1.0E-07 | global batch size: 64 | lm loss: 1.05E+01 |\n"
       "\r 12%|\u2588\u258f        | {0}/500000 [01:10<2:28:01,  9.95s/it]"
       "{{'loss': 1.9312, 'grad_norm': 4.1, 'learning_rate': 1e-06, 'epoch': 0.12}}\n"
-      "node2:811:930 [1] NCCL INFO AllReduce: opCount {0} sendbuff 0x7f3a count 1048576 datatype 7\n",
+      "node2:811:930 [1] NCCL INFO AllReduce: opCount {0} sendbuff 0x7f3a count 1048576 datatype "
+      "7\n",
       step);
 }
 
@@ -138,8 +139,8 @@ void bench_log() {
   std::fflush(file.get());
   const Usage usage = median_of_three({"diagnose", fmt::format("/dev/fd/{}", fileno(file.get()))});
   const double speed = static_cast<double>(written) / 1e6 / usage.seconds;
-  fmt::print("diagnose, a log of 256 MiB: {:.0f} MB/s in {:.1f} MiB (target: at least {}, {})\n", speed,
-             usage.mebibytes, kLeastSpeed, verdict(speed >= kLeastSpeed));
+  fmt::print("diagnose, a log of 256 MiB: {:.0f} MB/s in {:.1f} MiB (target: at least {}, {})\n",
+             speed, usage.mebibytes, kLeastSpeed, verdict(speed >= kLeastSpeed));
 }
 
 /// With the most layers, stages and micro-batches that memest takes, divided by `divisor`. The job
