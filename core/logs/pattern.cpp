@@ -93,8 +93,11 @@ Matched take_number(std::string_view text, std::size_t& at, Capture& capture) {
 Matched take_unit(double fallback, std::string_view text, std::size_t& at, Capture& capture) {
   double unit = fallback;
   Matched without_unit = Matched::mismatch;
+  std::size_t start = at;
+  skip_blanks(text, start);
   for (const auto& [name, bytes] : kLogUnits) {
-    std::size_t end = at;
+    if (start < text.size() && text[start] != name[0]) continue;
+    std::size_t end = start;
     const Matched found = take_literal(name, text, end);
     if (found == Matched::ran_out) without_unit = found;
     const bool starts_word =

@@ -73,13 +73,17 @@ struct Origin {
   }
 };
 
-/// A message that may go on in a later line.
-struct Unfinished {
-  std::string text;
+/// Where a message starts, and what was known of its process then.
+struct Place {
   std::size_t at;
   Origin origin;
   std::string_view phase;
   std::int64_t line;
+};
+
+/// A message that may go on in a later line.
+struct Unfinished : Place {
+  std::string text;
   std::size_t age = 0;
 };
 
@@ -106,28 +110,37 @@ class LogReader {
   void read_line(std::string_view line, std::int64_t number) {
     if (recorder_.dump().is_open()) recorder_.dump().add_line(line, number);
     std::optional<Unfinished> started;
-    std::size_t after_message = 0;
+    bool has_message = false;
     for (std::size_t at = screen_.next(line, 0); at < line.size();) {
       const auto [rule, result] = first_match(line, at);
-      const bool is_message = rule != nullptr && may_wrap(*rule);
-      if (is_message && (result || !started)) {
+      if (rule != nullptr && may_wrap(*rule) && (result || !started)) {
         // Two messages may share a line, and neither owns the other's figures.
-        const std::size_t from = after_message > 0 ? at : at - std::min(at, kLookBack);
+        const std::size_t from = has_message ? at : at - std::min(at, kLookBack);
         const Origin origin = origin_of(line, at);
-        if (started && result) conclude(*started, true);
-        if (result) end_messages_of(origin.printer());
-        started = Unfinished{std::string(line.substr(from, at - from + kLongestMessage)), at - from,
-                             origin, tracebacks_.phase(origin.printer(), number), number};
-        if (result && conclude(*started, false)) started.reset();
-        if (result) after_message = result.end;
+        const Place place{at - from, origin, tracebacks_.phase(origin.printer(), number), number};
+        begin_message(*rule, result, line.substr(from, place.at + kLongestMessage), place, started);
+        has_message = has_message || result;
       } else if (result) {
         take(*rule, line, at, number);
       }
       // A frame's pattern may end in the words that name its phase.
       at = screen_.next(line, result && rule->kind != RuleKind::frame ? result.end : at + 1);
     }
-    if (!unfinished_.empty()) continue_messages(after_message > 0 ? "" : line);
+    if (!unfinished_.empty()) continue_messages(has_message ? "" : line);
     if (started) unfinished_.push_back(std::move(*started));
+  }
+
+  /// A message ends those that its process began before. `started` is the line's unfinished one.
+  void begin_message(const LogRule& rule, LinePattern::Result result, std::string_view text,
+                     const Place& place, std::optional<Unfinished>& started) {
+    if (result && (started || !unfinished_.empty())) {
+      if (started) conclude(*started, true);
+      end_messages_of(place.origin.printer());
+      first_match(text, place.at);  // for its captures, which those have replaced
+    }
+    started.reset();
+    if (!result || !settle(rule, text, place.at + result.end - result.start, place, false))
+      started = Unfinished{place, std::string(text)};
   }
 
   static bool may_wrap(const LogRule& rule) {
@@ -190,19 +203,24 @@ class LogReader {
   bool conclude(const Unfinished& message, bool is_final) {
     const auto [rule, result] = first_match(message.text, message.at);
     if (!result || !may_wrap(*rule)) return rule == nullptr || result || is_final;
-    std::string_view text = message.text;
-    if (!rule->also.empty()) {
+    return settle(*rule, message.text, result.end, message, is_final);
+  }
+
+  /// The same once its first pattern has matched, up to `end`.
+  bool settle(const LogRule& rule, std::string_view text, std::size_t end, const Place& place,
+              bool is_final) {
+    bool has_ended = is_final || rule.until.empty();
+    if (!rule.also.empty()) {
       prefix_captures_.clear();
-      if (const LinePattern::Result next = rule->match.find(text, result.end, prefix_captures_))
-        text = text.substr(0, next.start);
-      capture_rest(*rule, text);
+      const LinePattern::Result next = rule.match.find(text, end, prefix_captures_);
+      capture_rest(rule, next ? text.substr(0, next.start) : text);
+      has_ended = has_ended || next;
     }
-    const bool has_ended =
-        rule->until.empty() || text.size() < message.text.size() ||
-        std::ranges::find_first_of(captures_, rule->until, {}, &Capture::fact) != captures_.end();
-    if (!has_ended && !is_final) return false;
-    recorder_.record({*rule, captures_, message.origin.figures, message.phase, message.line});
-    return true;
+    has_ended = has_ended || std::ranges::find_first_of(captures_, rule.until, {},
+                                                        &Capture::fact) != captures_.end();
+    if (has_ended)
+      recorder_.record({rule, captures_, place.origin.figures, place.phase, place.line});
+    return has_ended;
   }
 
   void end_messages_of(Printer printer) {
@@ -218,7 +236,8 @@ class LogReader {
     std::string_view rest = line.substr(origin.end);
     rest.remove_prefix(std::min(rest.find_first_not_of(" >"), rest.size()));
     std::erase_if(unfinished_, [&](Unfinished& message) {
-      const bool is_own = printer == Tracebacks::kAnyone || printer == message.origin.printer();
+      const bool is_own =
+          !rest.empty() && (printer == Tracebacks::kAnyone || printer == message.origin.printer());
       if (is_own) message.text += rest.substr(0, kLongestMessage);
       const bool is_final =
           ++message.age >= kMostWrappedLines || message.text.size() > kLookBack + kLongestMessage;
