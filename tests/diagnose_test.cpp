@@ -139,6 +139,15 @@ TEST_CASE("a run that used more than its job names the setting that would", "[di
   CHECK_THAT(to_text(result["findings"]), Contains("With --set seq=16384"));
 }
 
+TEST_CASE("a tight job that needed somewhat more is too large, and gets changes", "[diagnose]") {
+  const double shown = 1.15 * peak_of_small_job();
+  const Value result =
+      diagnosed(failure_in("cross_entropy", {512 * kMiB, shown - 512 * kMiB}), small_job());
+  REQUIRE(result["estimate"]["verdict"] == Value("tight"));
+  CHECK(result["cause"] == Value("too_large"));
+  CHECK(!result["changes"].list().empty());
+}
+
 TEST_CASE("a log fills in what the job leaves open, and a difference is told", "[diagnose]") {
   const std::string header =
       "Instantaneous batch size per device = 2\nGradient Accumulation steps = 3\n"

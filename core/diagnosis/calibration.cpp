@@ -108,10 +108,12 @@ void calibrate(Evaluator& evaluator, const std::string& log_path) {
         "in a log",
         log.name);
   }
-  // The job that is asked about stays the user's, so the log adds only what it cannot do without.
+  // The job that is asked about stays the user's, so the log adds only the machine and what the job
+  // cannot do without.
   std::erase_if(observed.implied, [&](const auto& setting) {
     const Field field = find_field(setting.first).value_or(Field::name);
-    return field != Field::device && !session.inputs().spec.needs.contains(field);
+    return field != Field::device && field != Field::allocator &&
+           !session.inputs().spec.needs.contains(field);
   });
   observe_or_fall_back(session, observed);
   observed = session.inputs().observed;

@@ -10,6 +10,8 @@ namespace {
 
 /// Live tensors are estimated to within a few percent, so a job is blamed only well beyond that.
 constexpr double kPeakError = 0.1;
+/// The same for a job whose own range reaches the capacity, and so foresees a failure.
+constexpr double kTightPeakError = 0.25;
 constexpr double kUnpricedBuffers = 256 * kMiB;
 
 /// A fault in the user's own files is an error. One in the log's job is only a finding.
@@ -61,16 +63,17 @@ void weigh_failure(const Engine& engine, Diagnosis& diagnosis) {
   if (!engine.job().is_set(Field::capacity)) return;
   const Budget plain = budget_of(engine.job());
   const bool is_too_large = engine.neediest().required.low > plain.bytes;
+  const bool may_fail = engine.neediest().required.high > plain.bytes;
   if (!held) {
     // Something failed, so only a job that is not even tight will do.
     diagnosis.budget = {plain.bytes, true};
-    if (!failure.is_outside_pool && engine.neediest().required.high <= plain.bytes)
-      diagnosis.cause = FailureCause::unexplained;
+    if (!failure.is_outside_pool && !may_fail) diagnosis.cause = FailureCause::unexplained;
     return;
   }
   const std::optional<int> stage = failed_stage(failure, engine);
   const double peak = peak_of(engine, stage);
-  const double error = 1 + kPeakError + engine.overhead().imbalance.high;
+  const double error =
+      1 + (may_fail ? kTightPeakError : kPeakError) + engine.overhead().imbalance.high;
   const double shown = held->least_peak().value_or(0);
   if (shown > peak * error + kUnpricedBuffers) {
     diagnosis.excess_peak = shown;

@@ -143,8 +143,9 @@ class FindingsWriter {
           "Look for another process on the device.",
           format_size(held.others));
     } else if (cause == FailureCause::outside_allocator && failure.is_outside_pool) {
-      say("The request was {}'s own, outside the allocator, which does not give its cache back for "
-          "it. The device was full, and the message does not show with what.",
+      say("The request came from a library ({}) and not from the allocator, which does not give "
+          "its "
+          "cache back for it. The device was full, and the message does not show with what.",
           failure.backend);
     } else if (cause == FailureCause::outside_allocator) {
       say("The process holds {} outside the allocator's pool, which is more than a context and "
@@ -199,7 +200,7 @@ class FindingsWriter {
         other->measured_peak.value_or(other->measured_pool.value_or(0)) > other->peak;
     say("On stage {} the run used {} than the job as stated would.", other->stage,
         is_higher ? "more" : "less");
-    if (!is_higher && estimate_->unmodelled.empty())
+    if (!is_higher && estimate_->unmodelled.empty() && diagnosis_.differences.empty())
       say("Its batches may have been shorter than seq.");
     say_left_out();
   }
