@@ -7,6 +7,7 @@
 
 # Flags that enter the estimate.
 priced: >-
+  overlap-grad-reduce
   use-megatron-fsdp use-custom-fsdp use-torch-fsdp2
   multi-head-latent-attention router-gating-in-fp32 shared-expert-gate fix-router
   num-layers hidden-size ffn-hidden-size num-attention-heads group-query-attention num-query-groups
@@ -64,7 +65,7 @@ priced: >-
 # The priced flags that take no value, and those that take several.
 switches: >-
   no-* use-* disable-* account-for-* group-query-attention untie-embeddings-and-output-weights
-  swiglu squared-relu quick-geglu add-qkv-bias qk-layernorm multi-latent-attention
+  overlap-grad-reduce swiglu squared-relu quick-geglu add-qkv-bias qk-layernorm multi-latent-attention
   mtp-use-repeated-layer moe-shared-expert-gate moe-pad-expert-input-to-capacity moe-grouped-gemm
   moe-permute-fusion moe-router-force-load-balancing moe-layer-recompute moe-tp-extend-ep
   sequence-parallel tp-comm-overlap overlap-moe-expert-parallel-comm defer-embedding-wgrad-compute
@@ -184,7 +185,7 @@ irrelevant:
     moe-hybridep-num-blocks-unpermute moe-hybridep-num-sms-preprocessing
     export-moe-apply-probs-on-input
   communication: >-
-    distributed-backend distributed-timeout-* local-rank overlap-grad-reduce overlap-param-gather
+    distributed-backend distributed-timeout-* local-rank overlap-param-gather
     overlap-param-gather-with-optimizer-step no-align-grad-reduce no-align-param-gather
     delay-param-gather no-delay-grad-reduce ddp-bucket-size ddp-num-buckets
     ddp-average-in-collective ddp-pad-buckets-for-high-nccl-busbw no-gradient-reduce-div-fusion

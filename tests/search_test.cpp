@@ -59,7 +59,8 @@ TEST_CASE("search ranks what fits, the same on any number of threads", "[search]
   CHECK(found == answer({"search", file, "--top", "0", "--threads", "4"}, options));
   const Value::List& results = found["results"].list();
   REQUIRE(results.size() > 20);
-  CHECK(found["evaluated"].number() ==
+  // The rest are slower tunings of those that are listed.
+  CHECK(found["evaluated"].number() >=
         static_cast<double>(results.size()) + found["rejected"]["does not fit"].number());
   CHECK(std::ranges::is_sorted(results, {},
                                [](const Value& one) { return one["step_seconds"].number(); }));

@@ -85,6 +85,7 @@ struct Request : Arguments {
 Response diagnose_command(const Request& request);
 Response explain_command(const Request& request);
 Response max_command(const Request& request);
+Response min_command(const Request& request);
 Response search_command(const Request& request);
 Response balance_command(const Request& request);
 

@@ -20,6 +20,10 @@ void JobEditor::refuse_to_run(std::string_view reason) {
   if (resolution_.refusal == nullptr) resolution_.refusal = keep_name(reasons, reason);
 }
 
+void JobEditor::note_read(int id) {
+  resolution_.read_strategy = resolution_.read_strategy || varies_within_layout(id);
+}
+
 void JobEditor::set(int id, const Value& value, bool as_default) {
   if (const std::optional<std::size_t> own = plugin_field_index(id)) {
     const Extensions::OwnField& field = extensions_.fields[*own];
@@ -62,6 +66,14 @@ void JobEditor::set_field(Field field, const Value& value, bool as_default) {
   if (!was_set || job_.number(field) != number || (is_tree(field) && job_.value(field) != tree)) {
     changed_.set(index_of(field));
   }
+}
+
+void JobEditor::set_variable(const std::string& name, std::any value) {
+  // Copies of the job share the old ones.
+  auto variables = std::make_shared<std::map<std::string, std::any>>();
+  if (job_.variables) *variables = *job_.variables;
+  variables->insert_or_assign(name, std::move(value));
+  job_.variables = std::move(variables);
 }
 
 void JobEditor::assign_kind(Count layer, std::size_t kind) {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <any>
 #include <array>
 #include <bitset>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -75,8 +77,7 @@ class Job {
   }
   void copy(Field field, const Job& from, Level level);
   void reset(Field field);
-  /// Whether every other field is the same in both.
-  bool equals_but_for(Field field, const Job& other) const;
+  bool has_same_fields(const Job& other) const;
 
   /// The rows of one pass: a pair of sequences counts as two.
   double sequences() const {
@@ -109,6 +110,9 @@ class Job {
   std::optional<double> original_bytes;
   /// Its runtime is eager PyTorch, whose autograd decides what is kept.
   bool has_autograd = false;
+  /// Where its runtime all-reduces whole gradients, the bytes of a bucket. With 0 it scatters them,
+  /// a block at a time.
+  double all_reduce_bucket = 0;
   struct OwnValue {
     Value value;
     Level level;
@@ -123,6 +127,10 @@ class Job {
   std::vector<std::uint8_t> measured_kinds;
   /// Stated placements that a later change of the pipeline or the model made void.
   std::bitset<kTreeFieldCount> voided;
+  /// What a user's code keeps on the job for its own formulas. Null where there is nothing.
+  std::shared_ptr<const std::map<std::string, std::any>> variables;
+  /// Per layer, the job that a user's code made for it, or null. Null where no layer has one.
+  std::shared_ptr<const std::vector<std::shared_ptr<const Job>>> layer_jobs;
 
  private:
   void store_name(Field field, std::string name, Level level);

@@ -33,7 +33,7 @@ struct Environment {
 class Call : public FieldReader {
  public:
   Call(const Environment& environment, Block& block, std::span<const BlockRun> stage = {})
-      : FieldReader(job_of(block.key, environment), environment.record),
+      : FieldReader(job_of(block.key, *environment.job), environment.record),
         environment_(environment),
         block_(block),
         stage_(stage) {}
@@ -154,6 +154,10 @@ class Call : public FieldReader {
   /// In a params slot its weights, elsewhere what the runtime keeps for it. The terms that follow
   /// belong to it, and are recomputed and offloaded with it.
   void add_foreign(Operation operation);
+  /// Says that the formula has read something that a search varies within one layout.
+  void read_strategy() {
+    if (!frame_.binding->is_bundled) block_.doubts |= doubt_of(frame_.binding->slot);
+  }
   /// A name that outlives the call, if anyone will ask for it; else the slot's.
   const char* lasting(std::string_view name) const;
   std::size_t size() const {
@@ -169,6 +173,10 @@ class Call : public FieldReader {
     const auto body = [&] { include(slot); };
     with(frame_.part, &part, body);
   }
+  /// The same with the formulas that the slot has before a user binds any.
+  void include_own(Slot slot) { run(slot, (*environment_.bindings)[slot].size(), true); }
+  /// What the slot gives for this block, or for one of another type. It emits nothing.
+  SlotValue value_of(Slot slot, LayerType type);
   double call_slot(Slot slot, double scale);
   double call_overridden(double scale);
 
@@ -202,10 +210,6 @@ class Call : public FieldReader {
     std::size_t terms, parameters, work, postponed;
   };
 
-  static const Job& job_of(const BlockKey& key, const Environment& environment) {
-    if (key.trained != nullptr) return *key.trained;
-    return key.kind != nullptr ? *key.kind->job : *environment.job;
-  }
   template <class T, class Body>
   static void with(T& setting, T value, Body& body) {
     const T before = std::exchange(setting, value);
@@ -233,7 +237,8 @@ class Call : public FieldReader {
   Meaning meaning_of_foreign(std::string_view name, std::optional<Meaning> stated);
   void note_loose_tensor();
   void postpone(std::size_t first, std::size_t index);
-  bool run(Slot slot, std::size_t below);
+  bool run(Slot slot, std::size_t below, bool only_own = false);
+  SlotValue total_since(const Mark& start, Slot slot) const;
   Outcome run_recorded(const Binding& binding, const Mark& start);
   double measure(Slot slot, std::size_t below, double scale);
   Mark mark() const {

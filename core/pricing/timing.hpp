@@ -3,7 +3,6 @@
 #include "job/device.hpp"
 #include "job/job.hpp"
 #include "pricing/block.hpp"
-#include "pricing/churn.hpp"
 
 // A coarse model of time. It exists to rank plans; docs/planning.md has its rules and its error.
 
@@ -17,7 +16,51 @@ struct BlockTime {
   double once = 0;      ///< Seconds per step: reducing the gradients, and the update.
 };
 
-Traffic traffic_of(const Block& block, const Job& job);
-BlockTime time_of(const Block& block, const Job& job, const Speeds& speeds);
+/// What a device's time goes to. Communication counts as far as it is not hidden.
+enum class Cause : std::uint8_t {
+  matmuls,
+  attention,
+  kernels,
+  launch,
+  recompute,
+  tp,
+  cp,
+  ep,
+  dp,
+  pipeline,
+  offload,
+  update,
+  other_models,
+  bubble
+};
+struct CauseInfo {
+  const char* name;
+  const char* meaning;
+};
+inline constexpr std::array kCauses = {
+    CauseInfo{"matmuls", "multiplying by the weights"},
+    CauseInfo{"attention", "attention and other sequence kernels"},
+    CauseInfo{"other_kernels", "norms, activations and other passes over memory"},
+    CauseInfo{"launch", "waiting for the host to launch kernels"},
+    CauseInfo{"recompute", "running forward again"},
+    CauseInfo{"tp", "tensor-parallel collectives"},
+    CauseInfo{"cp", "context-parallel exchanges"},
+    CauseInfo{"ep", "sending tokens to experts and back"},
+    CauseInfo{"dp", "gathering weights and reducing gradients"},
+    CauseInfo{"pipeline", "sending between stages"},
+    CauseInfo{"offload", "copying to and from the host"},
+    CauseInfo{"update", "the optimizer's update"},
+    CauseInfo{"other_models", "the models beside the one that is trained"},
+    CauseInfo{"bubble", "waiting for other stages"}};
+using TimeParts = std::array<double, kCauses.size()>;
+
+struct BlockTimeParts {
+  TimeParts pass{};  ///< Forward and backward together.
+  TimeParts once{};
+};
+
+/// With `doubts` it leaves those things out, and so gives a lower bound. It adds to `parts`.
+BlockTime time_of(const Block& block, const Job& job, const Speeds& speeds, Bits doubts = 0,
+                  BlockTimeParts* parts = nullptr);
 
 }  // namespace memest

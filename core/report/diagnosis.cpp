@@ -77,12 +77,9 @@ std::string comparison_rows(const std::vector<Comparison>& comparisons) {
 /// A recipe's changes are its own lines already, but those of a script are memest's options.
 std::string first_in_own_terms(const Planned& job, const Remedy& remedy) {
   if (remedy.edit || job.model.spec().recipe) return "";
-  const Paste paste = paste_of(job.model, remedy.plan);
-  if (paste.format == "options" || !paste.assumes.empty()) return "";
-  const std::string lead = "For " + set_options(remedy.plan.set);
-  if (paste.remove.empty()) return "\n" + wrapped("", lead + ", set these keys:") + paste.text;
-  return "\n" + wrapped("", lead + ", take out of your flags any of: " + join(paste.remove, " ")) +
-         "Then add:\n" + paste.text;
+  if (paste_of(job.model, remedy.plan).format == "options") return "";
+  return "\n" + wrapped("", "The first of these is " + set_options(remedy.plan.set) + ".") +
+         paste_text(job, remedy.plan).substr(1);
 }
 
 /// Without a job: the highest figures of any rank.

@@ -204,32 +204,17 @@ Outline outline_of(const ScheduleShape& shape, int stage, Count window) {
   return script.finish();
 }
 
-double bubble_share(const Job& job) {
-  if (job.micro_batches() == 1 && seq_chunks(job) == 1) return 1;
-  if (job.is_v_shaped()) return job.schedule().bubble;
+double bubble_share(const Schedule& schedule, Count micro_batches, Count stages, Count chunks) {
+  if (schedule.turns_back) return schedule.bubble;
   // Interleaving shortens the wait only while there are micro-batches to fill the stages with.
-  const double filled = std::min(1.0, job.number(Field::micro_batches) / job.number(Field::pp));
-  return job.schedule().bubble * (1 - filled + filled / job.number(Field::vpp));
+  const double filled =
+      std::min(1.0, static_cast<double>(micro_batches) / static_cast<double>(stages));
+  return schedule.bubble * (1 - filled + filled / static_cast<double>(chunks));
 }
 
-int closed_form_in_flight(const Job& job, int stage, int chunk) {
-  const auto full = static_cast<int>(std::min(job.pp(), job.micro_batches()));
-  const bool is_last = chunk == job.vpp() - 1;
-  int last = full - stage + static_cast<int>(seq_chunks(job)) - 1;
-  if (job.schedule().order == Order::gpipe) return static_cast<int>(job.pp());
-  if (job.is_v_shaped()) return std::max(1, is_last ? stage : 2 * full - 1 - stage);
-  if (job.vpp() == 1 || job.vpp_less_mem()) return std::max(1, is_last ? last : full);
-  int extra = full - stage - 1;
-  if (last > full) {
-    --last;
-    ++extra;
-  } else if (last < full) {
-    last += std::min(1, extra);
-    extra = std::max(0, extra - 1);
-  }
-  if (stage == 0 && !job.schedule().splits_sequence) --extra;
-  if (is_last) return std::max(1, last);
-  return std::max(1, chunk == 0 ? full + extra : full);
+double bubble_share(const Job& job) {
+  if (job.micro_batches() == 1 && seq_chunks(job) == 1) return 1;
+  return bubble_share(job.schedule(), job.micro_batches(), job.pp(), job.vpp());
 }
 
 }  // namespace memest

@@ -1,6 +1,7 @@
 """The logger that MemEst's scripts print through."""
 
 import logging
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -25,3 +26,15 @@ def write_engine_line(text: str, is_warning: bool) -> None:
         logger.warning("memest: warning: %s", text)
     else:
         logger.output(text)
+
+
+def warning_once(is_logging: bool) -> Callable[[str], None]:
+    """A function that logs each warning the first time that it is given it."""
+    logged: set[str] = set()
+
+    def warn(text: str) -> None:
+        if is_logging and text not in logged:
+            logged.add(text)
+            write_engine_line(text, is_warning=True)
+
+    return warn

@@ -1,3 +1,4 @@
+#include "pricing/original_names.hpp"
 #include "readers/data/data_files.hpp"
 #include "readers/data/keys.hpp"
 #include "runtimes/runtime.hpp"
@@ -7,8 +8,9 @@ namespace {
 
 constexpr std::string_view kRuntimeKeys =
     "memest_runtime base rules validation unmeasured hooks defaults slots unpriced costless "
-    "gradient_preallocation "
-    "even_rounds pool_slack expert_imbalance degrees recompute_modes recompute_counts "
+    "gradient_preallocation all_reduce_bucket "
+    "even_rounds pool_slack expert_imbalance degrees tuning most_chunks recompute_modes "
+    "recompute_sets recompute_counts "
     "sharding_groups ends_need_layers remedies lighter_training paste";
 
 PoolSlack slack_of(const Entry& entry) {
@@ -83,6 +85,17 @@ Value checked_paste(const Value& keys) {
   return keys;
 }
 
+/// Here one of MemEst's names means the base's formula, which this file's would otherwise hide.
+Value with_base_formulas(const Value& own, const Value& base) {
+  Value::Map slots = own["slots"].map();
+  for (auto& [target, formula] : slots) {
+    const OriginalName* original = find_original_name(formula.text());
+    if (original == nullptr || original->slot() == Slot::micro_factor) continue;
+    formula = base["slots"][info(original->slot_in(target.substr(0, target.find('@')))).name];
+  }
+  return slots == own["slots"].map() ? own : merged(own, Value::Map{{"slots", slots}});
+}
+
 RuntimeData runtime_data(const std::string& name, const Value& file) {
   const auto entry = [&](const char* key) { return Entry{file[key], key}; };
   RuntimeData data{
@@ -92,6 +105,7 @@ RuntimeData runtime_data(const std::string& name, const Value& file) {
       .gradient_preallocation =
           choice_of<Preallocation>(entry("gradient_preallocation"), kPreallocations),
       .even_rounds = entry("even_rounds").flag(false),
+      .all_reduce_bucket = size_of(entry("all_reduce_bucket")),
       .slack = slack_of(entry("pool_slack")),
       .expert_imbalance = spread_of_shares(entry("expert_imbalance")),
       .defaults = settings(entry("defaults")),
@@ -107,6 +121,16 @@ RuntimeData runtime_data(const std::string& name, const Value& file) {
     data.lighter_training.push_back(settings(step));
   for (const Entry& degree : items_of(entry("degrees")))
     data.degrees.push_back(field_named(degree.one_of("tp pp cp ep"), degree.value));
+  for (const Entry& field : items_of(entry("tuning"))) {
+    data.tuning.push_back(field_named(
+        field.one_of("etp overlap_ep recompute_ops output_takes_slot embedding_takes_slot"),
+        field.value));
+  }
+  for (const Entry& ops : items_of(entry("recompute_sets"))) {
+    Bits& set = data.recompute_sets.emplace_back(0);
+    for (const Bits choice : choices_of<Bits>(ops, kRecomputeOps)) set |= 1U << choice;
+  }
+  data.most_chunks = static_cast<Count>(std::clamp<double>(entry("most_chunks").number(1), 1, 64));
   for (const Entry& name : items_of(entry("costless")))
     data.costless.push_back(field_named(name.text(), name.value));
   for (const Entry& group : items_of(entry("sharding_groups")))
@@ -128,17 +152,18 @@ void add_runtime(Registry& registry, const std::string& name, const std::string&
              join(registry.runtimes.names()));
     Value file = base ? base_named(registry.runtimes, base).data().file
                       : load_config("runtimes/common.yaml");
-    // What was measured of the base says little about a vendor's framework.
+    // What was measured of the base, or can be tuned in it, says little about a vendor's framework.
     if (!origin.empty())
       file = merged(
           file, Value::Map{{"unmeasured", Value()},
+                           {"tuning", Value()},
                            {"validation",
                             fmt::format("not stated; the rules are those of {}", base.text())}});
     // Its conditions are not checked, so only the built-in runtimes have it.
     if (!origin.empty() && !own["unmeasured"].is_null())
       refuse("{}: only a built-in runtime has unmeasured; use validation",
              own["unmeasured"].place());
-    file = merged(file, own);
+    file = merged(file, with_base_formulas(own, file));
     const Entry rules{file["rules"], "rules"};
     const auto made = std::ranges::find(runtime_classes(), rules.text(), &RuntimeClass::name);
     if (made == runtime_classes().end())
