@@ -32,7 +32,7 @@ std::vector<Field> varied_by(const Request& request, const Model& model) {
 
 /// Where the input counts no devices, its degrees must still have some to divide.
 Evaluator evaluator_on_some_devices(const Request& request) {
-  Evaluator evaluator = request.evaluator();
+  Evaluator evaluator(request.evaluator_options());
   const Job& job = session_of(evaluator).model().stated();
   if (job.is_stated(Field::devices) || job.is_stated(Field::dp)) return evaluator;
   const Count experts = job.ep() * (job.is_stated(Field::etp) ? job.etp() : job.tp());
@@ -73,7 +73,7 @@ Response max_command(const Request& request) {
 }
 
 Response min_command(const Request& request) {
-  Evaluator evaluator = evaluator_on_some_devices(request);
+  Evaluator evaluator = request.calibrated(evaluator_on_some_devices(request));
   const Planned job = planned_for(evaluator, caution_of(request));
   const Fewest fewest = find_fewest_devices(
       job.session.engine(),

@@ -24,8 +24,9 @@ struct Request : Arguments {
     return {std::string(trim(text.substr(0, equals))), text.substr(equals + 1)};
   }
 
-  Evaluator evaluator() const {
-    Evaluator loaded(evaluator_options());
+  Evaluator evaluator() const { return calibrated(Evaluator(evaluator_options())); }
+
+  Evaluator calibrated(Evaluator loaded) const {
     if (const std::optional<std::string> trial = last("calibrate")) calibrate(loaded, *trial);
     return loaded;
   }

@@ -148,7 +148,8 @@ std::unique_ptr<Session> Session::with_edits(Edits edits, Value::Map set) const 
   options.set = std::move(set);
   options.log_level = 0;
   options.trace.clear();
-  auto other = std::make_unique<Session>(std::move(options), inputs_.document, std::move(edits), inputs_.observed);
+  auto other = std::make_unique<Session>(std::move(options), inputs_.document, std::move(edits),
+                                         inputs_.observed);
   other->inputs_.spec.traced.clear();
   return other;
 }
