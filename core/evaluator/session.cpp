@@ -46,6 +46,27 @@ Hook compile(const ApiHook& source, const Extensions& extensions) {
   return hook;
 }
 
+/// The limits have the options' level, so that only an option for the same field beats them.
+void begin_options_after(const Observed& observed, Spec& spec) {
+  const auto state = [&](const Value::Map& fields) {
+    for (const auto& [name, value] : fields)
+      spec.set(find_field(name).value_or(Field::name), value, observed.source);
+  };
+  if (!observed.implied.empty()) spec.begin_file();
+  state(observed.implied);
+  spec.begin_options();
+  state(observed.limits);
+  std::ranges::copy(observed.notes.assumptions, std::back_inserter(spec.notes.assumptions));
+  std::ranges::copy(observed.notes.warnings, std::back_inserter(spec.notes.warnings));
+}
+
+Device as_observed(Device device, const Observed& observed) {
+  device.context = observed.context.value_or(device.context);
+  device.communicator = observed.communicator.value_or(device.communicator);
+  if (observed.pool_slack) device.pool_slack = observed.pool_slack;
+  return device;
+}
+
 /// Adds the hook that places `module` as the partition says. A projector follows its encoder.
 void add_partition(const Session::Inputs& inputs, const Spec& module, std::vector<Hook>& hooks) {
   if (inputs.partition.empty() || module.job().role() == ModuleRole::projector) return;
@@ -72,7 +93,7 @@ void Session::Inputs::restate() {
     read_evaluator_file(parse_document(read_source(evaluator_file), spec.notes.warnings),
                         evaluator_file, spec);
   }
-  spec.begin_options();
+  begin_options_after(observed, spec);
   for (const auto& [name, value] : options.set) spec.set(name, value, "--set " + printable(name));
   for (const auto& [slot, text] : options.formulas) spec.add_formula(slot, text, "--formula");
   for (const Value::Map& fields : std::exchange(strategies, {})) add_strategy(fields);
@@ -84,12 +105,13 @@ void Session::Inputs::add_strategy(const Value::Map& fields) {
   strategies.push_back(fields);
 }
 
-Session::Session(EvaluatorOptions options, Value document, Edits edits)
+Session::Session(EvaluatorOptions options, Value document, Edits edits, Observed observed)
     : plugins_(builtin_registry(), options.hooks_dirs),
       file_edits_(std::move(edits)),
       inputs_{.options = std::move(options),
               .document = std::move(document),
-              .spec = Spec(plugins_.registry())} {
+              .spec = Spec(plugins_.registry()),
+              .observed = std::move(observed)} {
   read(inputs_);
   start_tracer();
 }
@@ -126,7 +148,8 @@ std::unique_ptr<Session> Session::with_edits(Edits edits, Value::Map set) const 
   options.set = std::move(set);
   options.log_level = 0;
   options.trace.clear();
-  auto other = std::make_unique<Session>(std::move(options), inputs_.document, std::move(edits));
+  auto other = std::make_unique<Session>(std::move(options), inputs_.document, std::move(edits),
+                                         inputs_.observed);
   other->inputs_.spec.traced.clear();
   return other;
 }
@@ -149,6 +172,17 @@ void Session::read(Inputs& inputs) const {
   inputs.strategies.clear();
   inputs.partition.clear();
   inputs.restate();
+}
+
+void Session::observe(Observed observed, const Value& document) {
+  change(
+      [&](Inputs& inputs) {
+        inputs.observed = std::move(observed);
+        if (document.is_null()) return inputs.restate();
+        inputs.document = document;
+        read(inputs);
+      },
+      [&] { engine(); });
 }
 
 void Session::forget_results() {
@@ -221,7 +255,7 @@ const Model& Session::model() {
   if (model_) return *model_;
   const Spec& spec = inputs_.spec;
   plugins_.set_documents(spec.documents);
-  const Device device = load_device(spec);
+  const Device device = as_observed(load_device(spec), inputs_.observed);
   const Wanted choice = wanted(device);
   // All plugins are created first, so that each model knows all their fields.
   std::vector<Hook> hooks = plugin_hooks(spec, choice);
