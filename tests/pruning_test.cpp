@@ -19,7 +19,7 @@ std::string random_planned_job(std::mt19937& random) {
       "layers: {}, hidden: 1024, heads: 4, kv_heads: 2, ffn: 4096, seq: {}, vocab: {}, device: {}, "
       "devices: 4, global_batch: {}, tie_embeddings: {}, {}",
       pick(random, {"3", "4", "5"}), pick(random, {"512", "4096"}), pick(random, {"1024", "65536"}),
-      pick(random, {"H100", "L4", "H100-NVL"}), pick(random, {"4", "8"}),
+      pick(random, {"H100", "L4", "H100-NVL"}), pick(random, {"4", "8", "96"}),
       pick(random, {"true", "false"}),
       pick(random, {"runtime: megatron", "experts: 4, top_k: 2", "runtime: torchtitan",
                     "offload_activations: true", "runtime: mindspore", "runtime: transformers",
@@ -138,6 +138,12 @@ TEST_CASE("min devices keeps what options fix", "[pruning]") {
   CHECK(fewest["set"]["devices"] == 8);
   CHECK(fewest["set"]["ep"].is_null());
   CHECK(planned("min devices", "capacity: 1KiB")["set"].is_null());
+}
+
+TEST_CASE("search finds the etp that the stated degrees leave room for", "[pruning]") {
+  const Value found = planned("search", "experts: 8, top_k: 2, devices: 8, capacity: 1GB",
+                              {"--tp", "2", "--pp", "1", "--ep", "8"});
+  CHECK(found["results"].list().at(0)["set"]["etp"] == 1);
 }
 
 TEST_CASE("search recommends the fastest plan that is not tight", "[pruning]") {

@@ -1,3 +1,5 @@
+#include "estimate/summary.hpp"
+#include "evaluator/session.hpp"
 #include "support/support.hpp"
 
 namespace memest::test {
@@ -23,7 +25,35 @@ TEST_CASE("recompute and a pipeline's bubble cost time", "[timing]") {
   CHECK(seconds("recompute: full") / plain == Approx(4.0 / 3).epsilon(0.01));
 }
 
-// Measured by Moore Threads on 8 x B200, and published with SimuMax.
+TEST_CASE("a user's network, and what it does to each cause of a step", "[timing]") {
+  const Folder folder;
+  folder.write("Slow.yaml",
+               "memest_device: 1\nbase: H100\nnode_devices: 1\nnetwork_gb_per_s: 1\n"
+               "network_efficiency: 0.5\nnetwork_latency_us: 1000\nhost_gb_per_s: 0.001\n");
+  const auto causes = [&](const std::string& fields) {
+    Evaluator evaluator = toy("device: Slow, " + fields, {.hooks_dirs = {folder.path()}});
+    std::map<std::string, double> seconds;
+    double total = 0;
+    for (const auto& [cause, part] : step_by_cause(session_of(evaluator).engine()))
+      total += seconds[cause.name] = part;
+    CHECK(total == Approx(evaluator.estimate().step_seconds.value_or(0)));
+    return seconds;
+  };
+  // Each pass gathers or scatters 4 times in a layer, and once at each end. Each time, half of
+  // 128 x 64 bf16 values cross one hop.
+  const double exposed = 2 * (2 * 4 + 2) * (1e-3 + 8192 / 0.5e9);
+  CHECK(causes("tp: 2")["tp"] == Approx(exposed));
+  // The toy has almost no work to hide them behind.
+  const double overlapped = causes("tp: 2, sequence_parallel: true, overlap_tp: true")["tp"];
+  CHECK(overlapped < exposed);
+  CHECK(overlapped > 0.99 * exposed);
+  CHECK(causes("pp: 2, micro_batches: 4").contains("bubble"));
+  CHECK(causes("runtime: transformers, recompute: full, offload_activations: true")["offload"] >
+        0.01);
+}
+
+// Measured by Moore Threads on 8 x B200, and published with SimuMax. The device's constants were
+// fitted to these among others, so this guards the fit and proves nothing more.
 TEST_CASE("step times of twelve Llama 3 70B layers", "[timing]") {
   const auto [strategy, measured] = GENERATE(table<std::string, double>({
       {"pp: 2, micro_batches: 8", 1.4768},
@@ -36,7 +66,7 @@ TEST_CASE("step times of twelve Llama 3 70B layers", "[timing]") {
       "seq: 4096, sequence_parallel: true, sharding: zero1, loss: in_place, device: B200, devices: "
       "8}",
       strategy);
-  CHECK(estimate.step_seconds.value_or(0) == Approx(measured).epsilon(0.15));
+  CHECK(estimate.step_seconds.value_or(0) == Approx(measured).epsilon(0.12));
 }
 
 }  // namespace memest::test

@@ -13,6 +13,11 @@ Strategy first_under(Strategy strategy, const Choice& choice, Field axis) {
   return strategy;
 }
 
+Strategy with_any_batch(Strategy strategy) {
+  strategy.set(Field::micro_batch, 0);
+  return strategy;
+}
+
 }  // namespace
 
 void Findings::add(const Found& found) {
@@ -67,7 +72,8 @@ const Job& Explorer::job_for(const Strategy& strategy) {
 
 Floor Explorer::probe(const Strategy& strategy) {
   try {
-    return !goal_.prunes || engine_.resolve(job_for(strategy)) ? Floor{} : floor_of(engine_);
+    return !goal_.prunes || engine_.resolve(job_for(strategy)) ? Floor{}
+                                                               : floor_of(engine_, goal_.budget);
   } catch (const InputError&) {
     return {};  // Other strategies may yet be priced.
   }
@@ -107,6 +113,7 @@ bool Explorer::rules_out(double seconds, double bytes, const Bar& bar) const {
 
 void Explorer::explore(const Layout& layout, const Bar& bar, Findings& findings) {
   rank_batch_ = layout.rank_batch;
+  needs_.clear();
   outer_ = &bar;
   findings_ = &findings;
   Strategy strategy = layout.strategy;
@@ -148,7 +155,8 @@ void Explorer::explore_chunks(Strategy strategy, const Choice& recomputing, cons
         strategy.set(Field::embedding_takes_slot, embedding.value);
         Bar bar = findings_->bar(*outer_);
         bar.listed_seconds = std::min(bar.listed_seconds, findings_->seconds_of_kin(strategy));
-        if (rules_out(seconds, floor.bytes, bar)) {
+        if (rules_out(seconds, floor.bytes, bar) ||
+            (floor.grows_with_batch && rules_out(0, need_of_smaller_batch(strategy), bar))) {
           ++findings_->pruned;
         } else {
           judge(strategy, floor, bar);
@@ -158,14 +166,32 @@ void Explorer::explore_chunks(Strategy strategy, const Choice& recomputing, cons
   }
 }
 
+double Explorer::need_of_smaller_batch(const Strategy& strategy) const {
+  const auto need = needs_.find(with_any_batch(strategy));
+  if (need == needs_.end()) return 0;
+  ScheduleShape shape = need->second.shape;
+  shape.micro_batches = static_cast<int>(rank_batch_ / strategy.get(Field::micro_batch));
+  return shortened(shape) == need->second.shape ? need->second.bytes : 0;
+}
+
+void Explorer::remember_need(const Strategy& strategy, double bytes) {
+  const Job& job = engine_.job();
+  const bool has_fixed_groups = job.vpp() == 1 || !job.runtime().data().even_rounds;
+  if (has_fixed_groups && !job.schedule().actions &&
+      job.in_flight_rule() != InFlightRule::closed_form)
+    needs_[with_any_batch(strategy)] = {bytes, shortened(shape_of(job, false))};
+}
+
 /// Prices stage after stage, until one shows that the strategy is of no interest.
 void Explorer::judge(const Strategy& strategy, const Floor& floor, const Bar& bar) {
   double required = 0;
+  double peak = 0;
   double finishes = 0;
   bool is_tight = false;
   bool was_stopped = false;
   const Engine::Veto veto = [&](const StageCost& stage) {
     required = std::max(required, goal_.budget.need(stage.required));
+    peak = std::max(peak, stage.peak());
     finishes = std::max(finishes, engine_.finishing_seconds(stage));
     is_tight = is_tight || std::floor(stage.required.high) > capacity_;
     const double seconds = Floor{0, finishes + engine_.bubble() * floor.passes}.seconds(0, 1);
@@ -188,6 +214,8 @@ void Explorer::judge(const Strategy& strategy, const Floor& floor, const Bar& ba
     return;
   }
   ++findings_->evaluated;
+  if (floor.grows_with_batch)
+    remember_need(strategy, least_need(peak, engine_.overhead(), goal_.budget));
   if (required > goal_.budget.bytes) ++findings_->rejected[kTooLarge];
   if (was_stopped) return;
   findings_->least_required = std::min(findings_->least_required, required);

@@ -76,12 +76,21 @@ class Explorer {
   void explore(const Layout& layout, const Bar& bar, Findings& findings);
 
  private:
+  /// What a strategy needed at least, under this schedule.
+  struct Need {
+    double bytes;
+    ScheduleShape shape;
+  };
+
   const Job& job_for(const Strategy& strategy);
   Floor probe(const Strategy& strategy);
   double least_bubble(const Strategy& strategy, Count rank_batch, Count vpp) const;
   /// Each goes through one of `kSearchFields`, or several.
   void explore_recompute(Strategy strategy, const Choice& batching);
   void explore_chunks(Strategy strategy, const Choice& recomputing, const Floor& floor);
+  /// What the same strategy needed with a smaller micro-batch, if its schedule was alike; else 0.
+  double need_of_smaller_batch(const Strategy& strategy) const;
+  void remember_need(const Strategy& strategy, double bytes);
   void judge(const Strategy& strategy, const Floor& floor, const Bar& bar);
 
   Engine engine_;
@@ -93,6 +102,7 @@ class Explorer {
   FieldChanges changes_;
   // Of the layout that is being explored.
   Count rank_batch_ = 0;
+  std::map<Strategy, Need> needs_;  // whatever the micro-batch
   const Bar* outer_ = nullptr;
   Findings* findings_ = nullptr;
 };

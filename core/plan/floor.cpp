@@ -14,6 +14,15 @@ Bits scoped_doubts(const Bindings& bindings) {
   return doubts;
 }
 
+bool has_own_formulas_only(const Bindings& bindings) {
+  for (std::size_t slot = 0; slot < kSlotCount; ++slot) {
+    for (const Binding& binding : bindings[static_cast<Slot>(slot)]) {
+      if (!binding.is_builtin && !binding.is_bundled) return false;
+    }
+  }
+  return true;
+}
+
 /// Whether a stage has this block's weights depends on what else it holds.
 bool may_share_weights(const PricedBlock& block, const Job& job) {
   return block.key.role == Role::output && job.tie_embeddings();
@@ -32,7 +41,12 @@ double lasting_bytes(const PricedBlock& block, const Job& job) {
 
 }  // namespace
 
-Floor floor_of(Engine& engine) {
+double least_need(double live, const Overhead& overhead, const Budget& budget) {
+  return budget.need(
+      Spread::of(std::plus(), overhead.reserved(std::floor(live), {}), overhead.outside_pool()));
+}
+
+Floor floor_of(Engine& engine, const Budget& budget) {
   if (engine.decoder().hooks_read_strategy()) return {};
   engine.price_blocks();
   const Job& job = engine.job();
@@ -45,10 +59,12 @@ Floor floor_of(Engine& engine) {
     if (counts.empty() || counts.back().first != run.block) counts.emplace_back(run.block, 0);
     counts.back().second += run.count;
   }
-  Floor floor;
+  Floor floor{.grows_with_batch = has_own_formulas_only(engine.model().bindings()) &&
+                                  engine.phases() == nullptr && engine.earlier_modules().empty()};
   double once = 0;
   for (const auto& [block, count] : counts) {
     Bits doubts = common | block->doubts;
+    floor.grows_with_batch = floor.grows_with_batch && doubts == 0;
     if (may_share_weights(*block, job)) doubts |= doubt::parameters | doubt::state;
     // Recompute leaves less to offload, and may so save time.
     if (block->offloaded > 0) doubts |= doubt::activations;
@@ -63,7 +79,7 @@ Floor floor_of(Engine& engine) {
   floor.passes *= seq_chunks(job);
   floor.busy = (job.number(Field::micro_batches) * floor.passes + once) / stages;
   floor.passes /= seq_chunks(job);
-  floor.bytes = std::floor(floor.bytes / stages);
+  floor.bytes = least_need(floor.bytes / stages, overhead_of(engine.model(), job), budget);
   return floor;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "estimate/engine.hpp"
+#include "plan/plan.hpp"
 
 namespace memest {
 
@@ -10,7 +10,9 @@ namespace memest {
 struct Floor {
   double passes = 0;  ///< Seconds for one of the probe's micro-batches through all stages.
   double busy = 0;    ///< Seconds of a step for which the average stage works.
-  double bytes = 0;   ///< That the average stage holds throughout.
+  double bytes = 0;   ///< That the average stage needs, for what it holds throughout.
+  /// Only memest's own formulas price it, and no tensor of theirs shrinks as the micro-batch grows.
+  bool grows_with_batch = false;
 
   /// `bubble` is as `bubble_share` gives it, for one of the probe's micro-batches.
   double seconds(double bubble, double stages) const {
@@ -20,6 +22,9 @@ struct Floor {
 };
 
 /// Prices the blocks of the job that the engine has resolved. It is all zero where nothing is sure.
-Floor floor_of(Engine& engine);
+Floor floor_of(Engine& engine, const Budget& budget);
+
+/// What a device needs for these live bytes, whatever tensors they are.
+double least_need(double live, const Overhead& overhead, const Budget& budget);
 
 }  // namespace memest

@@ -45,7 +45,7 @@ std::string budget_text(const Planned& job) {
 }
 
 std::string seconds_text(const Planned& job, const Plan& plan) {
-  return job.estimate.step_seconds ? fmt::format("{:.3g} s", plan.seconds) : "-";
+  return job.estimate.step_seconds ? format_seconds(plan.seconds) : "-";
 }
 
 std::string paste_text(const Planned& job, const Plan& plan) {

@@ -19,7 +19,7 @@ struct Planned {
   const Model& model;
   const Estimate& estimate;
   Budget budget;
-  /// A plugin rejects the job as it is stated, so the estimate is that of a plan.
+  /// The job cannot be priced as it is stated, so the estimate is that of a plan.
   bool has_stand_in = false;
 
   bool fits() const {
@@ -34,8 +34,7 @@ Planned planned_for(Evaluator& evaluator, Caution caution);
 struct Searched {
   Planned job;
   SearchResult result;
-  std::unique_ptr<Estimate> stand_in =
-      {};  ///< The best plan's, where a plugin rejects the job's own.
+  std::unique_ptr<Estimate> stand_in = {};  ///< The best plan's, where the job has none.
 };
 /// `run` searches around the job that the engine holds, within the budget.
 Searched search_for(Evaluator& evaluator, Caution caution,

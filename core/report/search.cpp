@@ -64,6 +64,7 @@ std::string plan_rows(const Planned& job, const std::vector<std::pair<std::strin
   std::vector<Row> rows = {{"", "step", "needs"}};
   for (const auto& [field, heading] : kStrategyColumns) {
     if (Value(plans.front().second.set)[info(field).name].is_null()) continue;
+    if (field == Field::ep && job.estimate.job["experts"].number() <= 1) continue;
     shown.push_back(field);
     rows[0].emplace_back(heading);
   }
@@ -120,6 +121,23 @@ std::string rejection_rows(const SearchResult& result) {
   return rows.empty() ? "" : "\nRejected:\n" + columns(rows, "lrl");
 }
 
+/// For a job that cannot be priced as it is stated. Says whether it still gives a search its
+/// devices and its batch.
+bool resolve_stand_in(Engine& engine) {
+  const Model& model = engine.model();
+  try {
+    if (!engine.resolve(model.stated())) {
+      engine.price();
+      return false;
+    }
+    // Unless it is stated, etp follows tp, and may so leave too few devices for ep.
+    return model.runtime().tunes(Field::etp) && !model.stated().is_stated(Field::etp) &&
+           !engine.resolve(changed_job(model, {{"etp", 1}}));
+  } catch (const Rejection&) {
+    return true;  // Both are known by the time that a plugin rejects it.
+  }
+}
+
 std::string nodes_text(const Fewest& fewest) {
   if (fewest.in_whole_nodes == 0 || fewest.in_whole_nodes == fewest.devices) return "";
   return fmt::format(" The fewest that fill whole nodes are {}.", fewest.in_whole_nodes);
@@ -130,27 +148,23 @@ std::string nodes_text(const Fewest& fewest) {
 Searched search_for(Evaluator& evaluator, Caution caution,
                     const std::function<SearchResult(const Engine&, Budget budget)>& run) {
   Session& session = session_of(evaluator);
+  std::optional<Planned> own;
   try {
-    const Planned job = planned_for(evaluator, caution);
-    return {job, run(session.engine(), job.budget)};
-  } catch (const Rejection& rejection) {
-    // The job's devices and batch are known by the time that a plugin rejects it.
+    own.emplace(planned_for(evaluator, caution));
+  } catch (const InputError& error) {
     Engine engine(session.model());
-    try {
-      engine.resolve(session.model().stated());
-    } catch (const Rejection&) {
-      // as before
-    }
+    if (!resolve_stand_in(engine)) throw;
     const Budget budget = budget_of(engine.job(), caution);
     SearchResult result = run(engine, budget);
     if (result.plans.empty() ||
         engine.evaluate(changed_job(engine.model(), result.plans.front().set), true))
       throw;
-    session.warn(rejection.what());
+    if (dynamic_cast<const Rejection*>(&error) != nullptr) session.warn(error.what());
     auto best = std::make_unique<Estimate>(summarize(engine));
     const Planned job{session, session.model(), *best, budget, true};
     return {job, std::move(result), std::move(best)};
   }
+  return {*own, run(session.engine(), own->budget)};
 }
 
 std::string search_text(const Planned& job, const SearchResult& result) {

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cmath>
 #include <filesystem>
 #include <stdexcept>
 
 #include "logs/log.hpp"
+#include "memest/evaluator.hpp"
 #include "readers/document/json.hpp"
 #include "readers/megatron/megatron.hpp"
 #include "support/expression.hpp"
@@ -96,6 +100,21 @@ inline void training_log(std::string_view bytes) {
   const std::string json = to_json(Value::List{log.settings, log.arguments, log.device_name});
   expect(std::ranges::none_of(json, [](unsigned char c) { return c < ' ' && c != '\n'; }),
          "what a log says stays text");
+}
+
+/// Any config, through whichever reader takes it, to an estimate.
+inline void job(std::string_view bytes) {
+  static const int file = memfd_create("job", 0);
+  expect(
+      ftruncate(file, 0) == 0 && pwrite(file, bytes.data(), bytes.size(), 0) == std::ssize(bytes),
+      "the input can be stored");
+  Evaluator evaluator(
+      EvaluatorOptions{.files = {fmt::format("/proc/self/fd/{}", file)}, .log_level = 0});
+  for (const StageEstimate& stage : evaluator.estimate().stages) {
+    Bytes named = 0;
+    for (const Tensor& tensor : stage.tensors) named += tensor.bytes;
+    expect(named == stage.peak_bytes, "every byte of the peak has a name");
+  }
 }
 
 using Target = void (*)(std::string_view);

@@ -38,13 +38,13 @@ std::string time_text(const Planned& job) {
   std::vector<Row> rows;
   for (const auto& [cause, seconds] : causes) {
     if (seconds < *step * kLeastShare) break;
-    rows.push_back({"", fmt::format("{:.3g} s", seconds),
-                    fmt::format("{:.0f}%", 100 * seconds / *step), cause.meaning});
+    rows.push_back({"", format_seconds(seconds), fmt::format("{:.0f}%", 100 * seconds / *step),
+                    cause.meaning});
   }
   return "\n" +
-         wrapped("", fmt::format("A step takes roughly {:.3g} s. Communication counts as far as no "
+         wrapped("", fmt::format("A step takes roughly {}. Communication counts as far as no "
                                  "work hides it:",
-                                 *step)) +
+                                 format_seconds(*step))) +
          columns(rows, "lrrl");
 }
 

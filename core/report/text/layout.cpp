@@ -54,6 +54,10 @@ std::string columns(const std::vector<Row>& rows, std::string_view align) {
   return result;
 }
 
+std::string format_seconds(double seconds) {
+  return seconds < 100 ? fmt::format("{:.3g} s", seconds) : fmt::format("{:.0f} s", seconds);
+}
+
 std::string layers_text(int layers, int mtp_layers) {
   return mtp_layers > 0 ? fmt::format("{}+{}", layers, mtp_layers) : std::to_string(layers);
 }

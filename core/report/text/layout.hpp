@@ -19,6 +19,8 @@ std::string columns(const std::vector<Row>& rows, std::string_view align);
 /// Wraps a paragraph after `lead`, indenting its further lines as far. Users' text is made safe.
 std::string wrapped(std::string_view lead, std::string_view text);
 
+std::string format_seconds(double seconds);
+
 /// "2+1" for two decoder layers and one MTP layer.
 std::string layers_text(int layers, int mtp_layers);
 

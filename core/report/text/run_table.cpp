@@ -245,7 +245,7 @@ std::string run_table(const Estimate& estimate, const ReportOptions& options) {
   text += overhead_line(options.details, options.stage.value_or(estimate.peak_stage)) +
           host_line(estimate, options.details.node);
   if (estimate.step_seconds && estimate.job["device"].text() != "cpu")
-    text += fmt::format("A step takes roughly {:.3g} s.\n", *estimate.step_seconds);
+    text += fmt::format("A step takes roughly {}.\n", format_seconds(*estimate.step_seconds));
   for (const StageEstimate& stage : estimate.stages) {
     if (options.lists_layers(stage.stage)) text += layer_rows(stage);
   }
