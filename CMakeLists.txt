@@ -43,6 +43,7 @@ add_subdirectory(plugins)
 add_subdirectory(core)
 add_subdirectory(hooks)
 include(cmake/install.cmake)
+include(packaging/cpack.cmake)
 
 if(MEMEST_PYTHON)
   add_subdirectory(python)

@@ -1,5 +1,5 @@
 # The install tree is relocatable. Its folders are fixed, since the program and the library find
-# the bundled plugins at ../lib/memest/plugins from where they lie.
+# ../lib/memest/plugins and ../share/memest/examples from where they lie.
 include(CMakePackageConfigHelpers)
 
 install(TARGETS memest RUNTIME DESTINATION bin)
@@ -18,17 +18,37 @@ configure_file(packaging/memest.pc.in memest.pc @ONLY)
 configure_file(packaging/memest-plugin.pc.in memest-plugin.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/memest.pc ${PROJECT_BINARY_DIR}/memest-plugin.pc
         DESTINATION lib/pkgconfig)
-install(FILES packaging/memest.1 DESTINATION share/man/man1)
-install(FILES packaging/memest.bash DESTINATION share/bash-completion/completions RENAME memest)
-install(FILES README.md DESTINATION share/doc/memest)
-# With all that the manual links to.
-install(DIRECTORY configs docs examples plugin_api plugins test_cases DESTINATION share/doc/memest
-        PATTERN *.so EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
 
-set(CPACK_GENERATOR DEB TGZ)
-set(CPACK_PACKAGE_CONTACT "The memest maintainers")
-set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-set(CPACK_DEBIAN_PACKAGE_SECTION science)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_STRIP_FILES ON)
-include(CPack)
+add_executable(memest_fill packaging/fill.cpp)
+target_link_libraries(memest_fill PRIVATE memest_cli)
+target_compile_definitions(memest_fill PRIVATE MEMEST_VERSION="${PROJECT_VERSION}")
+set_target_properties(memest_fill PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+foreach(file memest.1 memest.bash)
+  set(template ${PROJECT_SOURCE_DIR}/packaging/${file}.in)
+  add_custom_command(OUTPUT ${file} COMMAND memest_fill ${template} ${file}
+    DEPENDS memest_fill ${template} VERBATIM)
+endforeach()
+install(FILES ${PROJECT_BINARY_DIR}/memest.1 DESTINATION share/man/man1)
+install(FILES ${PROJECT_BINARY_DIR}/memest.bash DESTINATION share/bash-completion/completions
+        RENAME memest)
+
+function(memest_install_link folder name target)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links)
+  file(CREATE_LINK ${target} ${PROJECT_BINARY_DIR}/links/${name} SYMBOLIC)
+  install(FILES ${PROJECT_BINARY_DIR}/links/${name} DESTINATION ${folder})
+endfunction()
+
+# share/memest stands for the checkout: the manual's commands run there as they are written.
+set(MEMEST_EXAMPLES ${PROJECT_SOURCE_DIR}/examples ${PROJECT_SOURCE_DIR}/test_cases)
+install(DIRECTORY ${MEMEST_EXAMPLES} DESTINATION share/memest PATTERN __pycache__ EXCLUDE)
+memest_install_link(share/memest plugins ../../lib/memest/plugins)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/memest)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/examples ${PROJECT_BINARY_DIR}/share/memest/examples SYMBOLIC)
+
+install(FILES README.md DESTINATION share/doc/memest)
+install(DIRECTORY docs DESTINATION share/doc/memest)
+memest_install_link(share/doc/memest examples ../../memest/examples)
+
+# All that an install needs, without the tests.
+add_custom_target(installable ALL DEPENDS memest.1 memest.bash)
+add_dependencies(installable memest memest_library)

@@ -18,7 +18,7 @@ target_precompile_headers(memest_tests PRIVATE <catch2/catch.hpp> <filesystem> <
 target_compile_definitions(memest_tests PRIVATE
   MEMEST_SOURCE="${PROJECT_SOURCE_DIR}" MEMEST_BUILD="${PROJECT_BINARY_DIR}"
   MEMEST_CMAKE="${CMAKE_COMMAND}" MEMEST_SANITIZE="${MEMEST_SANITIZE}")
-add_dependencies(memest_tests memest walkthrough test_plugins)
+add_dependencies(memest_tests installable walkthrough test_plugins)
 
 foreach(suite IN LISTS suites)
   get_filename_component(name ${suite} NAME_WE)

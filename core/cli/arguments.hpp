@@ -14,6 +14,7 @@ struct Option {
   /// The commands that it applies to; "job" stands for all that read a job, and "" for all.
   const char* commands;
   const char* help;
+  const char* choices = "";  ///< What a shell offers for the value.
 };
 std::span<const Option> all_options();
 

@@ -2,12 +2,12 @@
 
 #include <unistd.h>
 
+#include "cli/help.hpp"
 #include "cli/request.hpp"
 #include "cli/starter.hpp"
 #include "evaluator/builtins.hpp"
 #include "report/files.hpp"
 #include "report/plot/plot.hpp"
-#include "report/text/layout.hpp"
 
 namespace memest {
 namespace {
@@ -124,24 +124,13 @@ Response list(const Request& request) {
                         [&] { return list_text(*plugins.registry(), what); })};
 }
 
-struct Command {
-  const char* name;
-  const char* operands;
-  Response (*run)(const Request&);
-  const char* help;
-
-  bool reads_job() const {
-    const std::string_view words = operands;
-    return words.find("FILE...") != std::string_view::npos || words.ends_with("[JOB...]");
-  }
-};
-
 constexpr std::array kCommands = {
     Command{"run", "FILE...", run,
             "How much memory does each pipeline stage need, and does it fit?"},
     Command{"explain", "FILE...", explain_command,
             "What is alive at the peak, and which change would make it fit?"},
-    Command{"max", "FIELD FILE...", max_command, "The largest seq or micro_batch that fits"},
+    Command{"max", "FIELD FILE...", max_command, "The largest seq or micro_batch that fits",
+            "seq micro_batch"},
     Command{"min devices", "FILE...", min_command, "The fewest devices on which the job fits"},
     Command{"search", "FILE...", search_command, "Which strategies fit, fastest first?"},
     Command{"balance", "FILE...", balance_command,
@@ -154,34 +143,10 @@ constexpr std::array kCommands = {
     Command{"hooks check", "FILE.so [JOB...]", check_hook,
             "Is this plugin sound, and does it price these jobs?"},
     Command{"hooks new", "NAME", new_hook, "Starts a plugin in ./NAME/"},
-    Command{"list", "devices|formats|models", list, "What memest knows, with what plugins add"},
+    Command{"list", "devices|formats|models", list, "What memest knows, with what plugins add",
+            "devices formats models"},
     Command{"fields", "", fields, "The reference for fields and slots"},
 };
-
-std::string help_text() {
-  std::vector<Row> commands;
-  commands.reserve(kCommands.size());
-  for (const Command& command : kCommands) {
-    commands.push_back({"", fmt::format("{} {}", command.name, command.operands), command.help});
-  }
-  std::vector<Row> options;
-  for (const Option& option : all_options()) {
-    const std::string_view scope = option.commands;
-    const std::string only = scope.empty() || scope == "job" ? "" : join(split(scope)) + ": ";
-    options.push_back(
-        {"", fmt::format("--{} {}", option.name, option.value != nullptr ? option.value : ""),
-         only + option.help});
-  }
-  return "memest says how much memory each device needs to train a language model.\n\n"
-         "Usage: memest [--hooks-dir DIR]... [--no-hooks] COMMAND FILE... [options]\n\n"
-         "Examples:\n"
-         "  memest run test_cases/mixtral/default.yaml\n"
-         "  memest run pretrain.yaml --tp 4 --recompute full --set capacity=58GB --fit\n\n"
-         "Commands:\n" +
-         columns(commands, "lll") + "\nOptions:\n" + columns(options, "lll") +
-         "\nFiles merge left to right, and - stands for standard input.\n"
-         "Exit status: 0 done, 1 does not fit, 2 bad input, 3 broken plugin.\n";
-}
 
 /// Takes the command's name off the front of the words.
 const Command& take_command(std::vector<std::string>& words) {
@@ -202,12 +167,7 @@ const Command& take_command(std::vector<std::string>& words) {
 
 void check_usage(const Command& command, const Arguments& arguments) {
   for (const Option& option : all_options()) {
-    const std::string_view scope = option.commands;
-    const bool applies = scope.empty() || (scope == "job" && command.reads_job()) ||
-                         std::ranges::any_of(split(command.name), [&](const std::string& word) {
-                           return contains(split(scope), word);
-                         });
-    if (!applies && arguments.has(option.name)) {
+    if (!command.takes(option) && arguments.has(option.name)) {
       refuse("--{} does not apply to `{}`; leave it out", option.name, command.name);
     }
   }
@@ -229,6 +189,18 @@ void warn_of_forgotten_units(const Arguments& arguments) {
 }
 
 }  // namespace
+
+std::span<const Command> all_commands() { return kCommands; }
+
+bool Command::takes(const Option& option) const {
+  const std::string_view scope = option.commands;
+  const std::string_view words = operands;
+  if (scope == "job")
+    return words.find("FILE...") != std::string_view::npos || words.ends_with("[JOB...]");
+  return scope.empty() || std::ranges::any_of(split(name), [&](const std::string& word) {
+           return contains(split(scope), word);
+         });
+}
 
 Response run_command_line(std::vector<std::string> words, bool colour) {
   Request request{parse_arguments(std::move(words)), colour};

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
+
+#include "cli/arguments.hpp"
 
 namespace memest {
 
@@ -12,6 +15,19 @@ struct Response {
   std::string output;
   Exit exit = Exit::done;
 };
+
+struct Request;
+
+struct Command {
+  const char* name;
+  const char* operands;
+  Response (*run)(const Request&);
+  const char* help;
+  const char* choices = "";  ///< What a shell offers for the first operand, if that is no file.
+
+  bool takes(const Option& option) const;
+};
+std::span<const Command> all_commands();
 
 /// Runs a command line, without the program's name. Throws what goes wrong.
 Response run_command_line(std::vector<std::string> words, bool colour);
