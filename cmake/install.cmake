@@ -40,7 +40,9 @@ endfunction()
 
 # share/memest stands for the checkout: the manual's commands run there as they are written.
 set(MEMEST_EXAMPLES ${PROJECT_SOURCE_DIR}/examples ${PROJECT_SOURCE_DIR}/test_cases)
-install(DIRECTORY ${MEMEST_EXAMPLES} DESTINATION share/memest PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY ${MEMEST_EXAMPLES} DESTINATION share/memest PATTERN __pycache__ EXCLUDE
+        PATTERN *.sh PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE
+                                 WORLD_READ WORLD_EXECUTE)
 memest_install_link(share/memest plugins ../../lib/memest/plugins)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/memest)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/examples ${PROJECT_BINARY_DIR}/share/memest/examples SYMBOLIC)

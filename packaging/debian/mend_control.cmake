@@ -1,5 +1,5 @@
-# CPack runs this on the finished .deb. It mends two things that CPack has no setting for: CPack
-# counts a library again for each link to it, and calls ldconfig where Debian wants a trigger.
+# CPack runs this on the finished .deb. CPack counts a library's size again for each link to it, and
+# takes the plugins for libraries, so the size and the library's entries are written here.
 if(NOT CPACK_GENERATOR STREQUAL "DEB")
   return()
 endif()
@@ -22,6 +22,9 @@ file(READ ${tree}/DEBIAN/control control)
 string(REGEX REPLACE "Installed-Size: [0-9]+" "Installed-Size: ${kib}" control "${control}")
 file(WRITE ${tree}/DEBIAN/control "${control}")
 
+file(WRITE ${tree}/DEBIAN/shlibs
+  "libmemest ${CPACK_PACKAGE_VERSION_MAJOR} memest (>= ${CPACK_PACKAGE_VERSION})\n")
+# The trigger takes the place of CPack's scripts, which call ldconfig themselves.
 file(REMOVE ${tree}/DEBIAN/postinst ${tree}/DEBIAN/postrm)
 file(WRITE ${tree}/DEBIAN/triggers "activate-noawait ldconfig\n")
 
