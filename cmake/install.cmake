@@ -32,24 +32,18 @@ install(FILES ${PROJECT_BINARY_DIR}/memest.1 DESTINATION share/man/man1)
 install(FILES ${PROJECT_BINARY_DIR}/memest.bash DESTINATION share/bash-completion/completions
         RENAME memest)
 
-function(memest_install_link folder name target)
-  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links)
-  file(CREATE_LINK ${target} ${PROJECT_BINARY_DIR}/links/${name} SYMBOLIC)
-  install(FILES ${PROJECT_BINARY_DIR}/links/${name} DESTINATION ${folder})
-endfunction()
-
 # share/memest stands for the checkout: the manual's commands run there as they are written.
 set(MEMEST_EXAMPLES ${PROJECT_SOURCE_DIR}/examples ${PROJECT_SOURCE_DIR}/test_cases)
 install(DIRECTORY ${MEMEST_EXAMPLES} DESTINATION share/memest PATTERN __pycache__ EXCLUDE
         PATTERN *.sh PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE
                                  WORLD_READ WORLD_EXECUTE)
-memest_install_link(share/memest plugins ../../lib/memest/plugins)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/memest)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/examples ${PROJECT_BINARY_DIR}/share/memest/examples SYMBOLIC)
 
 install(FILES README.md DESTINATION share/doc/memest)
 install(DIRECTORY docs DESTINATION share/doc/memest)
-memest_install_link(share/doc/memest examples ../../memest/examples)
+file(CREATE_LINK ../../memest/examples ${PROJECT_BINARY_DIR}/doc_examples SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/doc_examples DESTINATION share/doc/memest RENAME examples)
 
 # All that an install needs, without the tests.
 add_custom_target(installable ALL DEPENDS memest.1 memest.bash)
