@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <memory>
 
 #include "support/text.hpp"
 
@@ -110,6 +111,38 @@ void bench_balance() {
              verdict(seconds <= 1));
 }
 
+/// One step's lines, with colour, a progress bar and a reading.
+std::string lines_of_step(int step) {
+  return fmt::format(
+      "[rank0]:[titan] 14:02:12,311 - root - INFO - \x1b[31mstep: {0}  \x1b[32mloss: 2.0412  "
+      "\x1b[36mmemory: 40.12GiB(50.71%)  \x1b[34mtps: 5,610\x1b[39m\n"
+      " [11:01:10.120033] iteration {0}/500000 | consumed samples: 64 | elapsed time per iteration "
+      "(ms): 14210.7 | learning rate: 1.0E-07 | global batch size: 64 | lm loss: 1.05E+01 |\n"
+      "\r 12%|\u2588\u258f        | {0}/500000 [01:10<2:28:01,  9.95s/it]"
+      "{{'loss': 1.9312, 'grad_norm': 4.1, 'learning_rate': 1e-06, 'epoch': 0.12}}\n"
+      "node2:811:930 [1] NCCL INFO AllReduce: opCount {0} sendbuff 0x7f3a count 1048576 datatype "
+      "7\n",
+      step);
+}
+
+void bench_log() {
+  constexpr double kLeastSpeed = 100;
+  constexpr std::size_t kBytes = std::size_t{1} << 28U;
+  // It has no name, so nothing is left behind. The program inherits it.
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::tmpfile(), std::fclose);
+  std::size_t written = 0;
+  for (int step = 1; written < kBytes; ++step) {
+    const std::string lines = lines_of_step(step);
+    if (!file || std::fputs(lines.c_str(), file.get()) < 0) refuse("cannot write a temporary log");
+    written += lines.size();
+  }
+  std::fflush(file.get());
+  const Usage usage = median_of_three({"diagnose", fmt::format("/dev/fd/{}", fileno(file.get()))});
+  const double speed = static_cast<double>(written) / 1e6 / usage.seconds;
+  fmt::print("diagnose, a log of 256 MiB: {:.0f} MB/s in {:.1f} MiB (target: at least {}, {})\n",
+             speed, usage.mebibytes, kLeastSpeed, verdict(speed >= kLeastSpeed));
+}
+
 /// With the most layers, stages and micro-batches that memest takes, divided by `divisor`. The job
 /// does not fit, so `explain` looks for remedies too.
 double seconds_near_limits(const std::string& command, const std::string& fields, int divisor) {
@@ -153,6 +186,7 @@ void bench(const Words& arguments) {
   bench_run("a Megatron script", kScript, 0.6, old_program);
   bench_search(old_program);
   bench_balance();
+  bench_log();
   bench_limits();
 }
 
