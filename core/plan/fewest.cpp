@@ -11,9 +11,12 @@ Fewest find_fewest_devices(const Engine& base, SearchOptions options) {
   options.progress = [&](double /*of_one_count*/) { pulse.beat(done); };
   options.top = 1;
   options.cluster.keeps_global_batch = base.model().stated().is_stated(Field::global_batch);
+  std::map<Count, Plan> fastest;
   const auto fits = [&](Count devices) {
     options.cluster.devices = devices;
-    return !search(base, options).plans.empty();
+    const FoundPlans plans = search(base, options).plans;
+    if (!plans.empty()) fastest[devices] = plans.front();
+    return !plans.empty();
   };
 
   Count unit = 1;
@@ -40,10 +43,11 @@ Fewest find_fewest_devices(const Engine& base, SearchOptions options) {
        fewest.devices > node && whole <= 2 * enough && fewest.in_whole_nodes == 0; whole += step) {
     if (whole == fewest.devices || fits(whole)) fewest.in_whole_nodes = whole;
   }
-  options.cluster.devices = fewest.devices;
-  options.recommends = true;
-  const SearchResult found = search(base, options);
-  fewest.plan = found.recommended ? *found.recommended : found.plans.front();
+  if (fastest[fewest.devices].required_at_most > job.capacity()) {
+    options.budget.is_strict = true;
+    fits(fewest.devices);
+  }
+  fewest.plan = fastest[fewest.devices];
   return fewest;
 }
 
