@@ -52,7 +52,7 @@ struct Binding {
   std::string plugin_id;    ///< Empty unless a hook bound it.
   std::string plugin_path;  ///< Empty unless a binary plugin did.
   bool is_builtin = false;
-  bool is_bundled = false;  ///< A plugin that came with memest bound it.
+  bool is_bundled = false;                 ///< A plugin that came with memest bound it.
   const OriginalName* original = nullptr;  ///< Where the text is one of MemEst's names.
 
   /// Whether the slot has it before a user binds anything.
