@@ -105,6 +105,13 @@ TEST_CASE("counts that the actions do not give have no timeline", "[plot]") {
   }
 }
 
+TEST_CASE("the step's chart has the phases before training", "[plot]") {
+  const std::string plot = toy_plot("runtime: transformers, objective: dpo");
+  CHECK(plot_groups(plot, "phase") == 1);
+  CHECK_THAT(plot, Contains("the reference phase: "));
+  CHECK(plot_groups(toy_plot("runtime: transformers"), "phase") == 0);
+}
+
 TEST_CASE("plots of large jobs stay small", "[plot]") {
   CHECK(toy_plot("pp: 2, micro_batches: 4096").size() < 20'000);
   const std::string plot = toy_plot("layers: 1024, pp: 128, micro_batches: 4096");

@@ -12,6 +12,7 @@ namespace {
 constexpr std::string_view kPassColour = "#f29a38";
 constexpr std::string_view kUpdateColour = "#8e7cc3";
 constexpr std::string_view kResidentColour = "#4a86c5";
+constexpr std::string_view kPhaseColour = "#6aa84f";
 constexpr double kPanelGap = 10;
 constexpr double kPanelCaption = 18;
 
@@ -54,15 +55,27 @@ std::string timeline_panel(const Timeline& timeline, const StageEstimate& stage,
       area.width / static_cast<double>(std::min<std::size_t>(timeline.passes.size() + 1, 20));
   svg::Box passes = area;
   passes.width -= update_width;
+  std::string phases;
+  for (const auto& [name, bytes] : timeline.earlier_phases) {
+    constexpr double kNarrowestLabel = 60;
+    const double width = area.width / 8;
+    phases += svg::group("phase", fmt::format("the {} phase: {}", name, format_size(bytes)),
+                         column(passes.left, width - 1, bytes, kPhaseColour));
+    if (width >= kNarrowestLabel)
+      phases += svg::text(passes.left + 4, area.bottom() - 5, name, "small");
+    passes.left += width;
+    passes.width -= width;
+  }
   const double in_passes = std::ranges::max(timeline.passes);
   const auto resident = static_cast<double>(stage.resident_bytes);
   const double floor = std::min(resident, std::ranges::min(timeline.passes));
   return svg::group("timeline",
                     fmt::format("stage {}: {} in the passes, {} in the optimizer step", stage.stage,
                                 format_size(in_passes), format_size(timeline.update)),
-                    svg::rect(area, "#f3f5f7") + passes_path(timeline.passes, axis, passes) +
+                    svg::rect(area, "#f3f5f7") + phases +
+                        passes_path(timeline.passes, axis, passes) +
                         column(passes.right(), update_width, timeline.update, kUpdateColour) +
-                        column(area.left, passes.width, floor, kResidentColour));
+                        column(passes.left, passes.width, floor, kResidentColour));
 }
 
 }  // namespace
@@ -91,6 +104,8 @@ std::optional<Timeline> timeline_of(const Engine& engine, int stage, std::size_t
   const double beside = cost.phases.empty() ? 0 : cost.phases.back().peak - cost.own_peak();
   for (double& point : timeline.passes) point += beside;
   timeline.update += beside;
+  for (std::size_t index = 0; index + 1 < cost.phases.size(); ++index)
+    timeline.earlier_phases.emplace_back(cost.phases[index].name, cost.phases[index].peak);
   return timeline;
 }
 
@@ -129,9 +144,10 @@ void draw_timelines(Figure& figure, const Estimate& estimate, const Engine& engi
                                      format_size(static_cast<double>(stage.peak_bytes))),
                          stage.stage == estimate.peak_stage ? "small strong" : "small"));
     if (stage.stage > 0) continue;
-    figure.add_legend(
-        {{"resident", kResidentColour}, {"passes", kPassColour}, {"optimizer step", kUpdateColour}},
-        row);
+    std::vector<Swatch> legend = {
+        {"resident", kResidentColour}, {"passes", kPassColour}, {"optimizer step", kUpdateColour}};
+    if (!timelines.front().earlier_phases.empty()) legend.push_back({"other phases", kPhaseColour});
+    figure.add_legend(legend, row);
   }
 }
 

@@ -11,6 +11,8 @@ namespace memest {
 struct Timeline {
   std::vector<double> passes;  ///< The most bytes alive in each action, or run of actions.
   double update = 0;           ///< The same in the optimizer step.
+  /// The name and the peak of each phase before training.
+  std::vector<std::pair<const char*, double>> earlier_phases = {};
 };
 
 /// At most `most_points` passes. Nothing where a closed form or a formula counts the micro-batches
