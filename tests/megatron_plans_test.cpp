@@ -283,4 +283,27 @@ TEST_CASE("a pasted plan runs, and gives its figure, in random flags", "[megatro
   CHECK(checked > 100);
 }
 
+TEST_CASE("the experts' overlap and the flex dispatcher have their limits", "[megatron_plans]") {
+  const std::string overlap = kFourExperts +
+                              "--expert-model-parallel-size 2 --moe-token-dispatcher-type alltoall "
+                              "--overlap-moe-expert-parallel-comm ";
+  CHECK_THAT(decoder_warnings(kTwoChunks + overlap), !Contains(kCannotRun));
+  CHECK_THAT(decoder_warnings(kTwoChunks + overlap + "--use-megatron-fsdp"),
+             Contains("no interleaving"));
+  CHECK_THAT(decoder_warnings(kOneBatch + overlap + "--hybrid-layer-pattern ME*EME*E"),
+             Contains("a hybrid model"));
+  CHECK_THAT(decoder_warnings(kOneBatch + kFourExperts + "--moe-token-dispatcher-type flex"),
+             Contains("several devices"));
+  FlagFile delayed(kOneBatch + overlap +
+                   "--delay-wgrad-compute --ep-overlap-early-attn-memory-release");
+  const FoundPlans plans = delayed.plans("overlap_ep");
+  REQUIRE(plans.size() == 2);
+  for (const Plan& plan : plans) {
+    const std::string flags = delayed.pasted(plan);
+    const bool overlaps = flags.find("--overlap-moe") != std::string::npos;
+    CHECK((flags.find("--delay-wgrad") != std::string::npos) == overlaps);
+    CHECK((flags.find("--ep-overlap-early") != std::string::npos) == overlaps);
+  }
+}
+
 }  // namespace memest::test

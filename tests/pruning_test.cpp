@@ -132,6 +132,22 @@ TEST_CASE("the answer of min devices fits, and no smaller count does", "[pruning
   CHECK(answers.size() > 1);
 }
 
+TEST_CASE("min devices finds a count that only the batch's odd factor gives", "[pruning]") {
+  // Only sharding shrinks this job, and dp must divide the batch.
+  const std::string fields =
+      "runtime: transformers, layers: 24, seq: 8, global_batch: 3, sharding: fsdp";
+  const Bytes on_three = estimate_toy(fields + ", devices: 3").required_bytes;
+  CHECK(planned("min devices",
+                fmt::format("{}, capacity: {}", fields, on_three))["set"]["devices"] == 3);
+}
+
+TEST_CASE("min devices leaves the rollout engine its ranks", "[pruning]") {
+  const std::string fields =
+      "runtime: transformers, objective: grpo, completion: 64, rollout_tp: 2, rollout_fraction: "
+      "0.3, capacity: 1GB";
+  CHECK(planned("min devices", fields)["set"]["devices"] == 2);
+}
+
 TEST_CASE("min devices keeps what options fix", "[pruning]") {
   const Value fewest = planned("min devices", "experts: 8, top_k: 2, capacity: 1GB",
                                {"--ep", "4", "--pp", "2", "--tp", "1"});

@@ -3,6 +3,20 @@
 #include <numeric>
 
 namespace memest {
+namespace {
+
+/// `least`, doubled again and again. The same for each odd factor of the batch, since dp may have
+/// to take it.
+std::set<Count> doubling_counts(Count least, Count batch) {
+  std::set<Count> counts;
+  for (const Count factor : divisors(batch, kMostDevicesTried)) {
+    for (Count count = least * factor; factor % 2 == 1 && count <= kMostDevicesTried; count *= 2)
+      counts.insert(count);
+  }
+  return counts;
+}
+
+}  // namespace
 
 Fewest find_fewest_devices(const Engine& base, SearchOptions options) {
   const Job& job = base.job();
@@ -11,12 +25,16 @@ Fewest find_fewest_devices(const Engine& base, SearchOptions options) {
   options.progress = [&](double /*of_one_count*/) { pulse.beat(done); };
   options.top = 1;
   options.cluster.keeps_global_batch = base.model().stated().is_stated(Field::global_batch);
-  std::map<Count, Plan> fastest;
-  const auto fits = [&](Count devices) {
+  const auto fastest_on = [&](Count devices) -> std::optional<Plan> {
     options.cluster.devices = devices;
     const FoundPlans plans = search(base, options).plans;
-    if (!plans.empty()) fastest[devices] = plans.front();
-    return !plans.empty();
+    return plans.empty() ? std::nullopt : std::optional(plans.front());
+  };
+  std::map<Count, std::optional<Plan>> tried;
+  const auto fits = [&](Count devices) {
+    const auto [found, is_new] = tried.try_emplace(devices);
+    if (is_new) found->second = fastest_on(devices);
+    return found->second.has_value();
   };
 
   Count unit = 1;
@@ -25,14 +43,17 @@ Fewest find_fewest_devices(const Engine& base, SearchOptions options) {
   }
   // Doubling shows how far to look. Every count below is then tried, since more need not fit
   // better.
-  Count enough = unit;
+  Count least = unit;
   for (const Field degree : {Field::ep, Field::etp, Field::dp}) {
     if (!is_set_by_option(base.model(), degree)) continue;
     const auto fixed = job.get<Count>(degree);
-    enough *= degree == Field::dp ? fixed : fixed / std::gcd(fixed, job.tp() * job.cp());
+    least *= degree == Field::dp ? fixed : fixed / std::gcd(fixed, job.tp() * job.cp());
   }
-  while (enough <= kMostDevicesTried && !fits(enough)) enough *= 2;
-  if (enough > kMostDevicesTried) return {};
+  const std::set<Count> probes =
+      doubling_counts(least, options.cluster.keeps_global_batch ? job.global_batch() : 1);
+  const auto first_fit = std::ranges::find_if(probes, fits);
+  if (first_fit == probes.end()) return {};
+  const Count enough = *first_fit;
   Fewest fewest{.devices = unit};
   for (; fewest.devices < enough && !fits(fewest.devices); fewest.devices += unit)
     done = static_cast<double>(fewest.devices) / static_cast<double>(enough);
@@ -43,11 +64,11 @@ Fewest find_fewest_devices(const Engine& base, SearchOptions options) {
        fewest.devices > node && whole <= 2 * enough && fewest.in_whole_nodes == 0; whole += step) {
     if (whole == fewest.devices || fits(whole)) fewest.in_whole_nodes = whole;
   }
-  if (fastest[fewest.devices].required_at_most > job.capacity()) {
+  fewest.plan = tried[fewest.devices];
+  if (fewest.plan && fewest.plan->required_at_most > job.capacity()) {
     options.budget.is_strict = true;
-    fits(fewest.devices);
+    if (std::optional<Plan> safe = fastest_on(fewest.devices)) fewest.plan = std::move(safe);
   }
-  fewest.plan = fastest[fewest.devices];
   return fewest;
 }
 

@@ -41,7 +41,7 @@ bool is_tight(const Planned& job, const Plan& plan) {
 }
 
 std::string budget_text(const Planned& job) {
-  return format_size(job.budget.bytes) + (job.budget.is_strict ? " at the top of the range" : "");
+  return format_size(job.budget.bytes) + (job.budget.is_strict ? " with room to spare" : "");
 }
 
 std::string seconds_text(const Planned& job, const Plan& plan) {

@@ -51,8 +51,12 @@ std::vector<std::string> tunings_of(const Job& job, const Value& set) {
   };
   std::vector<std::string> words;
   if (is_on(Field::overlap_ep)) words.emplace_back("the experts' exchange overlaps other work");
-  if (is_on(Field::embedding_takes_slot)) words.emplace_back("a layer less beside the embedding");
-  if (is_on(Field::output_takes_slot)) words.emplace_back("a layer less beside the output");
+  const Value& stages = set["pp"];
+  const bool has_pipeline = (stages.is_null() ? job.number(Field::pp) : stages.number()) > 1;
+  if (has_pipeline && is_on(Field::embedding_takes_slot))
+    words.emplace_back("a layer less beside the embedding");
+  if (has_pipeline && is_on(Field::output_takes_slot))
+    words.emplace_back("a layer less beside the output");
   if (const Value& ops = set[info(Field::recompute_ops).name]; !ops.is_null())
     words.push_back("recomputes " + to_text(ops));
   return words;
@@ -140,7 +144,9 @@ bool resolve_stand_in(Engine& engine) {
 
 std::string nodes_text(const Fewest& fewest) {
   if (fewest.in_whole_nodes == 0 || fewest.in_whole_nodes == fewest.devices) return "";
-  return fmt::format(" The fewest that fill whole nodes are {}.", fewest.in_whole_nodes);
+  return wrapped("", fmt::format("The fewest that fill whole nodes are {0}, and `memest search "
+                                 "--devices {0}` plans for those.",
+                                 fewest.in_whole_nodes));
 }
 
 }  // namespace
@@ -177,13 +183,18 @@ std::string search_text(const Planned& job, const SearchResult& result) {
            rejection_rows(result) + other_remedies(job);
   }
   const Plan chosen = result.recommended.value_or(result.plans.front());
-  return wrapped("",
-                 fmt::format(
-                     "Of {} strategies, these are the fastest that fit in {}. Plans within {:.0f}% "
-                     "share a rank, since the estimate of time cannot tell them apart.",
-                     strategies, budget_text(job), 100 * kTieShare)) +
-         "\n" + ranked_rows(job, result) + "\n" + wrapped("", recommendation_text(job, result)) +
-         paste_text(job, chosen) + notes_of(job, chosen.set);
+  const std::string heading =
+      strategies == 1
+          ? fmt::format("There is one strategy, and it fits in {}.\n", budget_text(job))
+          : wrapped(
+                "",
+                fmt::format(
+                    "Of {} strategies, these are the fastest that fit in {}. Plans within {:.0f}% "
+                    "share a rank, since the estimate of time cannot tell them apart.",
+                    strategies, budget_text(job), 100 * kTieShare));
+  return heading + "\n" + ranked_rows(job, result) + "\n" +
+         wrapped("", recommendation_text(job, result)) + paste_text(job, chosen) +
+         notes_of(job, chosen.set);
 }
 
 Value search_document(const Planned& job, const SearchResult& result) {
@@ -218,13 +229,16 @@ std::string fewest_text(const Planned& job, const Fewest& fewest) {
            other_remedies(job);
   }
   const Plan& plan = *fewest.plan;
-  return wrapped("", fmt::format("It takes {} {} of {}.{}{}", fewest.devices,
-                                 fewest.devices == 1 ? "device" : "devices", budget_text(job),
-                                 nodes_text(fewest),
-                                 is_tight(job, plan) ? " Every plan on so few is tight; --strict "
-                                                       "gives the fewest with room to spare."
-                                                     : "")) +
-         "\n" + plan_rows(job, {{"", plan}}) + paste_text(job, plan) + notes_of(job, plan.set);
+  const char* caution = is_tight(job, plan) ? " Every plan on so few is tight; --strict gives the "
+                                              "fewest with room to spare."
+                                            : "";
+  return wrapped("", fmt::format("It takes {} {} of {}.{}", fewest.devices,
+                                 fewest.devices == 1 ? "device" : "devices",
+                                 format_size(job.budget.bytes), caution)) +
+         nodes_text(fewest) + "\n" + plan_rows(job, {{"", plan}}) +
+         fmt::format("\nHave your launcher start {} {} in all.\n", fewest.devices,
+                     fewest.devices == 1 ? "process" : "processes") +
+         paste_text(job, plan) + notes_of(job, plan.set);
 }
 
 Value fewest_document(const Planned& job, const Fewest& fewest) {

@@ -59,6 +59,8 @@ Check Runtime::derive(Job& job) const {
 }
 
 const char* Runtime::refusal(const Job& job) const {
+  if (generates(job.objective()) && job.devices() % job.rollout_tp() != 0)
+    return "the rollout engine's tp does not divide the devices";
   if (job.learned_positions() > 0 && job.seq() > job.learned_positions())
     return "the table of learned positions is shorter than the sequence";
   if (const char* missing = missing_feature(*this, job)) return missing;

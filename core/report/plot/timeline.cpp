@@ -144,7 +144,7 @@ void draw_timelines(Figure& figure, const Estimate& estimate, const Engine& engi
                                      format_size(static_cast<double>(stage.peak_bytes))),
                          stage.stage == estimate.peak_stage ? "small strong" : "small"));
     if (stage.stage > 0) continue;
-    std::vector<Swatch> legend = {
+    std::vector<Figure::Swatch> legend = {
         {"resident", kResidentColour}, {"passes", kPassColour}, {"optimizer step", kUpdateColour}};
     if (!timelines.front().earlier_phases.empty()) legend.push_back({"other phases", kPhaseColour});
     figure.add_legend(legend, row);

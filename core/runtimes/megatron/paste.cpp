@@ -22,7 +22,14 @@ void add_dependent_flags(const Job& before, const Job& job, std::vector<std::str
   if (before.overlap_tp() && !job.overlap_tp()) remove.emplace_back("--tp-comm-overlap");
   if (before.split_checkpoints() && !job.split_checkpoints())
     remove.emplace_back("--distribute-saved-activations");
-  if (before.overlap_ep() && !job.overlap_ep()) remove.emplace_back(kOverlapFlag);
+  if (before.overlap_ep() && !job.overlap_ep()) {
+    remove.emplace_back(kOverlapFlag);
+    remove.emplace_back("--ep-overlap-early-attn-memory-release");
+  }
+  if (before.delayed_wgrad() && !job.delayed_wgrad()) {
+    remove.insert(remove.end(),
+                  {"--delay-wgrad-compute", "--overlap-dispatch-backward-with-experts-wgrad"});
+  }
   if (!before.overlap_ep() && job.overlap_ep()) remove.emplace_back("--moe-shared-expert-overlap");
   if (job.sharding() != Sharding::none) return;
   remove.insert(remove.end(), {"--use-distributed-optimizer", "--overlap-param-gather",

@@ -49,11 +49,29 @@ const char* refused_chunks(const Job& job) {
                ? "interleaving needs a whole group of micro-batches, and at least pp in each group"
                : "interleaving needs a multiple of pp micro-batches";
   }
+  if (job.overlap_ep() && job.vpp() > 1 && job.megatron_fsdp() != MegatronFsdp::none)
+    return "under Megatron-FSDP, overlapping the experts' exchange takes no interleaving";
   return job.overlap_ep() && job.pp() > 1 && job.vpp() == 1 ? kOverlapNeeds : nullptr;
+}
+
+/// Megatron's hybrid model has layers of a norm and one part.
+bool is_hybrid_model(const Job& job) {
+  return std::ranges::any_of(job.layer_kinds().map(), [](const auto& kind) {
+    return kind.second["parts"].list().size() == 2;
+  });
+}
+
+const char* refused_dispatcher(const Job& job) {
+  const bool is_flex =
+      job.moe_dispatcher() == Dispatcher::fused || job.moe_dispatcher() == Dispatcher::hybrid_ep;
+  return job.has_experts() && is_flex && job.ep() * job.etp() == 1
+             ? "the flex dispatcher needs the experts spread over several devices"
+             : nullptr;
 }
 
 const char* refused_overlap(const Job& job) {
   if (!job.overlap_ep()) return nullptr;
+  if (is_hybrid_model(job)) return "a hybrid model cannot overlap the experts' exchange";
   if (job.ep() == 1) return kOverlapNeeds;
   if (job.moe_dispatcher() == Dispatcher::all_gather || job.precision() == Precision::fp32 ||
       job.mtp_layers() > 1) {
@@ -150,8 +168,8 @@ bool can_interleave(const Job& job, Count micro_batches) {
 
 const char* Megatron::refusal(const Job& job) const {
   if (const char* common = Runtime::refusal(job)) return common;
-  for (const auto rule :
-       {refused_tensor_split, refused_instances, refused_fsdp, refused_graphs, refused_offload}) {
+  for (const auto rule : {refused_tensor_split, refused_dispatcher, refused_instances, refused_fsdp,
+                          refused_graphs, refused_offload}) {
     if (const char* refusal = rule(job)) return refusal;
   }
   return nullptr;
@@ -197,6 +215,9 @@ void Megatron::adapt(const Job& base, const Strategy& next, FieldChanges& change
       (!next.varies(Field::recompute) || next.get<Recompute>(Field::recompute) == Recompute::full);
   if (base.split_checkpoints() && !may_split_checkpoints)
     changes.emplace_back(Field::split_checkpoints, 0);
+  // One flag that delays weight gradients needs the experts' overlap, and the other forbids it.
+  if (base.delayed_wgrad() && base.overlap_ep() != next.get<bool>(Field::overlap_ep))
+    changes.emplace_back(Field::delayed_wgrad, 0);
   if (base.has_experts() && base.mlp_bias() && has_tp && !next.varies(Field::etp))
     changes.emplace_back(Field::etp, 1);
 }
