@@ -131,6 +131,22 @@ TEST_CASE("the causes are told apart", "[diagnose]") {
   CHECK(result({logits, rest / 4, 0, rest / 4})["cause"] == Value("too_large"));
 }
 
+TEST_CASE("a request that had room does not make the job too large", "[diagnose]") {
+  const Value result =
+      diagnosed(failure_in("forward", {.requested = kGiB, .allocated = kGiB, .free = 60 * kGiB}),
+                small_job());
+  CHECK(result["cause"] == Value("unexplained"));
+  CHECK_THAT(to_text(result["findings"]), Contains("leave room for the request"));
+}
+
+TEST_CASE("the advice on fragmentation names the backend's variable", "[diagnose]") {
+  std::string log = failure_in(
+      "forward", {.requested = kGiB, .allocated = kGiB, .unallocated = 60 * kGiB, .free = 0});
+  log.replace(log.find("CUDA"), 4, "HIP");
+  CHECK_THAT(to_text(diagnosed(log, small_job())["findings"]),
+             Contains("PYTORCH_HIP_ALLOC_CONF") && Contains("with nothing free"));
+}
+
 TEST_CASE("a run that used more than its job names the setting that would", "[diagnose]") {
   const double logits = 4 * 512 * kMiB;
   const Value result = diagnosed(

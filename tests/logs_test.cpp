@@ -108,6 +108,35 @@ TEST_CASE("the traceback gives the phase", "[logs]") {
   CHECK(log_of(warning + std::string(kFailureOfTorch2)).failures.at(0).phase.empty());
 }
 
+TEST_CASE("source that is printed around a frame gives no phase", "[logs]") {
+  const auto phase = [](const std::string& lines) {
+    return log_of("Traceback (most recent call last)\n" + lines + std::string(kFailureOfTorch2))
+        .failures.at(0)
+        .phase;
+  };
+  CHECK(phase("----> 8 out = net(x)\n      9 loss.backward()\nnet.py in forward(x)\n") ==
+        "forward");
+  CHECK(phase("│ ❱ 9 │ loss.backward() │\n│   10 │ optimizer.step() │\n") == "backward");
+}
+
+TEST_CASE("the rarer wordings of a failure", "[logs]") {
+  const auto [line, backend] = GENERATE(table<std::string, std::string>({
+      {"CUDA Error: out of memory at cumem_allocator.cpp:1", "cuda"},
+      {"cuda runtime error (2) : out of memory at a.cu:1", "cuda"},
+      {"allocate device memory failed.[FUNC:Init]", "npu"},
+      {"Device memory isn't enough and alloc failed, alloc size:4096", "mindspore"},
+      {"can NOT allocate memory block with size larger than 4GB! Tried to allocate 5.00 GiB",
+       "xpu"},
+  }));
+  CHECK(log_of(line).failures.at(0).backend == backend);
+}
+
+TEST_CASE("a corrupt size is no want of memory", "[logs]") {
+  const Log log = log_of("CUDA out of memory. Tried to allocate more than 1EB memory.");
+  CHECK(log.failures.empty());
+  CHECK_THAT(join(log.notes), Contains("corrupt"));
+}
+
 TEST_CASE("words about memory are not yet a failure", "[logs]") {
   const Log log = log_of(
       "If you hit CUDA out of memory, lower the batch\n"

@@ -8,7 +8,7 @@ prefixes:
   - "[rank: {rank}]"        # Lightning
   - "pid={pid}{*})"         # Ray
 tracebacks: [Traceback (most recent call last)]
-frames: ['", line {#}', ".py:{#} in ", ".py:{#}: in "]
+frames: ['", line {#}', ".py:{#} in ", ".py:{#}: in ", ".py:{#}, in ", ".py in "]
 host_kills:
   - match: [oom_kill event, oom-kill event, "Exceeded job memory limit", ": Out Of Memory"]
     note: Slurm killed the job for using more of the host's memory than it asked for

@@ -1,6 +1,7 @@
 description: The Trainer of transformers, ms-swift and Axolotl
 settings:
   - "Instantaneous batch size per device = {micro_batch}"
+  - "Instantaneous batch size per GPU = {micro_batch}"
   - "Total train batch size (w. parallel, distributed & accumulation) = {global_batch}"
   - "Gradient Accumulation steps = {micro_batches}"
   - "Number of trainable parameters = {trainable_parameters}"

@@ -72,8 +72,7 @@ void take_failures(const Log& log, const Engine& engine, Observed& observed) {
     if (held->least_peak() > peak * (1 + engine.overhead().imbalance.high) + agreed_error(peak)) {
       observed.notes.warnings.push_back(
           fmt::format("{}: its live tensors came to at least {}, where this job has {}, so it may "
-                      "be the log of "
-                      "other settings",
+                      "be the log of other settings",
                       log.name, format_size(*held->least_peak()), format_size(peak)));
     }
     if (!observed.context && held->outside > 0)

@@ -41,6 +41,7 @@ void load_job(Session& session, Diagnosis& diagnosis) {
 FailureCause cause_in_log(const Failure& failure, const std::optional<Occupancy>& held) {
   if (failure.is_outside_pool) return FailureCause::outside_allocator;
   if (!held) return FailureCause::too_large;
+  if (held->had_room()) return FailureCause::unexplained;
   if (held->is_crowded()) return FailureCause::other_process;
   if (held->is_full_outside()) return FailureCause::outside_allocator;
   return held->is_fragmented() ? FailureCause::fragmentation : FailureCause::too_large;

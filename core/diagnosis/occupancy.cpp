@@ -36,13 +36,19 @@ bool Occupancy::is_full_outside() const {
   return outside > usual_outside(capacity) && outside >= shortfall();
 }
 
+bool Occupancy::had_room() const {
+  // Without the free memory, `room` still includes the context.
+  return room - requested > (states_free ? kWorthBlaming * capacity : usual_outside(capacity));
+}
+
 std::optional<Occupancy> occupancy_of(const Failure& failure) {
   const Figures& figures = failure.figures;
   if (!figures[Fact::capacity] || !figures[Fact::allocated] || !figures[Fact::requested]) return {};
   Occupancy held{.capacity = *figures[Fact::capacity],
                  .requested = *figures[Fact::requested],
                  .allocated = *figures[Fact::allocated],
-                 .lists_processes = figures[Fact::own_process] || !failure.processes.empty()};
+                 .lists_processes = figures[Fact::own_process] || !failure.processes.empty(),
+                 .states_free = figures[Fact::free].has_value()};
   const double reserved = figures[Fact::reserved].value_or(held.allocated);
   const double free = figures[Fact::free].value_or(std::max(0.0, held.capacity - reserved));
   held.unallocated = std::max(0.0, reserved - held.allocated);

@@ -16,6 +16,7 @@ struct Occupancy {
   double outside = 0;
   double others = 0;
   bool lists_processes = false;
+  bool states_free = false;
 
   double shortfall() const { return std::max(0.0, requested - room); }
   /// A lower bound on the peak. Nothing where the allocator also counts memory that is unmapped, as
@@ -27,6 +28,8 @@ struct Occupancy {
   bool is_crowded() const;
   bool is_fragmented() const;
   bool is_full_outside() const;
+  /// By the message's own figures the request should have been met, with much to spare.
+  bool had_room() const;
 };
 
 /// Nothing for a message without the allocator's state.

@@ -73,6 +73,15 @@ struct Origin {
   }
 };
 
+/// Notebooks and Rich print numbered lines of source around each frame, and mark the one that ran
+/// with an arrow. The others say nothing of the phase.
+bool is_nearby_source(std::string_view line) {
+  const std::size_t number = line.find_first_not_of(" |\xE2\x94\x82");  // Rich's border, in UTF-8
+  if (number == 0 || number == std::string_view::npos) return false;
+  const std::size_t end = line.find_first_not_of("0123456789", number);
+  return end != number && end != std::string_view::npos && line[end] == ' ';
+}
+
 /// Where a message starts, and what was known of its process then.
 struct Place {
   std::size_t at;
@@ -193,8 +202,12 @@ class LogReader {
   void take(const LogRule& rule, std::string_view line, std::size_t at, std::int64_t number) {
     if (rule.kind == RuleKind::ignored || (rule.kind == RuleKind::phase && tracebacks_.is_empty()))
       return;
-    if (rule.kind >= RuleKind::traceback && rule.kind <= RuleKind::phase)
-      return tracebacks_.note(rule, origin_of(line, at).printer(), number);
+    if (rule.kind >= RuleKind::traceback && rule.kind <= RuleKind::phase) {
+      const Origin origin = origin_of(line, at);
+      if (rule.kind != RuleKind::phase || !is_nearby_source(line.substr(origin.end)))
+        tracebacks_.note(rule, origin.printer(), number);
+      return;
+    }
     capture_rest(rule, line.substr(at, kLongestMessage));
     recorder_.record({rule, captures_, Figures(), "", number});
   }

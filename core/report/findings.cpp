@@ -35,6 +35,18 @@ std::string tensors_text(const std::vector<std::string>& names) {
   return join(quoted, " or of ");
 }
 
+std::string size_or_nothing(double bytes) { return bytes > 0 ? format_size(bytes) : "nothing"; }
+
+/// Each build of PyTorch reads a variable of its own.
+std::string fragmentation_advice(const Failure& failure, const Log& log) {
+  for (const auto& [backend, name] :
+       {std::pair("cuda", "CUDA"), std::pair("hip", "HIP"), std::pair("npu", "NPU")}) {
+    if (failure.backend == backend && log.settings["allocator"] != Value("expandable"))
+      return fmt::format("Try PYTORCH_{}_ALLOC_CONF=expandable_segments:True.", name);
+  }
+  return "Leave the allocator more room.";
+}
+
 class FindingsWriter {
  public:
   FindingsWriter(Evaluator& evaluator, const Diagnosis& diagnosis)
@@ -79,7 +91,8 @@ class FindingsWriter {
     std::string request;
     if (const std::optional<double> bytes = figures[Fact::requested]) {
       request = ": it asked for " + format_size(*bytes);
-      if (figures[Fact::free]) request += " with " + format_size(*figures[Fact::free]) + " free";
+      if (figures[Fact::free])
+        request += " with " + size_or_nothing(*figures[Fact::free]) + " free";
     }
     say("Out of memory{}{}.", failure_place(failure, has_stages), request);
     if (log_.failures.size() > 1)
@@ -96,12 +109,13 @@ class FindingsWriter {
     constexpr double kWorthNaming = 256 * kMiB;
     if (!held.least_peak()) {
       return say(
-          "The allocator counts {} on a device of {}, so that figure is no measure of the job.",
+          "The allocator counts {} on a device of {}. Either the driver spilled into the host's "
+          "memory, as on Windows, or some is unmapped, as under vLLM's sleep mode.",
           format_size(held.allocated), format_size(held.capacity));
     }
-    std::vector<std::string> parts = {
-        "tensors held " + format_size(held.allocated),
-        "the allocator's unused blocks " + format_size(held.unallocated)};
+    std::vector<std::string> parts = {"tensors held " + size_or_nothing(held.allocated)};
+    if (held.unallocated > 0)
+      parts.push_back("the allocator's unused blocks " + format_size(held.unallocated));
     if (held.outside > 0) parts.push_back("the context and libraries " + format_size(held.outside));
     if (held.others > kWorthNaming) {
       parts.push_back((held.lists_processes ? "other processes " : "something else ") +
@@ -110,6 +124,10 @@ class FindingsWriter {
     say("Of the device's {}, {}.", format_size(held.capacity), join(parts));
     if (failure.figures[Fact::allowed] && held.room < failure.figures[Fact::free])
       say("The process had limited its pool to {}.", format_size(*failure.figures[Fact::allowed]));
+    if (held.had_room()) {
+      say("Those figures leave room for the request. The driver may limit the size of one block, "
+          "or something that the message does not count held the rest.");
+    }
   }
 
   std::string needs_text() const {
@@ -128,30 +146,24 @@ class FindingsWriter {
     if (cause == FailureCause::fragmentation) {
       say("The pool is fragmented: its unused blocks and the free memory together would have held "
           "the request. {}",
-          log_.settings["allocator"] == Value("expandable") || failure.backend == "mindspore"
-              ? "Leave the allocator more room."
-              : fmt::format("Try PYTORCH_{}_ALLOC_CONF=expandable_segments:True.",
-                            failure.backend == "npu" ? "NPU" : "CUDA"));
+          fragmentation_advice(failure, log_));
     } else if (cause == FailureCause::other_process && held.lists_processes) {
       say("Other processes hold {} of the device. Stop them or use another device; if they are "
-          "this "
-          "job's own ranks, give each its own.",
+          "this job's own ranks, give each its own.",
           format_size(held.others));
     } else if (cause == FailureCause::other_process) {
       say("{} is neither free nor in this process's pool, which is more than libraries usually "
-          "take. "
-          "Look for another process on the device.",
+          "take. Look for another process on the device.",
           format_size(held.others));
     } else if (cause == FailureCause::outside_allocator && failure.is_outside_pool) {
-      say("The request came from a library ({}) and not from the allocator, which does not give "
-          "its "
-          "cache back for it. The device was full, and the message does not show with what.",
+      say("The request came from a library or the driver ({}) and not from the allocator, which "
+          "does not give its cache back for it. The message does not show what held the device.",
           failure.backend);
     } else if (cause == FailureCause::outside_allocator) {
       say("The process holds {} outside the allocator's pool, which is more than a context and "
           "communicators usually take. Look for a library with buffers of its own.",
           format_size(held.outside));
-    } else {
+    } else if (estimate_ != nullptr) {
       say("The job as stated does not explain this.");
     }
     if (estimate_ != nullptr) say("The job needs {}.", needs_text());
@@ -159,12 +171,13 @@ class FindingsWriter {
 
   void say_too_large(const Occupancy& held) {
     if (estimate_ == nullptr || !estimate_->capacity) {
-      const bool shows_state = held.capacity > 0 && held.least_peak();
-      return shows_state
-                 ? say("The job is too large: its own tensors fill the device, and its peak "
-                       "may lie later still.")
-                 : say("Most likely the job is too large; the message does not show what "
-                       "held the device.");
+      if (held.capacity == 0 || !held.least_peak())
+        return say(
+            "Most likely the job is too large; the message does not show what held the device.");
+      return say(
+          "The job is too large: its tensors and the request come to {}, and its peak may lie "
+          "later still.",
+          format_size(*held.least_peak()));
     }
     if (estimate_->required_bytes > estimate_->capacity.value_or(0)) {
       say("The job is too large: it needs {}.", needs_text());
@@ -179,8 +192,7 @@ class FindingsWriter {
   void say_host() {
     say("Out of host memory, it seems: {}.", log_.host_kill);
     say("No device reported a failure. Ask for more of the host's memory, or use fewer data "
-        "workers "
-        "or less offload.");
+        "workers or less offload.");
     if (estimate_ != nullptr && estimate_->host_bytes > 0) {
       say("The job offloads {} for each device.",
           format_size(static_cast<double>(estimate_->host_bytes)));
