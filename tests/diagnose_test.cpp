@@ -45,12 +45,12 @@ Value diagnosed(const std::string& log, Evaluator evaluator) {
   return diagnosis_document(evaluator, diagnosis);
 }
 
-Evaluator small_job(const std::string& fields = "") {
+Evaluator diagnosed_job(const std::string& fields = "") {
   return {{.set = parse("{ " + fields + " }").map(), .log_level = 0}, toy_job(kSmallJob)};
 }
 
 double peak_of_small_job(const std::string& fields = "") {
-  return static_cast<double>(small_job(fields).estimate().peak_bytes);
+  return static_cast<double>(diagnosed_job(fields).estimate().peak_bytes);
 }
 
 std::string megatron_reading(int iteration, double peak, double pool, double device) {
@@ -113,7 +113,7 @@ TEST_CASE("the causes are told apart", "[diagnose]") {
   const double logits = 512 * kMiB;
   const double rest = peak_of_small_job() - logits;
   const auto result = [&](const Scene& scene) {
-    return diagnosed(failure_in("cross_entropy", scene), small_job());
+    return diagnosed(failure_in("cross_entropy", scene), diagnosed_job());
   };
   const Value too_large = result({logits, rest - 2 * kGiB});
   CHECK(too_large["cause"] == Value("too_large"));
@@ -134,7 +134,7 @@ TEST_CASE("the causes are told apart", "[diagnose]") {
 TEST_CASE("a request that had room does not make the job too large", "[diagnose]") {
   const Value result =
       diagnosed(failure_in("forward", {.requested = kGiB, .allocated = kGiB, .free = 60 * kGiB}),
-                small_job());
+                diagnosed_job());
   CHECK(result["cause"] == Value("unexplained"));
   CHECK_THAT(to_text(result["findings"]), Contains("leave room for the request"));
 }
@@ -143,14 +143,15 @@ TEST_CASE("the advice on fragmentation names the backend's variable", "[diagnose
   std::string log = failure_in(
       "forward", {.requested = kGiB, .allocated = kGiB, .unallocated = 60 * kGiB, .free = 0});
   log.replace(log.find("CUDA"), 4, "HIP");
-  CHECK_THAT(to_text(diagnosed(log, small_job())["findings"]),
+  CHECK_THAT(to_text(diagnosed(log, diagnosed_job())["findings"]),
              Contains("PYTORCH_HIP_ALLOC_CONF") && Contains("with nothing free"));
 }
 
 TEST_CASE("a run that used more than its job names the setting that would", "[diagnose]") {
   const double logits = 4 * 512 * kMiB;
-  const Value result = diagnosed(
-      failure_in("cross_entropy", {logits, peak_of_small_job("seq: 16384") - logits}), small_job());
+  const Value result =
+      diagnosed(failure_in("cross_entropy", {logits, peak_of_small_job("seq: 16384") - logits}),
+                diagnosed_job());
   CHECK(result["cause"] == Value("unexplained"));
   CHECK_THAT(to_text(result["findings"]), Contains("With --set seq=16384"));
 }
@@ -158,7 +159,7 @@ TEST_CASE("a run that used more than its job names the setting that would", "[di
 TEST_CASE("a tight job that needed somewhat more is too large, and gets changes", "[diagnose]") {
   const double shown = 1.15 * peak_of_small_job();
   const Value result =
-      diagnosed(failure_in("cross_entropy", {512 * kMiB, shown - 512 * kMiB}), small_job());
+      diagnosed(failure_in("cross_entropy", {512 * kMiB, shown - 512 * kMiB}), diagnosed_job());
   REQUIRE(result["estimate"]["verdict"] == Value("tight"));
   CHECK(result["cause"] == Value("too_large"));
   CHECK(!result["changes"].list().empty());
@@ -169,7 +170,7 @@ TEST_CASE("a log fills in what the job leaves open, and a difference is told", "
       "Instantaneous batch size per device = 2\nGradient Accumulation steps = 3\n"
       "Total train batch size (w. parallel, distributed & accumulation) = 24\n"
       "Number of trainable parameters = 4,000,000\n";
-  const Value result = diagnosed(header, small_job("micro_batch: 1"));
+  const Value result = diagnosed(header, diagnosed_job("micro_batch: 1"));
   CHECK(result["estimate"]["job"]["devices"] == Value(4));
   CHECK_THAT(to_text(result["findings"]),
              Contains("micro_batch 2 (the job has 1)") && Contains("trainable_parameters 4M"));
@@ -177,12 +178,12 @@ TEST_CASE("a log fills in what the job leaves open, and a difference is told", "
 
 TEST_CASE("a first step is compared without Adam's moments", "[diagnose]") {
   // With two micro-batches the peak is in the passes, where two bf16 moments are 4 bytes a weight.
-  Evaluator job = small_job("micro_batches: 2");
+  Evaluator job = diagnosed_job("micro_batches: 2");
   const auto peak = static_cast<double>(job.estimate().peak_bytes);
   const double first = peak - 4 * static_cast<double>(job.estimate().parameters);
   const auto stage = [&](int iteration) {
     const std::string log = megatron_reading(iteration, first, first, first);
-    return diagnosed(log, small_job("micro_batches: 2"))["stages"].list().at(0);
+    return diagnosed(log, diagnosed_job("micro_batches: 2"))["stages"].list().at(0);
   };
   CHECK(stage(1)["peak_bytes"].number() == first);
   CHECK(stage(1)["agrees"] == Value(true));
@@ -191,10 +192,10 @@ TEST_CASE("a first step is compared without Adam's moments", "[diagnose]") {
 
 TEST_CASE("calibration gives back the trial's figures, and scales no tensor", "[diagnose]") {
   const Folder folder;
-  const Estimate preset = small_job().estimate();
+  const Estimate preset = diagnosed_job().estimate();
   const auto peak = static_cast<double>(preset.peak_bytes);
   const auto calibrated = [&](double live, const std::string& fields = "") {
-    Evaluator evaluator = small_job(fields);
+    Evaluator evaluator = diagnosed_job(fields);
     calibrate(evaluator, folder.write("trial.log", "CUDA capacity: Acme with 50.00GiB memory\n" +
                                                        megatron_reading(2, live, 1.25 * live,
                                                                         1.25 * live + kGiB)));

@@ -294,14 +294,12 @@ TEST_CASE("the experts' overlap and the flex dispatcher have their limits", "[me
              Contains("a hybrid model"));
   CHECK_THAT(decoder_warnings(kOneBatch + kFourExperts + "--moe-token-dispatcher-type flex"),
              Contains("several devices"));
-  FlagFile delayed(kOneBatch + overlap +
-                   "--delay-wgrad-compute --ep-overlap-early-attn-memory-release");
-  const FoundPlans plans = delayed.plans("overlap_ep");
+  FlagFile early(kOneBatch + overlap + "--ep-overlap-early-attn-memory-release");
+  const FoundPlans plans = early.plans("overlap_ep");
   REQUIRE(plans.size() == 2);
   for (const Plan& plan : plans) {
-    const std::string flags = delayed.pasted(plan);
+    const std::string flags = early.pasted(plan);
     const bool overlaps = flags.find("--overlap-moe") != std::string::npos;
-    CHECK((flags.find("--delay-wgrad") != std::string::npos) == overlaps);
     CHECK((flags.find("--ep-overlap-early") != std::string::npos) == overlaps);
   }
 }

@@ -19,8 +19,8 @@ const std::string kTunedExperts =
 constexpr Bytes kToyTokens = 512;
 constexpr Bytes kToyStream = kToyTokens * 512;  // elements, as the next three
 constexpr Bytes kToyMatrices = 4 * 512 * 512 + 2 * 512 * 1024;
-constexpr Bytes kToyLayer = kToyMatrices + 2 * 512;
-constexpr Bytes kToyTable = 1024 * 512;
+constexpr Bytes kTunedLayer = kToyMatrices + 2 * 512;
+constexpr Bytes kTunedTable = 1024 * 512;
 
 class Tuned {
  public:
@@ -96,36 +96,36 @@ TEST_CASE("Megatron-FSDP keeps the ends gathered, and queues gradients", "[megat
   Tuned small("--use-megatron-fsdp");
   CHECK(small.estimate().unmodelled.empty());
   CHECK(small.at_peak("gathered weights of the embedding and the output") ==
-        2 * (2 * kToyTable + 512));
+        2 * (2 * kTunedTable + 512));
   const char* ahead = "weights gathered ahead";
   const char* queue = "whole gradients, queued for their reduction";
   const char* output = "whole gradient of the output matrix";
   // A window of 10^9 elements takes in the whole model.
-  CHECK(small.in_layer(0, ahead, Life::forward_buffer) == 3 * (2 * kToyLayer));
-  CHECK(small.in_layer(1, ahead, Life::backward_buffer) == 2 * kToyLayer);
+  CHECK(small.in_layer(0, ahead, Life::forward_buffer) == 3 * (2 * kTunedLayer));
+  CHECK(small.in_layer(1, ahead, Life::backward_buffer) == 2 * kTunedLayer);
   CHECK(small.in_layer(3, queue, Life::backward_buffer) == 0);
-  CHECK(small.in_layer(0, queue, Life::backward_buffer) == 3 * (4 * kToyLayer));
-  CHECK(small.in_layer(0, output, Life::backward_buffer) == 4 * kToyTable);
+  CHECK(small.in_layer(0, queue, Life::backward_buffer) == 3 * (4 * kTunedLayer));
+  CHECK(small.in_layer(0, output, Life::backward_buffer) == 4 * kTunedTable);
 
   // Three million elements hold one layer and the output, but not two layers.
   Tuned narrow(
       "--use-megatron-fsdp --suggested-communication-unit-size 3000000 "
       "--megatron-fsdp-grad-comm-dtype bf16");
-  CHECK(narrow.in_layer(0, ahead, Life::forward_buffer) == 2 * kToyLayer);
-  CHECK(narrow.in_layer(0, queue, Life::backward_buffer) == 2 * (2 * kToyLayer));
-  CHECK(narrow.in_layer(1, output, Life::backward_buffer) == 2 * kToyTable);
+  CHECK(narrow.in_layer(0, ahead, Life::forward_buffer) == 2 * kTunedLayer);
+  CHECK(narrow.in_layer(0, queue, Life::backward_buffer) == 2 * (2 * kTunedLayer));
+  CHECK(narrow.in_layer(1, output, Life::backward_buffer) == 2 * kTunedTable);
   CHECK(narrow.in_layer(0, output, Life::backward_buffer) == 0);
 
   Tuned whole("--use-megatron-fsdp --data-parallel-sharding-strategy optim_grads");
   CHECK(whole.in_layer(0, ahead, Life::forward_buffer) == 0);
-  CHECK(whole.in_layer(2, queue, Life::backward_buffer) == 4 * kToyLayer);
+  CHECK(whole.in_layer(2, queue, Life::backward_buffer) == 4 * kTunedLayer);
 }
 
 TEST_CASE("double buffers take the queue's place", "[megatron_tuned]") {
   const std::string flags = "--use-megatron-fsdp --fsdp-double-buffer ";
   Tuned plain(flags);
-  CHECK(plain.at_peak("two lasting buffers of gathered weights") == 2 * (2 * kToyLayer));
-  CHECK(plain.at_peak("two lasting buffers of whole gradients") == 2 * (4 * kToyLayer));
+  CHECK(plain.at_peak("two lasting buffers of gathered weights") == 2 * (2 * kTunedLayer));
+  CHECK(plain.at_peak("two lasting buffers of whole gradients") == 2 * (4 * kTunedLayer));
   CHECK(plain.in_layer(1, "gathered weights", Life::forward_buffer) == 0);
   const Tuned narrow(flags + "--fp8-format e4m3 --fp8-recipe mxfp8 --fp8-param-gather");
   CHECK(narrow.at_peak("two lasting buffers of their FP8 transposes") ==
@@ -135,7 +135,7 @@ TEST_CASE("double buffers take the queue's place", "[megatron_tuned]") {
 }
 
 TEST_CASE("Megatron-FSDP holds the master weights itself", "[megatron_tuned]") {
-  constexpr Bytes kAll = 4 * kToyLayer + 2 * kToyTable + 512;
+  constexpr Bytes kAll = 4 * kTunedLayer + 2 * kTunedTable + 512;
   const auto masters = [](const std::string& flags) {
     return Tuned("--use-megatron-fsdp " + flags).at_peak("master weights");
   };
@@ -178,14 +178,14 @@ TEST_CASE("a graph of all passes lends nothing to the update", "[megatron_tuned]
   CHECK(step.at_peak("every micro-batch's ids, labels and masks, for the graph") ==
         4 * kToyTokens * 28);
   // The fp32 copy of this rank's gradients.
-  CHECK(step.cost().graph_pool == 4 * (4 * kToyLayer + 2 * kToyTable + 512) / 8);
+  CHECK(step.cost().graph_pool == 4.0 * (4 * kTunedLayer + 2 * kTunedTable + 512) / 8);
 }
 
 TEST_CASE("fp4 takes nine sixteenths of a byte in each direction", "[megatron_tuned]") {
   Tuned copies("--fp4-format e2m1");
   CHECK(copies.estimate().unmodelled.empty());
   CHECK(copies.at_peak("weights in FP4") == 4 * kToyMatrices * 9 / 8);
-  CHECK(copies.in_layer(0, "MLP input", Life::saved) == kToyStream * 9 / 16);
+  CHECK(copies.in_layer(0, "MLP input", Life::saved) == kToyStream * 9.0 / 16);
   CHECK(copies.at_peak("weights") -
             Tuned("--fp4-format e2m1 --fp4-param-gather").at_peak("weights") ==
         2 * (4 * kToyMatrices));
@@ -213,7 +213,7 @@ TEST_CASE("offloaded layers wait on the host", "[megatron_tuned]") {
 }
 
 TEST_CASE("idle optimizer state comes back for the update", "[megatron_tuned]") {
-  constexpr Bytes kState = 12 * (4 * kToyLayer + 2 * kToyTable + 512) / 8;
+  constexpr Bytes kState = 12 * (4 * kTunedLayer + 2 * kTunedTable + 512) / 8;
   Tuned plain("");
   Tuned away("--offload-optimizer-states");
   CHECK(away.stage().host_bytes == kState);

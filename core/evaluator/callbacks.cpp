@@ -32,7 +32,9 @@ void Fields::set_variable(const std::string& name, std::any value) {
 
 void Fields::customize_layers(std::vector<std::pair<int, std::function<void(Fields&)>>> runs) {
   LayerEdits edits;
-  for (auto& [count, edit] : runs) {
+  for (auto& run : runs) {
+    const int count = run.first;
+    std::function<void(Fields&)> edit = std::move(run.second);
     if (count < 0) refuse("a run cannot have {} layers", count);
     Customizer& customizer = edits.emplace_back(count, nullptr).second;
     if (!edit) continue;

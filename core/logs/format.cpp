@@ -8,8 +8,7 @@ namespace memest {
 namespace {
 
 Value::List as_items(const Value& value) {
-  if (value.is_list() || value.is_null()) return value.list();
-  return Value::List(1, value);
+  return value.is_list() || value.is_null() ? value.list() : Value::List(1, value);
 }
 
 void check_log_keys(const Value& mapping, std::string_view keys) {

@@ -51,7 +51,8 @@ Bar Findings::bar(const Bar& outer) const {
 
 double Findings::seconds_of_kin(const Strategy& strategy) const {
   const auto kin = goal_->lists_tunings ? by_kin_.end() : by_kin_.find(strategy.without_tuning());
-  return kin == by_kin_.end() ? kNever : kin->second->seconds;
+  if (kin == by_kin_.end()) return kNever;
+  return kin->second->seconds;
 }
 
 Explorer::Explorer(const Model& model, std::shared_ptr<ScheduleCache> schedules, const Space& space,

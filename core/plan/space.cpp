@@ -183,7 +183,7 @@ std::vector<Count> Space::values(Field axis, const Strategy& chosen) const {
   const Count pp = chosen.get(Field::pp);
   // A placement that the input states holds for as long as the pipeline keeps its shape.
   const bool is_spread =
-      pp > 1 && !(has_placement(job_) && pp == job_.pp() && chosen.get(Field::vpp) == job_.vpp());
+      pp > 1 && (!has_placement(job_) || pp != job_.pp() || chosen.get(Field::vpp) != job_.vpp());
   switch (axis) {
     case Field::sequence_parallel: return off_and_on_if(chosen.get(Field::tp) > 1);
     case Field::sharding:

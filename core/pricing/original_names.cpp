@@ -88,6 +88,7 @@ const OriginalName& original_named(std::string_view name) {
   if (const OriginalName* original = find_original_name(name)) return *original;
   std::vector<std::string> names;
   names.reserve(kOriginalNames.size());
+  names.reserve(kOriginalNames.size() + kSlots.size());
   for (const OriginalName& original : kOriginalNames) names.emplace_back(original.name);
   refuse("{} is no formula of MemEst's{}", in_quotes(name), suggestion_and_list(name, names));
 }
@@ -110,6 +111,7 @@ Slot traced_slot(std::string_view name) {
   // No name of MemEst's has a dot, and every slot's has.
   if (name.find('.') != std::string_view::npos) return slot_named(name);
   std::vector<std::string> names;
+  names.reserve(kOriginalNames.size() + kSlots.size());
   for (const OriginalName& original : kOriginalNames) names.emplace_back(original.name);
   for (const SlotInfo& slot : kSlots) names.emplace_back(slot.name);
   const std::string near = suggestion(name, names);

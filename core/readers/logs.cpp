@@ -9,7 +9,7 @@ namespace memest {
 void add_log_format(Registry& registry, const std::string& name, const std::string& origin,
                     std::function<Value()> data) {
   registry.logs.add(name, origin, [data = std::move(data)] {
-    const auto format = std::make_shared<LogFormat>(log_format_of(data()));
+    auto format = std::make_shared<LogFormat>(log_format_of(data()));
     for (const LogRule& rule : format->rules) {
       for (const auto& [field, value] : rule.fields.map()) {
         if (!find_field(field)) refuse("{}: unknown field {}", value.place(), in_quotes(field));

@@ -115,6 +115,7 @@ Device load_device(const Spec& spec) {
     std::vector<std::string> names;
     const auto found = devices_called(registry.devices, name.empty() ? "generic" : name);
     if (found.size() == 1) return *found.front();
+    names.reserve(found.size());
     for (const Device* device : found) names.push_back(device->name);
     if (found.size() > 1)
       refuse("{}: {} may be several devices; choose from: {}", origin, in_quotes(name),

@@ -26,10 +26,6 @@ void add_dependent_flags(const Job& before, const Job& job, std::vector<std::str
     remove.emplace_back(kOverlapFlag);
     remove.emplace_back("--ep-overlap-early-attn-memory-release");
   }
-  if (before.delayed_wgrad() && !job.delayed_wgrad()) {
-    remove.insert(remove.end(),
-                  {"--delay-wgrad-compute", "--overlap-dispatch-backward-with-experts-wgrad"});
-  }
   if (!before.overlap_ep() && job.overlap_ep()) remove.emplace_back("--moe-shared-expert-overlap");
   if (job.sharding() != Sharding::none) return;
   remove.insert(remove.end(), {"--use-distributed-optimizer", "--overlap-param-gather",

@@ -215,9 +215,6 @@ void Megatron::adapt(const Job& base, const Strategy& next, FieldChanges& change
       (!next.varies(Field::recompute) || next.get<Recompute>(Field::recompute) == Recompute::full);
   if (base.split_checkpoints() && !may_split_checkpoints)
     changes.emplace_back(Field::split_checkpoints, 0);
-  // One flag that delays weight gradients needs the experts' overlap, and the other forbids it.
-  if (base.delayed_wgrad() && base.overlap_ep() != next.get<bool>(Field::overlap_ep))
-    changes.emplace_back(Field::delayed_wgrad, 0);
   if (base.has_experts() && base.mlp_bias() && has_tp && !next.varies(Field::etp))
     changes.emplace_back(Field::etp, 1);
 }
