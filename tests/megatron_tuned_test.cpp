@@ -244,7 +244,7 @@ TEST_CASE("only all-to-all cp keeps a second attention output", "[megatron_tuned
     return Tuned("--context-parallel-size 2 --cp-comm-type " + kind)
         .in_layer(0, "the attention kernel's own output", Life::saved);
   };
-  CHECK(own("a2a") == 2 * kToyStream / 2);
+  CHECK(own("a2a") == 2.0 * kToyStream / 2);
   CHECK(own("p2p") == 0);
   CHECK(own("allgather") == 0);
 }
