@@ -8,7 +8,7 @@ constexpr std::string_view kWordsOfAnyName =
 
 bool take_out(std::string& name, const std::string& word) {
   const std::size_t at = name.find(word);
-  if (at != std::string::npos) name.replace(at, word.size(), " ");
+  if (at != std::string::npos) name.replace(at, word.size(), 1, ' ');
   return at != std::string::npos;
 }
 
