@@ -18,7 +18,7 @@ namespace {
 using Words = std::vector<std::string>;
 
 constexpr const char* kDeepSeek = MEMEST_CASES "/deepseek3/default.yaml";
-constexpr const char* kScript = MEMEST_CASES "/megatron/pretrain.sh";
+constexpr const char* kScript = MEMEST_CASES "/../examples/pretrain.sh";
 
 struct Usage {
   double seconds = 0;  ///< Of CPU time, the kernel's included.

@@ -72,7 +72,7 @@ TEST_CASE("a name matches a whole word of a list, or a wildcard", "[start_up]") 
 }
 
 TEST_CASE("the benchmark's script is read without a warning", "[start_up]") {
-  const Estimate estimate = Evaluator(source_path("test_cases/megatron/pretrain.sh")).estimate();
+  const Estimate estimate = Evaluator(source_path("examples/pretrain.sh")).estimate();
   // Llama 3 8B, as published.
   CHECK(estimate.parameters == 8030261248);
   CHECK(estimate.job["devices"].number() == 32);
