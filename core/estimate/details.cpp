@@ -29,8 +29,9 @@ Breakdown overheads_of(const Engine& engine, int stage) {
   add("allocator's cache", cost.reserved - cost.graph_pool - cost.peak());
   add("CUDA graphs' pool", cost.graph_pool);
   const auto add_outside = [&](const Block& block, int count) {
-    for (const Term& term : block.terms)
-      add(term.name, term.life == Life::outside_pool ? count * term.size : 0);
+    for (const Term& term : block.terms) {
+      if (term.life == Life::outside_pool) add(term.name, count * term.size);
+    }
   };
   add_outside(*cost.rank, 1);
   for (int chunk = 0; chunk < engine.job().vpp(); ++chunk) {

@@ -45,8 +45,8 @@ void Findings::add(const Findings& other) {
 Bar Findings::bar(const Bar& outer) const {
   const bool is_full = goal_->top > 0 && listed_.size() == goal_->top;
   return {std::min(outer.listed_seconds, is_full ? listed_.rbegin()->seconds : kNever),
-          goal_->wants_safe ? std::min(outer.safe_seconds, safe.seconds) : 0,
-          goal_->wants_least ? std::min(outer.least_required, least_required) : 0};
+          goal_->recommends ? std::min(outer.safe_seconds, safe.seconds) : 0,
+          goal_->recommends ? std::min(outer.least_required, least_required) : 0};
 }
 
 double Findings::seconds_of_kin(const Strategy& strategy) const {

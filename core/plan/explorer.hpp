@@ -23,8 +23,7 @@ struct Goal {
   Budget budget;
   std::size_t top = 0;         ///< 0 for all.
   bool lists_tunings = false;  ///< Else each strategy is listed once, with its fastest tuning.
-  bool wants_safe = false;     ///< The fastest plan that is not tight.
-  bool wants_least = false;    ///< Where nothing fits, what the smallest needs.
+  bool recommends = false;     ///< As in `SearchOptions`.
   bool prunes = true;
 };
 

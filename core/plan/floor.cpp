@@ -76,9 +76,7 @@ Floor floor_of(Engine& engine, const Budget& budget) {
     if ((doubts & doubt::state) == 0) floor.bytes += count * lasting_bytes(*block, job);
   }
   const double stages = job.number(Field::pp);
-  floor.passes *= seq_chunks(job);
-  floor.busy = (job.number(Field::micro_batches) * floor.passes + once) / stages;
-  floor.passes /= seq_chunks(job);
+  floor.busy = (job.number(Field::micro_batches) * seq_chunks(job) * floor.passes + once) / stages;
   floor.bytes = least_need(floor.bytes / stages, overhead_of(engine.model(), job), budget);
   return floor;
 }

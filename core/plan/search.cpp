@@ -158,8 +158,7 @@ SearchResult search(const Engine& base, const SearchOptions& options) {
   const Goal goal{.budget = options.budget,
                   .top = options.top,
                   .lists_tunings = std::ranges::all_of(options.vary, is_tuning),
-                  .wants_safe = options.recommends,
-                  .wants_least = options.recommends,
+                  .recommends = options.recommends,
                   .prunes = options.prunes};
   Crew crew(base.model(), space, goal, options);
   const Findings found = explore_all(crew, space.layouts(), goal);
@@ -183,7 +182,7 @@ SearchResult search(const Engine& base, const SearchOptions& options) {
   for (const Found& one : found.listed()) {
     if (const std::optional<Plan> plan = plan_for(one)) result.plans.add(*plan, changes);
   }
-  if (goal.wants_safe && found.safe.seconds < kNever) result.recommended = plan_for(found.safe);
+  if (goal.recommends && found.safe.seconds < kNever) result.recommended = plan_for(found.safe);
   return result;
 }
 

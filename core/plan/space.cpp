@@ -153,7 +153,8 @@ std::vector<Count> Space::degrees(Field axis, const Strategy& chosen) const {
   const Count tp = chosen.get(Field::tp);
   const Count in_stage = cluster_.devices / chosen.get(Field::pp);
   const bool is_open = axis == Field::etp || job_.runtime().has_degree(axis);
-  if (!is_open) return own_.get(axis) > 1 ? std::vector{Count{1}, own_.get(axis)} : divisors(1, 1);
+  if (!is_open)
+    return own_.get(axis) > 1 ? std::vector{Count{1}, own_.get(axis)} : std::vector{Count{1}};
   const auto parts_of = [](Count whole, Count most) {
     return divisors(std::max<Count>(whole, 1), most);
   };

@@ -71,17 +71,18 @@ class LoadCounter {
 
   /// Returns what the formula of attn.score gave as its FLOPs, in place of attention's own.
   std::optional<double> add_work() {
-    if (doubts(doubt::attention)) attention_stated_ = 0;
+    std::optional<double> stated;
+    if (doubts(doubt::attention)) stated = 0;
     for (const Work& work : block_.work) {
       const bool is_expert = info(work.source->slot).natural.unit == Meaning::Unit::count;
       if (doubts(is_expert ? doubt::expert_flops : doubt::activations)) continue;
       if (work.source->slot == Slot::attn_score) {
-        attention_stated_ = attention_stated_.value_or(0) + work.size;
+        stated = stated.value_or(0) + work.size;
       } else {
         (is_expert ? load_.experts : load_.dense).flops += work.size;
       }
     }
-    return attention_stated_;
+    return stated;
   }
 
   double attention_flops(const Heads& heads) const {
@@ -151,7 +152,6 @@ class LoadCounter {
   Bits doubts_;
   double tokens_;
   double tp_;
-  std::optional<double> attention_stated_;
   Load load_;
 };
 

@@ -57,6 +57,13 @@ constexpr std::array kOriginalNames = {
     OriginalName{"pp_gpipe_micro_factor", "schedule.micro_factor@gpipe"},
 };
 
+std::vector<std::string> spelt_names() {
+  std::vector<std::string> names;
+  names.reserve(kOriginalNames.size());
+  for (const OriginalName& original : kOriginalNames) names.emplace_back(original.name);
+  return names;
+}
+
 /// The closed form of the first schedule that the name is bound to.
 Formula closed_form_of(const OriginalName& original, const Extensions& extensions) {
   const std::string name = split(original.targets, "@ ")[1];
@@ -86,11 +93,8 @@ const OriginalName* find_original_name(std::string_view name) {
 
 const OriginalName& original_named(std::string_view name) {
   if (const OriginalName* original = find_original_name(name)) return *original;
-  std::vector<std::string> names;
-  names.reserve(kOriginalNames.size());
-  names.reserve(kOriginalNames.size() + kSlots.size());
-  for (const OriginalName& original : kOriginalNames) names.emplace_back(original.name);
-  refuse("{} is no formula of MemEst's{}", in_quotes(name), suggestion_and_list(name, names));
+  refuse("{} is no formula of MemEst's{}", in_quotes(name),
+         suggestion_and_list(name, spelt_names()));
 }
 
 Formula formula_of(const OriginalName& original, Slot slot, const Extensions& extensions) {
@@ -110,9 +114,7 @@ Slot traced_slot(std::string_view name) {
   if (const OriginalName* original = find_original_name(trim(name))) return original->slot();
   // No name of MemEst's has a dot, and every slot's has.
   if (name.find('.') != std::string_view::npos) return slot_named(name);
-  std::vector<std::string> names;
-  names.reserve(kOriginalNames.size() + kSlots.size());
-  for (const OriginalName& original : kOriginalNames) names.emplace_back(original.name);
+  std::vector<std::string> names = spelt_names();
   for (const SlotInfo& slot : kSlots) names.emplace_back(slot.name);
   const std::string near = suggestion(name, names);
   refuse("unknown slot or formula {}{}", in_quotes(name),

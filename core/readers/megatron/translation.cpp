@@ -2,6 +2,7 @@
 // turns the keys into flags, and Megatron's one reader does the rest.
 
 #include "readers/builtin.hpp"
+#include "readers/megatron/flag_table.hpp"
 #include "readers/megatron/megatron.hpp"
 #include "readers/recipes/references.hpp"
 
@@ -143,8 +144,7 @@ class Translator {
   void add(const std::string& name, const Value& rule) {
     const Entry from = source_of(name, rule);
     if (!from || (from.value.is_list() && from.value.list().empty())) return;
-    Flag flag{.name = name, .key = from};
-    std::ranges::replace(flag.name, '_', '-');
+    Flag flag{.name = with_dashes(name), .key = from};
     flag.word.unknown = word_of_value(from.value).unknown;
     const bool is_switch = is_priced_flag(name) && is_switch_flag(name);
     if (!flag.word.unknown.empty()) {
