@@ -101,6 +101,27 @@ TEST_CASE("pruning does not take a formula to be monotonic", "[pruning]") {
           {.formulas = {{slot, formula}}}));
 }
 
+TEST_CASE("a formula that asks for another slot's value bounds nothing", "[pruning]") {
+  Evaluator evaluator = toy();
+  evaluator.bind("layer.optimizer", Callback([](Context& context) {
+                   return context.value_of("attn.qkv", LayerType::no_recompute).each;
+                 }));
+  const auto runs = session_of(evaluator).engine().runs(0, 0);
+  const auto layer = std::ranges::find(runs, Role::layer,
+                                       [](const PlacedRun& run) { return run.block->key.role; });
+  REQUIRE(layer != runs.end());
+  CHECK((layer->block->doubts & doubt::state) != 0);
+}
+
+TEST_CASE("min devices reads its input once, so it can be piped", "[pruning]") {
+  const Folder folder;
+  const Finished piped = run_program(
+      {"sh", "-c", R"(cat "$1" | "$0" min devices /dev/stdin --json)", build_path("bin/memest"),
+       folder.write("job.json", to_json(toy_job("capacity: 1GB")))});
+  REQUIRE(piped.status == 0);
+  CHECK(parse(piped.out)["set"]["devices"] == 1);
+}
+
 TEST_CASE("the answer of min devices fits, and no smaller count does", "[pruning]") {
   std::mt19937 random(3);
   std::set<double> answers;

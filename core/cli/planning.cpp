@@ -36,9 +36,8 @@ Evaluator evaluator_on_some_devices(const Request& request) {
   const Job& job = session_of(evaluator).model().stated();
   if (job.is_stated(Field::devices) || job.is_stated(Field::dp)) return evaluator;
   const Count experts = job.ep() * (job.is_stated(Field::etp) ? job.etp() : job.tp());
-  EvaluatorOptions options = request.evaluator_options();
-  options.set.emplace_back("devices", job.pp() * std::lcm(job.tp() * job.cp(), experts));
-  return Evaluator(std::move(options));
+  evaluator.set_strategy({{"devices", job.pp() * std::lcm(job.tp() * job.cp(), experts)}});
+  return evaluator;
 }
 
 }  // namespace

@@ -36,6 +36,7 @@ Slot params_slot_of(LayerType type) {
 }  // namespace
 
 SlotValue Call::value_of(Slot slot, LayerType type) {
+  if (frame_.binding != nullptr) read_strategy();  // as `call_slot` does
   const bool is_this_block = layer_type_of(key()) == type;
   const LayerKind* layer_kind =
       key().kind != nullptr ? key().kind : kind_for(slot, environment_.pattern->kinds());
